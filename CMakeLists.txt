@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.25)
+project(copyproof VERSION 1.0.0 LANGUAGES CXX
+        DESCRIPTION "A reference pass that deletes needless tensor copies, and a verifier that proves each deletion")
+
+option(COPYPROOF_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(COPYPROOF_WERROR "Treat warnings in the source as errors" OFF)
+set(COPYPROOF_FUZZING_ENGINE "" CACHE STRING "What to link the libFuzzer targets with; empty builds none")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+find_package(fmt REQUIRED)
+find_package(tl-expected REQUIRED)
+include(scripts/cmake/targets.cmake)
+
+add_subdirectory(graph)
+
+add_subdirectory(verifier)
+
+if(COPYPROOF_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

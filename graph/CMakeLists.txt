@@ -1,0 +1,2 @@
+copyproof_library(graph)
+target_link_libraries(copyproof_graph PUBLIC tl::expected)

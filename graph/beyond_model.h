@@ -1,0 +1,38 @@
+// The parts of a graph that the memory model only approximates (docs/memory-model.md).
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace copyproof {
+
+// Marks ports and nodes; it follows no aliases. A verdict on a copy rests on an approximation if the copy is
+// marked, or if its source or its destination can be the buffer at a marked port.
+class BeyondModel {
+ public:
+  // The marks stay true while copies that touch none of them are deleted.
+  explicit BeyondModel(const Graph& graph);
+
+  bool empty() const { return causes_.empty(); }
+  // Why the node is marked, with all its operands and results, as a clause that names what is at fault; or
+  // null.
+  const std::string* OfNode(NodeId id) const { return Cause(nodes_[id]); }
+  // The same for one operand: marked with its node, or as an output in a pair that overlaps another.
+  const std::string* OfUse(Use use) const;
+
+ private:
+  const std::string* Cause(std::uint32_t index) const { return index == kNone ? nullptr : &causes_[index]; }
+  std::uint32_t AddCause(std::string cause);
+  void MarkDataflowControl(const Graph& graph);
+  void MarkOverlappingPairs(const Graph& graph);
+
+  std::vector<std::string> causes_;
+  std::vector<std::uint32_t> nodes_;
+  std::vector<std::uint32_t> outputs_;
+  NodeId root_return_;
+};
+
+}  // namespace copyproof

@@ -1,0 +1,210 @@
+#include "graph/graph.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace copyproof {
+namespace {
+
+// Searches from the back, where the edges of the latest edits are.
+std::uint32_t EraseAndTellPlace(std::vector<NodeId>& list, NodeId id) {
+  const auto place = std::prev(std::find(list.rbegin(), list.rend(), id).base());
+  const auto index = static_cast<std::uint32_t>(place - list.begin());
+  list.erase(place);
+  return index;
+}
+
+const std::shared_ptr<const OperatorTable>& BuiltInOperators() {
+  static const auto kTable = std::make_shared<const OperatorTable>();
+  return kTable;
+}
+
+}  // namespace
+
+std::vector<Use> Graph::UseRange::ToVector() const {
+  std::vector<Use> all;
+  all.reserve(size_);
+  for (const Use use : *this) all.push_back(use);
+  return all;
+}
+
+Graph::Graph() : bodies_(1), operators_(BuiltInOperators()) {}
+
+std::vector<NodeId> Graph::Nodes() const {
+  std::vector<NodeId> live;
+  live.reserve(nodes_.size());
+  for (NodeId id = 0; id < node_limit(); ++id) {
+    if (contains(id)) live.push_back(id);
+  }
+  return live;
+}
+
+std::vector<NodeId> Graph::NodesIn(BodyId body) const {
+  std::vector<NodeId> live = bodies_[body].nodes;
+  std::erase_if(live, [&](NodeId id) { return !contains(id); });
+  return live;
+}
+
+NodeId Graph::Find(std::string_view name) const {
+  for (NodeId id = 0; id < node_limit(); ++id) {
+    if (contains(id) && nodes_[id].name == name) return id;
+  }
+  return kNone;
+}
+
+bool Graph::HasControl(ControlEdge edge) const {
+  const auto out = control_out(edge.from);
+  const auto in = control_in(edge.to);
+  return out.size() <= in.size() ? std::ranges::find(out, edge.to) != out.end()
+                                 : std::ranges::find(in, edge.from) != in.end();
+}
+
+std::string_view Graph::store(Port port) const {
+  const bool writes = role(port.node) == Role::kOperator || role(port.node) == Role::kCopy;
+  if (!writes || aliased_operand(port) != kNone) return {};
+  return nodes_[port.node].results[port.index].store;
+}
+
+NodeId Graph::InputNamed(std::string_view name) const {
+  const auto found = inputs_by_name_.find(name);
+  return found == inputs_by_name_.end() ? kNone : found->second;
+}
+
+Use Graph::returned(BodyId id, std::uint32_t result) const {
+  const BodyLinks& links = bodies_[id];
+  if (result >= links.returned.size() || links.returned[result] == kNone) return {};
+  return {links.return_node, links.returned[result]};
+}
+
+std::uint32_t Graph::output_count() const {
+  return return_node(kRoot) == kNone ? 0 : operand_count(return_node(kRoot));
+}
+
+NodeId Graph::AddNode(BodyId body, Node node) {
+  const NodeId id = node_limit();
+  links_.push_back({.body = body, .first_operand = use_limit(), .first_result = port_limit()});
+  for (std::uint32_t k = 0; k < node.operands.size(); ++k) operands_.push_back({.self = {id, k}});
+  results_.resize(results_.size() + node.results.size());
+  nodes_.push_back(std::move(node));
+  bodies_[body].nodes.push_back(id);
+  return id;
+}
+
+BodyId Graph::AddBody(NodeId wrapper, std::string name) {
+  links_[wrapper].bodies.push_back(body_limit());
+  bodies_.push_back({.body = {.name = std::move(name), .wrapper = wrapper}});
+  return body_limit() - 1;
+}
+
+void Graph::ReplaceNode(NodeId id, Node node) {
+  if (node.operands.size() != operand_count(id) || node.results.size() != result_count(id)) {
+    throw std::invalid_argument("Graph::ReplaceNode cannot change the ports of " + nodes_[id].name);
+  }
+  nodes_[id] = std::move(node);
+}
+
+void Graph::RemoveNode(NodeId id) {
+  std::vector<NodeId> pending = {id};
+  while (!pending.empty()) {
+    const NodeId next = pending.back();
+    pending.pop_back();
+    if (!contains(next)) continue;
+    RemoveEdges(next);
+    links_[next].removed = true;
+    Record({.kind = Change::Kind::kNodeRemoved, .edge = {next}});
+    for (const BodyId inner : bodies(next)) {
+      pending.insert(pending.end(), bodies_[inner].nodes.begin(), bodies_[inner].nodes.end());
+    }
+  }
+}
+
+void Graph::RemoveEdges(NodeId id) {
+  for (std::uint32_t k = 0; k < operand_count(id); ++k) Connect({id, k}, {});
+  for (std::uint32_t k = 0; k < result_count(id); ++k) {
+    while (!uses({id, k}).empty()) Connect(*uses({id, k}).begin(), {});
+  }
+  while (!control_in(id).empty()) RemoveControl({control_in(id).back(), id});
+  while (!control_out(id).empty()) RemoveControl({id, control_out(id).back()});
+}
+
+void Graph::Connect(Use use, Port source) {
+  if (source.connected() && (!contains(source.node) || source.index >= result_count(source.node))) {
+    throw std::invalid_argument("Graph::Connect: no such result for an operand of " + nodes_[use.node].name);
+  }
+  Record({.kind = Change::Kind::kConnected, .old_links = operand_links(use)});
+  Unlink(use);
+  if (source.connected())
+    Link({.self = use, .source = source, .previous = results_[port_number(source)].last});
+}
+
+void Graph::Link(const OperandLinks& links) {
+  if (!links.source.connected()) return;
+  const std::uint32_t number = use_number(links.self);
+  ResultLinks& list = results_[port_number(links.source)];
+  operands_[number] = links;
+  (links.previous == kNone ? list.first : operands_[links.previous].next) = number;
+  (links.next == kNone ? list.last : operands_[links.next].previous) = number;
+  ++list.count;
+}
+
+void Graph::Unlink(Use use) {
+  OperandLinks& links = operands_[use_number(use)];
+  if (!links.source.connected()) return;
+  ResultLinks& list = results_[port_number(links.source)];
+  (links.previous == kNone ? list.first : operands_[links.previous].next) = links.next;
+  (links.next == kNone ? list.last : operands_[links.next].previous) = links.previous;
+  --list.count;
+  links = {.self = use};
+}
+
+void Graph::AddControl(ControlEdge edge) {
+  if (HasControl(edge)) return;
+  links_[edge.from].control_out.push_back(edge.to);
+  links_[edge.to].control_in.push_back(edge.from);
+  Record({.kind = Change::Kind::kControlAdded, .edge = edge});
+}
+
+void Graph::RemoveControl(ControlEdge edge) {
+  if (!HasControl(edge)) return;
+  Record({.kind = Change::Kind::kControlRemoved,
+          .edge = edge,
+          .place_in_from = EraseAndTellPlace(links_[edge.from].control_out, edge.to),
+          .place_in_to = EraseAndTellPlace(links_[edge.to].control_in, edge.from)});
+}
+
+void Graph::Record(const Change& change) {
+  if (!checkpoints_.empty()) journal_.push_back(change);
+}
+
+void Graph::Revert(const Change& change) {
+  const auto [from, to] = change.edge;
+  switch (change.kind) {
+    case Change::Kind::kConnected:
+      Unlink(change.old_links.self);
+      Link(change.old_links);
+      break;
+    case Change::Kind::kControlAdded:
+      links_[from].control_out.pop_back();
+      links_[to].control_in.pop_back();
+      break;
+    case Change::Kind::kControlRemoved:
+      links_[from].control_out.insert(links_[from].control_out.begin() + change.place_in_from, to);
+      links_[to].control_in.insert(links_[to].control_in.begin() + change.place_in_to, from);
+      break;
+    case Change::Kind::kNodeRemoved:
+      links_[from].removed = false;
+      break;
+  }
+}
+
+void Graph::Undo() {
+  for (; journal_.size() > checkpoints_.back(); journal_.pop_back()) Revert(journal_.back());
+  Keep();
+}
+
+void Graph::Keep() {
+  checkpoints_.pop_back();
+  if (checkpoints_.empty()) journal_.clear();
+}
+
+}  // namespace copyproof

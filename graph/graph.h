@@ -1,0 +1,220 @@
+// A nested graph: a root body, and the bodies of its calls, branches and loops, all in flat arrays, so that
+// no walk over it has to recurse.
+//
+// Build or reshape one with the editing functions, then call `Finish`. Everything else in copyproof takes a
+// finished graph. `Apply` (graph/deletion.h) and control edges that close no cycle keep it finished.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graph/error.h"
+#include "graph/node.h"
+#include "graph/operators.h"
+#include "graph/options.h"
+
+namespace copyproof {
+
+struct Body {
+  std::string name;        // May be empty.
+  NodeId wrapper = kNone;  // kNone for the root.
+  Attributes attributes;
+};
+
+// Why `Graph::Finish` refused a graph. A reader turns `node` into a place in its file.
+struct Invalid {
+  NodeId node = kNone;  // kNone: an option is at fault.
+  std::string message;  // Names the node or the option.
+};
+
+class Graph {
+ public:
+  class UseRange;
+
+  Graph();
+
+  // Structure. Ids run up to `node_limit`; those of removed nodes stay readable, and have no edges.
+  std::uint32_t node_limit() const { return static_cast<std::uint32_t>(nodes_.size()); }
+  std::uint32_t body_limit() const { return static_cast<std::uint32_t>(bodies_.size()); }
+  bool contains(NodeId id) const { return id < nodes_.size() && !links_[id].removed; }
+  const Node& node(NodeId id) const { return nodes_[id]; }
+  const Body& body(BodyId id) const { return bodies_[id].body; }
+  BodyId body_of(NodeId id) const { return links_[id].body; }
+  NodeId wrapper_of(NodeId id) const { return body(body_of(id)).wrapper; }
+  std::span<const BodyId> bodies(NodeId wrapper) const { return links_[wrapper].bodies; }
+  std::vector<NodeId> Nodes() const;               // Of all bodies, by id.
+  std::vector<NodeId> NodesIn(BodyId body) const;  // By id, which is file order.
+  NodeId Find(std::string_view name) const;        // The first of that name, or kNone. Takes linear time.
+
+  // Edges. They never cross from one body to another.
+  std::uint32_t operand_count(NodeId id) const {
+    return static_cast<std::uint32_t>(nodes_[id].operands.size());
+  }
+  std::uint32_t result_count(NodeId id) const {
+    return static_cast<std::uint32_t>(nodes_[id].results.size());
+  }
+  Port source(Use use) const { return operand_links(use).source; }
+  UseRange uses(Port port) const;  // In the order in which they were connected.
+  std::span<const NodeId> control_in(NodeId id) const { return links_[id].control_in; }
+  std::span<const NodeId> control_out(NodeId id) const { return links_[id].control_out; }
+  bool HasControl(ControlEdge edge) const;
+
+  // Dense numbers for side tables, below `port_limit` and `use_limit`.
+  std::uint32_t port_number(Port port) const { return links_[port.node].first_result + port.index; }
+  std::uint32_t use_number(Use use) const { return links_[use.node].first_operand + use.index; }
+  std::uint32_t port_limit() const { return static_cast<std::uint32_t>(results_.size()); }
+  std::uint32_t use_limit() const { return static_cast<std::uint32_t>(operands_.size()); }
+
+  // Effects, from the markers and the operator table together. `Finish` works them out.
+  Role role(NodeId id) const { return links_[id].role; }
+  bool elementwise(NodeId id) const { return links_[id].elementwise; }
+  bool clobbers(NodeId id) const { return links_[id].clobbers; }  // Only ever true of Role::kOperator.
+  // For a view, an operator or a copy: the operand whose buffer this result is. Else kNone.
+  std::uint32_t aliased_operand(Port port) const { return results_[port_number(port)].aliased_operand; }
+  // For an operator or a copy: the name of what this result is written into. Else empty. It stands for
+  // `InputNamed` if there is one, and for a variable otherwise, whether or not a node has the name.
+  std::string_view store(Port port) const;
+  NodeId InputNamed(std::string_view name) const;
+  NodeId return_node(BodyId id) const { return bodies_[id].return_node; }  // kNone if there is none.
+  // The operand of the body's NetOutput that becomes the wrapper's `result`; its node is kNone if none does.
+  Use returned(BodyId id, std::uint32_t result) const;
+  std::span<const NodeId> parameters(BodyId id) const { return bodies_[id].parameters; }
+  // The root's outputs are the operands of its NetOutput.
+  std::uint32_t output_count() const;
+  const Options& options() const { return options_; }
+  const Reuse& reuse() const { return reuse_; }
+  const OperatorTable& operators() const { return *operators_; }
+
+  // Editing. A node's numbers of operands and results are fixed when it is added.
+  NodeId AddNode(BodyId body, Node node);
+  BodyId AddBody(NodeId wrapper, std::string name = {});
+  void ReplaceNode(NodeId id, Node node);  // Keeps the edges and the bodies.
+  void RemoveNode(NodeId id);              // With its edges, and all that its bodies hold.
+  void Connect(Use use, Port source);      // `Port{}` disconnects.
+  void AddControl(ControlEdge edge);       // Does nothing if the edge exists.
+  void RemoveControl(ControlEdge edge);
+  void SetBodyName(BodyId id, std::string name) { bodies_[id].body.name = std::move(name); }
+  Attributes& body_attributes(BodyId id) { return bodies_[id].body.attributes; }
+  void SetOptions(Options options) { options_ = std::move(options); }
+  void SetOperators(std::shared_ptr<const OperatorTable> operators) { operators_ = std::move(operators); }
+  const std::shared_ptr<const OperatorTable>& shared_operators() const { return operators_; }
+
+  // Works out the effects and checks the graph, in linear time.
+  tl::expected<void, Invalid> Finish();
+
+  // Undo covers `RemoveNode`, `Connect`, `AddControl` and `RemoveControl`, down to the order of every list.
+  // Checkpoints nest; end each with `Undo` or `Keep`, the latest first.
+  void Checkpoint() { checkpoints_.push_back(journal_.size()); }
+  void Undo();
+  void Keep();
+
+ private:
+  friend class Finisher;
+
+  // The uses of a port form a linked list, so that moving one takes constant time whatever the fan-out.
+  struct OperandLinks {
+    Use self;
+    Port source;
+    std::uint32_t previous = kNone;
+    std::uint32_t next = kNone;
+  };
+  struct ResultLinks {
+    std::uint32_t first = kNone;
+    std::uint32_t last = kNone;
+    std::uint32_t count = 0;
+    std::uint32_t aliased_operand = kNone;
+  };
+  struct NodeLinks {
+    BodyId body = kRoot;
+    std::uint32_t first_operand = 0;
+    std::uint32_t first_result = 0;
+    Role role = Role::kOperator;
+    bool elementwise = false;
+    bool clobbers = false;
+    bool removed = false;
+    std::vector<NodeId> control_in;
+    std::vector<NodeId> control_out;
+    std::vector<BodyId> bodies;
+  };
+  struct BodyLinks {
+    Body body;
+    std::vector<NodeId> nodes;  // Removed ones too.
+    std::vector<NodeId> parameters;
+    std::vector<std::uint32_t> returned;
+    NodeId return_node = kNone;
+  };
+  struct Change {
+    enum class Kind : std::uint8_t { kConnected, kControlAdded, kControlRemoved, kNodeRemoved } kind;
+    OperandLinks old_links;
+    ControlEdge edge;  // `from` is the node of kNodeRemoved.
+    std::uint32_t place_in_from = 0;
+    std::uint32_t place_in_to = 0;
+  };
+
+  const OperandLinks& operand_links(Use use) const { return operands_[use_number(use)]; }
+  void Link(const OperandLinks& links);
+  void Unlink(Use use);
+  void RemoveEdges(NodeId id);
+  void Record(const Change& change);
+  void Revert(const Change& change);
+
+  std::vector<Node> nodes_;
+  std::vector<NodeLinks> links_;
+  std::vector<OperandLinks> operands_;
+  std::vector<ResultLinks> results_;
+  std::vector<BodyLinks> bodies_;
+  std::map<std::string, NodeId, std::less<>> inputs_by_name_;
+  Options options_;
+  Reuse reuse_;
+  std::shared_ptr<const OperatorTable> operators_;
+  std::vector<Change> journal_;
+  std::vector<std::size_t> checkpoints_;
+};
+
+// Editing the port's uses ends the life of its range: take `ToVector` first.
+class Graph::UseRange {
+ public:
+  class Iterator {
+   public:
+    using value_type = Use;
+    using difference_type = std::ptrdiff_t;
+    Iterator() = default;
+    Iterator(const Graph* graph, std::uint32_t at) : graph_(graph), at_(at) {}
+    Use operator*() const { return graph_->operands_[at_].self; }
+    Iterator& operator++() {
+      at_ = graph_->operands_[at_].next;
+      return *this;
+    }
+    Iterator operator++(int) { return std::exchange(*this, Iterator(graph_, graph_->operands_[at_].next)); }
+    bool operator==(const Iterator& other) const { return at_ == other.at_; }
+
+   private:
+    const Graph* graph_ = nullptr;
+    std::uint32_t at_ = kNone;
+  };
+
+  UseRange(Iterator first, std::uint32_t size) : first_(first), size_(size) {}
+  Iterator begin() const { return first_; }
+  Iterator end() const { return {}; }
+  std::uint32_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  std::vector<Use> ToVector() const;
+
+ private:
+  Iterator first_;
+  std::uint32_t size_;
+};
+
+inline Graph::UseRange Graph::uses(Port port) const {
+  const ResultLinks& links = results_[port_number(port)];
+  return {{this, links.first}, links.count};
+}
+
+}  // namespace copyproof

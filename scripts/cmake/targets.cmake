@@ -1,0 +1,16 @@
+function(copyproof_warnings target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                         $<$<BOOL:${COPYPROOF_WERROR}>:-Werror>)
+endfunction()
+
+# Makes the .cc files of the current folder the library copyproof::<name>.
+function(copyproof_library name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  add_library(copyproof_${name} STATIC ${sources})
+  add_library(copyproof::${name} ALIAS copyproof_${name})
+  set_target_properties(copyproof_${name} PROPERTIES EXPORT_NAME ${name})
+  target_compile_features(copyproof_${name} PUBLIC cxx_std_20)
+  target_include_directories(copyproof_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  target_link_libraries(copyproof_${name} PRIVATE fmt::fmt)
+  copyproof_warnings(copyproof_${name})
+endfunction()

@@ -1,0 +1,15 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Makes the .cc files of tests/<folder> the program <folder>_tests, linked with the other arguments.
+function(copyproof_tests folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE ${ARGN} fmt::fmt GTest::gmock GTest::gtest_main)
+  target_compile_definitions(${folder}_tests PRIVATE COPYPROOF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  # The time goes into the libraries, and test code compiles several times faster this way.
+  target_compile_options(${folder}_tests PRIVATE -O0)
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+endfunction()
+
+copyproof_tests(graph copyproof::graph)
