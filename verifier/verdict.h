@@ -1,0 +1,95 @@
+// What the judges answer. docs/proofs.md defines the obligations.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace copyproof {
+
+enum class Outcome : std::uint8_t { kProved, kRefuted, kUnknown };
+enum class Obligation : std::uint8_t { kRead, kOutput, kState, kOutputAlias, kOverlap, kOrder, kProtected };
+
+std::string_view ToString(Outcome outcome);        // "proved", "refuted" or "unknown".
+std::string_view ToString(Obligation obligation);  // "read", "output-alias" and so on.
+
+// The steps that touch memory. Operators, copies, views and selectors have only the first kind.
+enum class Phase : std::uint8_t {
+  kRun,
+  kTest,      // A While reads what its condition returned.
+  kCopyBack,  // A While copies what its body returned into its slots.
+};
+
+// One run of a node, in the user's names.
+struct Moment {
+  std::string node;
+  Phase phase = Phase::kRun;
+  // The trip, from 0, of each While around the node, outermost first; a test or a copy-back adds its own
+  // loop's. After n trips, the last run of a condition has number n.
+  std::vector<std::uint32_t> trips;
+  bool operator==(const Moment&) const = default;
+};
+
+// Where some contents came from.
+struct Origin {
+  enum class Kind : std::uint8_t {
+    kWrite,    // `moment` wrote them.
+    kInitial,  // They were in the input, variable or constant `moment.node`, or in an unconnected operand of
+               // it.
+  } kind = Kind::kWrite;
+  Moment moment;
+  bool operator==(const Origin&) const = default;
+};
+
+struct PathChoice {
+  Moment wrapper;
+  bool loop = false;
+  std::uint32_t value = 0;  // The number of trips, or the branch taken.
+};
+
+enum class Frequency : std::uint8_t { kEverySchedule, kSomeSchedules, kNotDetermined };
+
+struct Counterexample {
+  Obligation obligation = Obligation::kRead;
+  std::string copy;  // The copy whose deletion or insertion is to blame; empty if no single one is.
+
+  // Where the failure shows, and the other party to it.
+  //   read          `at` reads operand `port`.
+  //   output        `at` is the NetOutput and `port` the output.
+  //   state         `at` is the variable, constant or input.
+  //   output-alias  output `port` of `at` is the buffer of node `other`; if that is `at` too, of output
+  //                 `other_port`.
+  //   overlap       `at` has one buffer on `port` and `other_port`. Results are numbered after the operands.
+  //   order         `other` no longer runs before `at`.
+  //   protected     `at` is gone.
+  Moment at;
+  std::uint32_t port = 0;
+  std::string other;
+  std::uint32_t other_port = 0;
+
+  // For read, output and state: what should have been seen, and what is seen. If the second graph's contents
+  // came through copies, `overwriter` is the step that put them in the way; else it is `seen`'s own moment.
+  std::optional<Origin> expected;
+  std::optional<Origin> seen;
+  std::optional<Moment> overwriter;
+
+  std::vector<PathChoice> path;
+  std::vector<Moment> schedule;                     // Of the second graph's steps that bear on the failure.
+  Frequency frequency = Frequency::kNotDetermined;  // On this path.
+};
+
+struct Verdict {
+  Outcome outcome = Outcome::kUnknown;
+  std::optional<Counterexample> counterexample;  // Exactly when refuted.
+  std::string reason;                            // Exactly when unknown.
+};
+
+// Two steps on one buffer, one a write, that no edge orders, with schedules that really differ.
+struct Race {
+  std::string writer;
+  std::string other;
+};
+
+}  // namespace copyproof
