@@ -15,6 +15,7 @@ include(scripts/cmake/targets.cmake)
 
 add_subdirectory(graph)
 
+add_subdirectory(reference)
 add_subdirectory(verifier)
 
 if(COPYPROOF_TESTS)

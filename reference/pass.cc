@@ -1,0 +1,117 @@
+#include "reference/pass.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "graph/traversal.h"
+#include "reference/rules.h"
+
+namespace copyproof {
+namespace {
+
+std::unique_ptr<Rules> MakeRules(const Graph& graph, RuleSet rules, bool add_edges) {
+  if (rules == RuleSet::kGe) return MakeGeRules(graph);
+  return rules == RuleSet::kMaximal ? MakeMaximalRules(graph, add_edges) : MakeBasicRules(graph);
+}
+
+bool IsTensorMove(const Graph& graph, NodeId id) {
+  return graph.contains(id) && graph.role(id) == Role::kCopy && graph.node(id).type == kTensorMove;
+}
+
+Decision DecideUnlessProtected(const Graph& graph, Rules& rules, NodeId copy) {
+  if (!graph.node(copy).pinned) return rules.Decide(copy);
+  return {.copy = copy, .rule = "protected", .reason = "it is marked as not to be deleted"};
+}
+
+}  // namespace
+
+std::string_view ToString(Fate fate) {
+  if (fate == Fate::kDeleted) return "deleted";
+  return fate == Fate::kKept ? "kept" : "rejected";
+}
+
+std::string_view ToString(RuleSet rules) {
+  if (rules == RuleSet::kBasic) return "basic";
+  return rules == RuleSet::kGe ? "ge" : "maximal";
+}
+
+std::optional<RuleSet> ParseRuleSet(std::string_view name) {
+  for (const RuleSet rules : {RuleSet::kBasic, RuleSet::kGe, RuleSet::kMaximal}) {
+    if (ToString(rules) == name) return rules;
+  }
+  return std::nullopt;
+}
+
+Deletion Rules::Plan(const Graph& graph, const Decision& decision) {
+  Deletion deletion = PlanDeletion(graph, decision.copy);
+  deletion.edges.insert(deletion.edges.end(), decision.added_edges.begin(), decision.added_edges.end());
+  return deletion;
+}
+
+TensorMoveDeletePass::TensorMoveDeletePass(Graph& graph, PassSettings settings)
+    : graph_(graph), settings_(std::move(settings)) {}
+
+TensorMoveDeletePass::~TensorMoveDeletePass() = default;
+
+void TensorMoveDeletePass::Init() {
+  rules_ = MakeRules(graph_, settings_.rules, settings_.add_edges);
+  rejected_.resize(graph_.node_limit());
+}
+
+std::optional<Decision> TensorMoveDeletePass::Run(NodeId node) {
+  if (rules_ == nullptr) Init();
+  if (!IsTensorMove(graph_, node)) return std::nullopt;
+  Decision decision = DecideUnlessProtected(graph_, *rules_, node);
+  if (decision.fate == Fate::kDeleted && !rejected_[node]) {
+    const Deletion deletion = rules_->Plan(graph_, decision);
+    if (!settings_.judge || settings_.judge(deletion)) {
+      rules_->BeforeDeletion(deletion);
+      Apply(deletion, graph_);
+      rules_->AfterDeletion(deletion);
+      return decision;
+    }
+    rejected_[node] = true;
+  }
+  if (rejected_[node]) decision.fate = Fate::kRejected;
+  return decision;
+}
+
+std::vector<Decision> TensorMoveDeletePass::RunAll() {
+  if (rules_ == nullptr) Init();
+  const std::vector<NodeId> copies = TensorMoves(graph_);
+  std::vector<Decision> decisions;
+  std::vector<Decision> staying(copies.size());
+  rules_->Traverse([&](NodeId node) {
+    if (rejected_[node]) return false;
+    std::optional<Decision> decision = Run(node);
+    if (!decision) return false;
+    const bool deleted = decision->fate == Fate::kDeleted;
+    if (deleted) {
+      decisions.push_back(*std::move(decision));
+    } else {
+      staying[std::ranges::lower_bound(copies, node) - copies.begin()] = *std::move(decision);
+    }
+    return deleted;
+  });
+  for (std::size_t k = 0; k < copies.size(); ++k) {
+    if (!graph_.contains(copies[k])) continue;
+    if (staying[k].copy != kNone) {
+      decisions.push_back(std::move(staying[k]));
+    } else if (rejected_[copies[k]]) {
+      decisions.push_back(*Run(copies[k]));
+    } else {
+      decisions.push_back(
+          {.copy = copies[k], .rule = "not-visited", .reason = "the rule set's traversal does not reach it"});
+    }
+  }
+  return decisions;
+}
+
+DecisionPreview::DecisionPreview(const Graph& graph, RuleSet rules, bool add_edges)
+    : graph_(graph), rules_(MakeRules(graph, rules, add_edges)) {}
+
+DecisionPreview::~DecisionPreview() = default;
+
+Decision DecisionPreview::Decide(NodeId copy) const { return DecideUnlessProtected(graph_, *rules_, copy); }
+
+}  // namespace copyproof
