@@ -1,0 +1,54 @@
+// Graph files in and out, in every format (docs/formats.md).
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graph/error.h"
+#include "graph/graph.h"
+
+namespace copyproof {
+
+enum class Format : std::uint8_t { kNotation, kGeText, kGeBinary };
+
+struct ReadSettings {
+  Options overrides;                               // Each wins over the file's option of that name.
+  std::optional<Options> replacement;              // Stands for all of the file's options.
+  std::shared_ptr<const OperatorTable> operators;  // Null: the built-in table.
+};
+
+struct Original;
+
+// A graph, and the file that it came from. `Document{graph}` is a graph that came from no file.
+struct Document {
+  Graph graph;
+  // Lets all that was not edited be written back as it was. It goes by node id, so it suits only this graph
+  // and edited copies of it: reset it if you put another graph here.
+  std::shared_ptr<const Original> original;
+  Format format = Format::kNotation;  // As read; an .om model counts as kGeBinary.
+  bool options_recorded = true;       // False for a GE file that does not say what its options were.
+  // Options from `ReadSettings` hold for this run only, and the file's own are written back, unless this is
+  // set or `Graph::SetOptions` has changed them since.
+  bool write_overrides = false;
+  std::vector<std::string> warnings;
+};
+
+// The format is told by content, and the graph comes back finished. Errors name the file, the place and the
+// cause. The path "-" is standard input.
+Expected<Document> ReadFile(const std::filesystem::path& path, const ReadSettings& settings = {});
+Expected<Document> ReadBytes(std::string bytes, std::string_view name, const ReadSettings& settings = {});
+
+// By extension: .graph, .txt or .air.
+Expected<Format> FormatOfPath(const std::filesystem::path& path);
+
+// Replaces the file atomically, and returns warnings about what the format could not hold. The path "-" is
+// standard output; it and /dev/... take the format that was read.
+Expected<std::vector<std::string>> WriteFile(const Document& document, const std::filesystem::path& path);
+Expected<std::string> WriteBytes(const Document& document, Format format);
+
+}  // namespace copyproof

@@ -1,0 +1,47 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "graph/formats/notation_source.h"
+
+namespace copyproof::formats {
+namespace {
+
+bool IsWhile(std::string_view type) {
+  return type == "While" || type == "_While" || type == "StatelessWhile";
+}
+
+bool IsSource(std::string_view type) {
+  return IsDataType(type) || type == "Variable" || type == "VariableV2" || type == "Const" ||
+         type == "Constant";
+}
+
+}  // namespace
+
+std::string DefaultReturnName(const Node* wrapper, std::size_t position) {
+  return wrapper == nullptr ? "return" : fmt::format("{}/return{}", wrapper->name, position);
+}
+
+bool ReturnsByPosition(const Node* wrapper, std::size_t position) {
+  return wrapper != nullptr && !(IsWhile(wrapper->type) && position == 0);
+}
+
+// Only a plain operator grows to fit its uses, so that `x:1` of anything else is caught as a slip.
+std::uint32_t ImpliedResultCount(const Node& node, const ResultClues& clues, const OperatorTable& operators) {
+  const auto operands = static_cast<std::uint32_t>(node.operands.size());
+  const OperatorEffect* effect = operators.Find(node.type);
+  std::uint32_t count = 1;
+  if (clues.has_bodies) {
+    count = IsWhile(node.type) ? operands : clues.returned;
+  } else if (node.type == "NetOutput" || (node.type == "NoOp" && operands == 0)) {
+    count = 0;
+  } else if (effect != nullptr && effect->kind == OperatorKind::kCopy) {
+    count = std::max(operands, 1U);
+  } else if (!IsSource(node.type) && (effect == nullptr || effect->kind == OperatorKind::kPlain)) {
+    const auto in_place = static_cast<std::uint32_t>(effect == nullptr ? 0 : effect->in_place.size());
+    count = std::max({1U, clues.used, in_place});
+  }
+  return std::max(count, clues.marked);
+}
+
+}  // namespace copyproof::formats

@@ -1,0 +1,418 @@
+// Reads the statements first and builds the graph after, because a name may be used before it is defined, and
+// a node's uses can decide how many results it has.
+#include <algorithm>
+#include <deque>
+#include <unordered_map>
+
+#include <fmt/format.h>
+
+#include "graph/formats/notation.h"
+#include "graph/formats/notation_lexer.h"
+#include "graph/formats/notation_source.h"
+
+namespace copyproof::formats {
+namespace {
+
+using Kind = Lexer::Kind;
+
+struct Reference {
+  std::optional<std::string> name;  // Empty for an unconnected operand.
+  Port port;                        // Its node is filled in once all names are known.
+};
+
+struct Statement {
+  Node node;
+  BodyId body = kRoot;
+  Span span;
+  std::vector<Reference> sources;
+  std::vector<Reference> after;
+  ResultClues clues;
+  bool lists_results = false;
+};
+
+struct Block {
+  Body body;
+  std::size_t position = 0;
+  std::unordered_map<std::string_view, NodeId> names;
+};
+
+struct Outline {
+  std::deque<Statement> statements;  // A deque, so that `Block::names` can point into it.
+  std::vector<Block> blocks = std::vector<Block>(1);
+  Options options;
+  std::size_t reuse_option_offset = BadInput::kNowhere;
+};
+
+class Parser {
+ public:
+  explicit Parser(std::string_view text) : in_(text) {}
+
+  Outline Parse() && {
+    for (in_.SkipBreaks(); in_.kind() != Kind::kEnd; in_.SkipBreaks()) {
+      if (open_.size() > 1 && in_.Accept("}")) {
+        CloseBlock();
+      } else {
+        ParseStatement();
+      }
+    }
+    if (open_.size() > 1) in_.Unexpected(fmt::format("'}}' to close the body of '{}'", wrapper()->name));
+    return std::move(outline_);
+  }
+
+ private:
+  Block& block() { return outline_.blocks[open_.back()]; }
+  const Node* wrapper() {
+    return open_.size() == 1 ? nullptr : &outline_.statements[block().body.wrapper].node;
+  }
+
+  template <typename ParseItem>
+  void ParseList(std::string_view close, ParseItem parse_item) {
+    while (!in_.Accept(close)) {
+      parse_item();
+      if (!in_.At(close) && !in_.Accept(",")) in_.Unexpected(fmt::format("',' or '{}'", close));
+    }
+  }
+
+  bool AtStatementEnd() const {
+    return in_.kind() == Kind::kBreak || in_.kind() == Kind::kEnd || in_.At("}");
+  }
+  void EndStatement() const {
+    if (!AtStatementEnd()) in_.Unexpected("the end of the statement");
+  }
+
+  void OpenBlock(NodeId id, std::size_t position) {
+    SizeGuard::CheckDepth(open_.size(), in_.offset());
+    guard_.AddPorts(1, in_.offset());
+    outline_.statements[id].clues.has_bodies = true;
+    open_.push_back(static_cast<BodyId>(outline_.blocks.size()));
+    outline_.blocks.push_back({.body = {.wrapper = id}, .position = position});
+  }
+
+  void CloseBlock() {
+    const NodeId id = block().body.wrapper;
+    const std::size_t position = block().position;
+    open_.pop_back();
+    if (in_.Accept("{")) return OpenBlock(id, position + 1);
+    EndStatement();
+  }
+
+  void ParseStatement() {
+    const bool keyword = (in_.At("option") || in_.At("version") || in_.At("graph")) && !in_.Next().At("=");
+    if (!keyword) return ParseNode();
+    if (in_.Accept("option")) {
+      ParseOption();
+    } else if (in_.Accept("version")) {
+      ParseVersion();
+    } else {
+      in_.Expect("graph");
+      if (in_.AtName() && !in_.At("with")) block().body.name = in_.TakeName("a name");
+      if (in_.Accept("with")) ParseAttributes(block().body.attributes);
+    }
+    EndStatement();
+  }
+
+  void ParseVersion() {
+    const std::size_t offset = in_.offset();
+    if (const std::int64_t version = in_.TakeInteger("a version number"); version != kNotationVersion) {
+      throw BadInput(
+          fmt::format("the file is in version {} of the notation, and this copyproof reads version {}",
+                      version, kNotationVersion),
+          offset);
+    }
+  }
+
+  void ParseOption() {
+    const std::size_t offset = in_.offset();
+    if (open_.size() > 1) throw BadInput("an option cannot stand inside a body", offset);
+    const std::string key = in_.TakeName("the option's name");
+    const std::string value = in_.TakeName("the option's value, in quotes");
+    if (!outline_.options.emplace(key, value).second) {
+      throw BadInput(fmt::format("option {} is given twice", Spelled(key)), offset);
+    }
+    if (key == kPairOption || key == kDonateOption) {
+      outline_.reuse_option_offset = std::min(outline_.reuse_option_offset, offset);
+    }
+  }
+
+  void ParseNode() {
+    const auto id = static_cast<NodeId>(outline_.statements.size());
+    guard_.AddNode(in_.offset());
+    Statement& statement = outline_.statements.emplace_back();
+    Node& node = statement.node;
+    statement.body = open_.back();
+    statement.span.begin = in_.offset();
+    if (in_.At("return") && !in_.Next().At("=")) {
+      node.name = DefaultReturnName(wrapper(), block().position);
+    } else {
+      node.name = in_.TakeName("a statement, such as y = Relu(x)");
+      in_.Expect("=");
+    }
+    if (in_.Accept("return")) {
+      ParseReturn(statement);
+    } else {
+      ParseOperator(statement);
+    }
+    while (ParseClause(statement)) continue;
+    statement.span.end = in_.previous_end();
+    if (!block().names.emplace(node.name, id).second) {
+      const bool again = node.name == DefaultReturnName(wrapper(), block().position);
+      throw BadInput(again ? "this graph has a return already"
+                           : fmt::format("the name '{}' is used twice in one graph", node.name),
+                     statement.span.begin);
+    }
+    if (in_.Accept("{")) return OpenBlock(id, 0);
+    EndStatement();
+  }
+
+  void ParseReturn(Statement& statement) {
+    statement.node.type = "NetOutput";
+    const bool clause = in_.At("after") || in_.At("with") || in_.At("pinned") || in_.At("->");
+    if (clause || AtStatementEnd()) return;
+    do {
+      ParseOperand(statement);
+    } while (in_.Accept(","));
+  }
+
+  void ParseOperator(Statement& statement) {
+    statement.node.type = in_.TakeName("an operator type");
+    in_.Expect("(");
+    if (in_.kind() == Kind::kInteger) {
+      statement.node.index = in_.TakeIndex("an input number");
+      if (!in_.At(")")) in_.Expect(",");
+    }
+    ParseList(")", [&] { ParseOperand(statement); });
+  }
+
+  // Such a word marks an operand only if a name follows it.
+  bool AcceptMarker(std::string_view word) { return in_.At(word) && in_.Next().AtName() && in_.Accept(word); }
+
+  void ParseOperand(Statement& statement) {
+    Node& node = statement.node;
+    guard_.AddPorts(1, in_.offset());
+    const auto position = static_cast<std::uint32_t>(node.operands.size());
+    Operand& operand = node.operands.emplace_back();
+    for (;;) {
+      if (AcceptMarker("inout")) {
+        node.results.push_back({.alias = position, .alias_marker = AliasMarker::kSharedName});
+      } else if (AcceptMarker("reuse")) {
+        node.results.push_back({.alias = position, .alias_marker = AliasMarker::kReuseInput});
+      } else if (AcceptMarker("clobber")) {
+        node.clobbers = true;
+      } else if (AcceptMarker("special")) {
+        operand.special_size = true;
+      } else {
+        break;
+      }
+    }
+    statement.clues.marked = static_cast<std::uint32_t>(node.results.size());
+    Reference& source = statement.sources.emplace_back();
+    if (!in_.Accept("_")) {
+      source.name = in_.TakeName("an operand");
+      if (in_.Accept(":")) source.port.index = in_.TakeIndex("a result number");
+    }
+    if (in_.Accept("as")) {
+      operand.returns = in_.Accept("_") ? kNone : in_.TakeIndex("a result number");
+    } else if (node.type == "NetOutput" && ReturnsByPosition(wrapper(), block().position)) {
+      operand.returns = position;
+    }
+  }
+
+  bool ParseClause(Statement& statement) {
+    Node& node = statement.node;
+    if (in_.Accept("after")) {
+      do {
+        guard_.AddPorts(1, in_.offset());
+        statement.after.push_back({.name = in_.TakeName("a node's name")});
+      } while (in_.Accept(","));
+    } else if (in_.Accept("pinned")) {
+      node.pinned = true;
+    } else if (in_.Accept("clobber")) {
+      node.clobbers = true;
+    } else if (in_.Accept("with")) {
+      ParseAttributes(node.attributes);
+    } else if (!statement.lists_results && in_.Accept("->")) {
+      ParseResults(statement);
+    } else if (in_.At("into") || in_.At("into_ref")) {
+      ParseStore(ResultAt(node, 0));
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  static Result& ResultAt(Node& node, std::size_t index) {
+    if (node.results.size() <= index) node.results.resize(index + 1);
+    return node.results[index];
+  }
+
+  void ParseResults(Statement& statement) {
+    statement.lists_results = true;
+    const std::size_t offset = in_.offset();
+    std::size_t count = 0;
+    const auto parse_result = [&] {
+      guard_.AddPorts(1, in_.offset());
+      ParseResult(ResultAt(statement.node, count++));
+    };
+    if (in_.Accept("(")) {
+      ParseList(")", parse_result);
+    } else {
+      parse_result();
+    }
+    if (count < statement.node.results.size()) throw BadInput("more results are marked than listed", offset);
+  }
+
+  void ParseResult(Result& result) {
+    if (!in_.Accept("_")) result.type.dtype = in_.TakeName("a type such as float[2, 3], or _");
+    if (in_.Accept("[")) result.type.shape = ParseIntegers();
+    if (const bool reuse = in_.Accept("reuse"); reuse || in_.Accept("inout")) {
+      result.alias_marker = reuse ? AliasMarker::kReuseInput : AliasMarker::kSharedName;
+      result.alias = in_.TakeIndex("an operand number");
+    }
+    if (in_.At("into") || in_.At("into_ref")) ParseStore(result);
+  }
+
+  void ParseStore(Result& result) {
+    if (!result.store.empty()) throw BadInput("a result can be written into one variable only", in_.offset());
+    result.store_marker = in_.At("into") ? StoreMarker::kAssignVarName : StoreMarker::kRefVarSrcVarName;
+    in_.Advance();
+    result.store = in_.TakeName("a variable's name");
+  }
+
+  std::vector<std::int64_t> ParseIntegers() {
+    std::vector<std::int64_t> integers;
+    ParseList("]", [&] { integers.push_back(in_.TakeInteger("a whole number")); });
+    return integers;
+  }
+
+  void ParseAttributes(Attributes& attributes) {
+    constexpr std::size_t kMaxAttributes = 256;
+    in_.Expect("(");
+    ParseList(")", [&] {
+      if (attributes.entries().size() == kMaxAttributes) {
+        throw BadInput(fmt::format("this exceeds the limit of {} attributes", kMaxAttributes), in_.offset());
+      }
+      const std::string key = in_.TakeName("an attribute's name");
+      attributes.Set(key, in_.Accept("=") ? ParseValue() : true);
+    });
+  }
+
+  Attributes::Value ParseValue() {
+    if (in_.Accept("true")) return true;
+    if (in_.Accept("false")) return false;
+    if (in_.Accept("[")) return ParseIntegers();
+    if (in_.kind() == Kind::kString) return in_.TakeName("a string");
+    return in_.TakeInteger("true, false, a whole number, a string or a list of numbers");
+  }
+
+  Lexer in_;
+  Outline outline_;
+  std::vector<BodyId> open_ = {kRoot};
+  SizeGuard guard_;
+};
+
+void ResolveNames(Outline& outline) {
+  for (Statement& statement : outline.statements) {
+    const Block& block = outline.blocks[statement.body];
+    const auto resolve = [&](Reference& reference) {
+      const auto found = block.names.find(*reference.name);
+      if (found == block.names.end()) {
+        throw BadInput(fmt::format("node '{}': dangling edge: its graph has no node '{}'",
+                                   statement.node.name, *reference.name),
+                       statement.span.begin);
+      }
+      return reference.port.node = found->second;
+    };
+    std::ranges::for_each(statement.after, resolve);
+    for (Reference& source : statement.sources) {
+      if (!source.name) continue;
+      std::uint32_t& used = outline.statements[resolve(source)].clues.used;
+      used = std::max(used, source.port.index + 1);
+    }
+    if (statement.node.type != "NetOutput" || statement.body == kRoot) continue;
+    std::uint32_t& returned = outline.statements[block.body.wrapper].clues.returned;
+    for (const Operand& operand : statement.node.operands) {
+      if (operand.returns != kNone) returned = std::max(returned, operand.returns + 1);
+    }
+  }
+}
+
+// `budget` keeps a few bytes such as `x:2000000000` from asking for all memory.
+void AddImpliedResults(Outline& outline, const OperatorTable& operators, std::size_t budget) {
+  for (Statement& statement : outline.statements) {
+    if (statement.lists_results) continue;
+    const std::size_t count = ImpliedResultCount(statement.node, statement.clues, operators);
+    if (count > budget) {
+      throw BadInput(
+          fmt::format("node '{}': result {} is out of range; list the results after -> if it has so many",
+                      statement.node.name, count - 1),
+          statement.span.begin);
+    }
+    budget -= count;
+    statement.node.results.resize(std::max(count, statement.node.results.size()));
+  }
+}
+
+void AddNodes(Outline& outline, Graph& graph) {
+  graph.SetBodyName(kRoot, outline.blocks[kRoot].body.name);
+  graph.body_attributes(kRoot) = outline.blocks[kRoot].body.attributes;
+  const auto add_ready_bodies = [&] {
+    while (graph.body_limit() < outline.blocks.size()) {
+      Body& body = outline.blocks[graph.body_limit()].body;
+      if (body.wrapper >= graph.node_limit()) return;
+      graph.body_attributes(graph.AddBody(body.wrapper, std::move(body.name))) = std::move(body.attributes);
+    }
+  };
+  for (Statement& statement : outline.statements) {
+    graph.AddNode(statement.body, std::move(statement.node));
+    add_ready_bodies();
+  }
+}
+
+void AddEdges(const Statement& statement, NodeId id, Graph& graph) {
+  for (std::uint32_t k = 0; k < statement.sources.size(); ++k) {
+    const Port port = statement.sources[k].port;
+    if (port.connected() && port.index >= graph.result_count(port.node)) {
+      throw BadInput(
+          fmt::format("node '{}': result {} of '{}' is out of range: it has {}", graph.node(id).name,
+                      port.index, graph.node(port.node).name, graph.result_count(port.node)),
+          statement.span.begin);
+    }
+    graph.Connect({id, k}, port);
+  }
+  for (const Reference& before : statement.after) graph.AddControl({before.port.node, id});
+}
+
+}  // namespace
+
+ParsedNotation ReadNotation(std::string_view text, const ReadSettings& settings) {
+  constexpr std::size_t kSpareResults = 65'536;
+  Outline outline = Parser(text).Parse();
+  ParsedNotation parsed = {.file_options = outline.options};
+  Graph& graph = parsed.graph;
+  ResolveNames(outline);
+  AddImpliedResults(outline, settings.operators ? *settings.operators : graph.operators(),
+                    text.size() + kSpareResults);
+  AddNodes(outline, graph);
+  for (NodeId id = 0; id < graph.node_limit(); ++id) {
+    AddEdges(outline.statements[id], id, graph);
+    parsed.statements.push_back(outline.statements[id].span);
+  }
+  FinishReading(graph, parsed.file_options, settings, [&](NodeId id) {
+    return id == kNone ? outline.reuse_option_offset : parsed.statements[id].begin;
+  });
+  return parsed;
+}
+
+}  // namespace copyproof::formats
+
+namespace copyproof {
+
+Expected<Graph> ParseNotation(std::string_view text) {
+  try {
+    return formats::ReadNotation(text, {}).graph;
+  } catch (const formats::BadInput& bad) {
+    return tl::unexpected(bad.Located("", text));
+  }
+}
+
+}  // namespace copyproof

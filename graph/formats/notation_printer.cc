@@ -1,0 +1,246 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "graph/formats/notation.h"
+#include "graph/formats/notation_lexer.h"
+#include "graph/formats/notation_source.h"
+
+namespace copyproof::formats {
+namespace {
+
+constexpr std::size_t kMaxIndent = 16;  // Deeper bodies line up, or the text would grow quadratically.
+constexpr std::size_t kMaxUnlistedResults = 8;
+
+struct ValuePrinter {
+  std::string operator()(bool value) const { return value ? "" : " = false"; }
+  std::string operator()(std::int64_t value) const { return fmt::format(" = {}", value); }
+  std::string operator()(const std::string& value) const { return " = " + Quoted(value); }
+  std::string operator()(const std::vector<std::int64_t>& values) const {
+    return fmt::format(" = [{}]", fmt::join(values, ", "));
+  }
+};
+
+std::string WithClause(const Attributes& attributes) {
+  std::vector<std::string> items;
+  for (const auto& [key, value] : attributes.entries()) {
+    items.push_back(Spelled(key) + std::visit(ValuePrinter(), value));
+  }
+  return items.empty() ? "" : fmt::format(" with ({})", fmt::join(items, ", "));
+}
+
+std::string_view AliasWord(const Result& result) {
+  return result.alias_marker == AliasMarker::kReuseInput ? "reuse" : "inout";
+}
+
+std::string StoreClause(const Result& result) {
+  if (result.store.empty()) return "";
+  return (result.store_marker == StoreMarker::kAssignVarName ? " into " : " into_ref ") +
+         Spelled(result.store);
+}
+
+// How many leading results can be told by a marker on their operand.
+std::uint32_t MarkedResults(const Node& node) {
+  std::uint32_t count = 0;
+  for (const Result& result : node.results) {
+    if (result.alias >= node.operands.size() || (count > 0 && result.alias <= node.results[count - 1].alias))
+      break;
+    ++count;
+  }
+  return count;
+}
+
+class Printer {
+ public:
+  explicit Printer(const Graph& graph)
+      : graph_(graph), positions_(graph.body_limit()), clues_(graph.node_limit()) {
+    for (const NodeId id : graph.Nodes()) GatherClues(id);
+  }
+
+  // Without its bodies.
+  std::string Statement(NodeId id) const {
+    const Node& node = graph_.node(id);
+    std::string text = Head(id) + Results(id);
+    if (node.clobbers && node.operands.empty()) text += " clobber";
+    if (node.pinned) text += " pinned";
+    std::string_view separator = " after ";
+    for (const NodeId from : graph_.control_in(id)) {
+      text.append(std::exchange(separator, ", ")).append(Spelled(graph_.node(from).name));
+    }
+    return text + WithClause(node.attributes);
+  }
+
+  std::string AllBodies() {
+    Open(kRoot);
+    while (!open_.empty()) {
+      Frame& frame = open_.back();
+      if (frame.next == frame.nodes.size()) {
+        Close();
+        continue;
+      }
+      const NodeId id = frame.nodes[frame.next++];
+      const auto bodies = graph_.bodies(id);
+      Line(Statement(id) + (bodies.empty() ? "" : " {"));
+      if (!bodies.empty()) Open(bodies[0]);
+    }
+    return std::move(text_);
+  }
+
+ private:
+  struct Frame {
+    BodyId body;
+    std::vector<NodeId> nodes;
+    std::size_t next = 0;
+  };
+
+  void GatherClues(NodeId id) {
+    const Node& node = graph_.node(id);
+    clues_[id].marked = MarkedResults(node);
+    clues_[id].has_bodies = !graph_.bodies(id).empty();
+    for (std::uint32_t k = 0; k < node.results.size(); ++k) {
+      if (!graph_.uses({id, k}).empty()) clues_[id].used = k + 1;
+    }
+    for (std::size_t k = 0; k < graph_.bodies(id).size(); ++k) positions_[graph_.bodies(id)[k]] = k;
+    if (node.type != "NetOutput" || graph_.body_of(id) == kRoot) return;
+    std::uint32_t& returned = clues_[graph_.wrapper_of(id)].returned;
+    for (const Operand& operand : node.operands) {
+      if (operand.returns != kNone) returned = std::max(returned, operand.returns + 1);
+    }
+  }
+
+  const Node* Wrapper(NodeId id) const {
+    return graph_.body_of(id) == kRoot ? nullptr : &graph_.node(graph_.wrapper_of(id));
+  }
+
+  std::string Head(NodeId id) const {
+    const Node& node = graph_.node(id);
+    const std::string operands = Operands(id);
+    if (node.type != "NetOutput" || node.index != kNone || (node.clobbers && operands.empty())) {
+      return fmt::format("{} = {}({})", Spelled(node.name), Spelled(node.type), operands);
+    }
+    const bool named = node.name != DefaultReturnName(Wrapper(id), positions_[graph_.body_of(id)]);
+    return fmt::format("{}return{}{}", named ? Spelled(node.name) + " = " : "", operands.empty() ? "" : " ",
+                       operands);
+  }
+
+  std::string Operands(NodeId id) const {
+    const Node& node = graph_.node(id);
+    const bool by_position =
+        node.type == "NetOutput" && ReturnsByPosition(Wrapper(id), positions_[graph_.body_of(id)]);
+    std::string text = node.index == kNone ? "" : std::to_string(node.index);
+    std::uint32_t result = 0;
+    for (std::uint32_t k = 0; k < node.operands.size(); ++k) {
+      if (!text.empty()) text += ", ";
+      if (result < clues_[id].marked && node.results[result].alias == k) {
+        text.append(AliasWord(node.results[result++])).append(" ");
+      }
+      if (node.clobbers) text += "clobber ";
+      if (node.operands[k].special_size) text += "special ";
+      const Port source = graph_.source({id, k});
+      text += source.connected() ? Spelled(graph_.node(source.node).name) : "_";
+      if (source.connected() && source.index > 0) text += fmt::format(":{}", source.index);
+      if (const std::uint32_t returns = node.operands[k].returns; returns != (by_position ? k : kNone)) {
+        text += returns == kNone ? " as _" : fmt::format(" as {}", returns);
+      }
+    }
+    return text;
+  }
+
+  std::string Results(NodeId id) const {
+    const Node& node = graph_.node(id);
+    bool listed = node.results.size() > kMaxUnlistedResults ||
+                  node.results.size() != ImpliedResultCount(node, clues_[id], graph_.operators());
+    std::vector<std::string> items;
+    for (std::uint32_t k = 0; k < node.results.size(); ++k) {
+      const Result& result = node.results[k];
+      std::string item = result.type.dtype.empty() ? "_" : Spelled(result.type.dtype);
+      if (result.type.shape) item += fmt::format("[{}]", fmt::join(*result.type.shape, ", "));
+      if (k >= clues_[id].marked && result.alias != kNone) {
+        item += fmt::format(" {} {}", AliasWord(result), result.alias);
+      }
+      listed = listed || item != "_" || (k > 0 && !result.store.empty());
+      items.push_back(item + StoreClause(result));
+    }
+    if (!listed) return items.empty() ? "" : StoreClause(node.results[0]);
+    return items.size() == 1 ? " -> " + items[0] : fmt::format(" -> ({})", fmt::join(items, ", "));
+  }
+
+  void Line(std::string_view line) {
+    text_.append(2 * std::min(open_.size() - 1, kMaxIndent), ' ').append(line).append("\n");
+  }
+
+  void Open(BodyId id) {
+    open_.push_back({id, graph_.NodesIn(id)});
+    const Body& body = graph_.body(id);
+    const std::string about =
+        (body.name.empty() ? "" : " " + Spelled(body.name)) + WithClause(body.attributes);
+    if (!about.empty()) Line("graph" + about);
+  }
+
+  void Close() {
+    const BodyId id = open_.back().body;
+    open_.pop_back();
+    if (id == kRoot) return;
+    const auto later = graph_.bodies(graph_.body(id).wrapper).subspan(positions_[id] + 1);
+    Line(later.empty() ? "}" : "} {");
+    if (!later.empty()) Open(later[0]);
+  }
+
+  const Graph& graph_;
+  std::vector<std::size_t> positions_;  // Of each body among its wrapper's.
+  std::vector<ResultClues> clues_;
+  std::vector<Frame> open_;
+  std::string text_;
+};
+
+// A removed statement takes its line along, unless another statement or a comment shares it.
+Span WidenedForRemoval(std::string_view text, Span span) {
+  const std::size_t next = std::min(text.find_first_not_of(" \t\r;", span.end), text.size());
+  const std::size_t indent = text.substr(0, span.begin).find_last_not_of(" \t") + 1;
+  const bool alone = (indent == 0 || text[indent - 1] == '\n') && (next == text.size() || text[next] == '\n');
+  return alone ? Span{indent, std::min(next + 1, text.size())} : Span{span.begin, next};
+}
+
+bool SameBodies(const Graph& before, const Graph& after) {
+  if (before.body_limit() != after.body_limit()) return false;
+  for (BodyId id = 0; id < after.body_limit(); ++id) {
+    const Body& body = after.body(id);
+    if (body.name != before.body(id).name || body.attributes != before.body(id).attributes) return false;
+    if (id != kRoot && !after.contains(body.wrapper)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::string PrintNotationWith(const Graph& graph, const Options& options) {
+  std::string text;
+  for (const auto& [key, value] : options) text += fmt::format("option {} {}\n", Spelled(key), Quoted(value));
+  return text + Printer(graph).AllBodies();
+}
+
+std::optional<std::string> PatchNotation(std::string_view text, const Graph& graph) {
+  const ParsedNotation old =
+      ReadNotation(text, {.replacement = Options(), .operators = graph.shared_operators()});
+  if (old.graph.node_limit() != graph.node_limit() || !SameBodies(old.graph, graph)) return std::nullopt;
+  const Printer before(old.graph);
+  const Printer after(graph);
+  std::string patched;
+  std::size_t copied = 0;
+  for (NodeId id = 0; id < graph.node_limit(); ++id) {
+    const std::string statement = graph.contains(id) ? after.Statement(id) : "";
+    if (statement == before.Statement(id)) continue;
+    const Span span = graph.contains(id) ? old.statements[id] : WidenedForRemoval(text, old.statements[id]);
+    patched.append(Span{copied, std::max(copied, span.begin)}.in(text)).append(statement);
+    copied = span.end;
+  }
+  return patched.append(text.substr(copied));
+}
+
+}  // namespace copyproof::formats
+
+namespace copyproof {
+
+std::string PrintNotation(const Graph& graph) { return formats::PrintNotationWith(graph, graph.options()); }
+
+}  // namespace copyproof
