@@ -4,7 +4,6 @@
 namespace copyproof {
 
 std::unique_ptr<Rules> MakeBasicRules(const Graph&) { throw InternalError("no basic rules yet"); }
-std::unique_ptr<Rules> MakeGeRules(const Graph&) { throw InternalError("no ge rules yet"); }
 std::unique_ptr<Rules> MakeMaximalRules(const Graph&, bool) { throw InternalError("no maximal rules yet"); }
 
 }  // namespace copyproof

@@ -1,0 +1,239 @@
+// The decisions of GE's production pass, its mistakes included: nothing here is an argument for safety.
+// docs/ge.md states the rules, and the wrong deletions that they allow.
+#include "reference/rules.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include <fmt/format.h>
+
+#include "graph/attribute_names.h"
+#include "reference/ge/access.h"
+#include "reference/ge/reachability.h"
+#include "reference/ge/trace.h"
+#include "reference/ge/walk.h"
+#include "reference/layout.h"
+
+namespace copyproof::ge {
+namespace {
+
+using Reason = std::optional<std::string>;  // To keep the copy.
+
+struct Candidate {
+  NodeId copy = kNone;
+  std::vector<Port> path;
+  std::vector<Use> consumers;
+  std::vector<ControlEdge> planned_edges;
+
+  NodeId source() const { return path.back().node; }
+};
+
+bool IsSpecialSource(const Node& node) {
+  const auto* variable = node.attributes.Get<std::string>(attr::kRefVarSource);
+  return IsVariableLike(node) || IsConstLike(node) || (variable != nullptr && !variable->empty());
+}
+
+std::vector<Port> Abridged(std::vector<Port> path) {
+  std::erase_if(path, [](Port port) { return port.index == kNone; });
+  constexpr std::size_t kEachEnd = Decision::kLongestPath / 2;
+  if (path.size() > Decision::kLongestPath) path.erase(path.begin() + kEachEnd, path.end() - kEachEnd);
+  path.shrink_to_fit();
+  return path;
+}
+
+class GeRules final : public Rules {
+ public:
+  explicit GeRules(const Graph& graph) : graph_(graph), access_(graph), layout_(graph), order_(graph) {}
+
+  Decision Decide(NodeId copy) override {
+    Candidate candidate = {
+        .copy = copy, .path = Trace(graph_, copy), .consumers = graph_.uses({copy, 0}).ToVector()};
+    Decision decision = {.copy = copy, .path = Abridged(candidate.path)};
+    for (const auto& [id, rule] : kRules) {
+      if (Reason reason = (this->*rule)(candidate)) {
+        decision.rule = id;
+        decision.reason = *std::move(reason);
+        return decision;
+      }
+    }
+    decision.fate = Fate::kDeleted;
+    decision.rule = "ge-no-objection";
+    decision.reason = fmt::format("GE's rules find nothing against sharing '{}'", Name(candidate.source()));
+    decision.added_edges = std::move(candidate.planned_edges);
+    return decision;
+  }
+
+  // Every predecessor is ordered before every successor, but not the producer before its new consumers.
+  // Above 1000 such edges GE routes them through a NoOp, which gives the same order.
+  Deletion Plan(const Graph& graph, const Decision& decision) override {
+    Deletion deletion = {decision.copy, decision.added_edges};
+    const NodeId producer = graph.source({decision.copy, 0}).node;
+    std::vector<NodeId> consumers;
+    for (const Use use : graph.uses({decision.copy, 0})) consumers.push_back(use.node);
+    std::ranges::sort(consumers);
+    const std::vector<NodeId> successors = Successors(graph, decision.copy);
+    for (const NodeId from : Predecessors(graph, decision.copy)) {
+      for (const NodeId to : successors) {
+        const bool joined_by_data = from == producer && std::ranges::binary_search(consumers, to);
+        if (!joined_by_data && from != to && !graph.HasControl({from, to}))
+          deletion.edges.push_back({from, to});
+      }
+    }
+    return deletion;
+  }
+
+  void AfterDeletion(const Deletion& deletion) override {
+    layout_.NoteDeletion(deletion.copy);
+    order_.NoteEdges(deletion.edges);
+  }
+
+  void Traverse(const Offer& offer) override { Walk(graph_, offer); }
+
+ private:
+  const std::string& Name(NodeId id) const { return graph_.node(id).name; }
+
+  // What makes a consumer more than an operator that leaves its operand's address behind; or empty.
+  std::string_view HowItPassesOn(Use use) const {
+    if (graph_.role(use.node) == Role::kReturn) return "returns it";
+    if (IsWrapper(graph_.role(use.node))) return "takes it into a subgraph";
+    return Forwards(graph_, use) ? "passes its address on" : "";
+  }
+
+  Reason SourceIsFound(Candidate& candidate) {
+    if (!candidate.path.empty()) return std::nullopt;
+    return "its operand cannot be traced to a source, and GE would fail to compile the graph";
+  }
+
+  Reason SpecialSourceIsOnlyRead(Candidate& candidate) {
+    const Node& source = graph_.node(candidate.source());
+    if (IsMultiBranch(source)) return fmt::format("its source is the {} '{}'", source.type, source.name);
+    if (!IsSpecialSource(source)) return std::nullopt;
+    for (const Use use : candidate.consumers) {
+      const std::string_view deed = access_.IsWritable(use) ? "may write it" : HowItPassesOn(use);
+      if (deed.empty()) continue;
+      return fmt::format("its source is the {} '{}', and '{}' {}", source.type, source.name, Name(use.node),
+                         deed);
+    }
+    return std::nullopt;
+  }
+
+  Reason InputMayBeReused(Candidate& candidate) {
+    const Node& source = graph_.node(candidate.source());
+    if (!IsDataLike(source)) return std::nullopt;
+    const Reuse& reuse = graph_.reuse();
+    const auto pair = reuse.pairs.lower_bound({source.index, 0});
+    const bool named =
+        reuse.donated.contains(source.index) || (pair != reuse.pairs.end() && pair->first == source.index);
+    if (named && graph_.role(candidate.source()) == Role::kInput) return std::nullopt;
+    return fmt::format("its source is the input '{}', which neither reuse option names", source.name);
+  }
+
+  Reason PathIsNotShared(Candidate& candidate) {
+    for (const Port port : candidate.path) {
+      const Node& node = graph_.node(port.node);
+      if (IsMultiBranch(node))
+        return fmt::format("its operand comes through the {} '{}'", node.type, node.name);
+      if (port.index == kNone) continue;
+      if (HasUsedTwin(port)) return fmt::format("two results of '{}' have its operand's address", node.name);
+      if (graph_.uses(port).size() <= 1) continue;
+      if (port != candidate.path.front())
+        return fmt::format("'{}', further up, has other consumers", node.name);
+      if (Reason reason = SiblingsAllow(candidate)) return reason;
+    }
+    return std::nullopt;
+  }
+
+  bool HasUsedTwin(Port port) const {
+    const std::uint32_t operand = AliasedOperand(graph_, port);
+    for (std::uint32_t k = 0; operand != kNone && k < graph_.result_count(port.node); ++k) {
+      const Port other = {port.node, k};
+      if (other != port && AliasedOperand(graph_, other) == operand && !graph_.uses(other).empty())
+        return true;
+    }
+    return false;
+  }
+
+  // The siblings are the other consumers of the copy's operand.
+  Reason SiblingsAllow(Candidate& candidate) {
+    std::vector<NodeId> readers;
+    for (const Use sibling : graph_.uses(candidate.path.front())) {
+      if (sibling.node == candidate.copy) continue;
+      if (const std::string_view deed = HowItPassesOn(sibling); !deed.empty()) {
+        return fmt::format("'{}' also consumes its operand, and {}", Name(sibling.node), deed);
+      }
+      if (!access_.IsWritable(sibling)) {
+        readers.push_back(sibling.node);
+      } else if (Reason reason = ConsumersReadBefore(sibling.node, candidate)) {
+        return reason;
+      }
+    }
+    return OrderReadersBeforeWriters(readers, candidate);
+  }
+
+  Reason ConsumersReadBefore(NodeId writer, const Candidate& candidate) const {
+    for (const Use use : candidate.consumers) {
+      if (Forwards(graph_, use) || access_.IsWritable(use) || !graph_.HasControl({use.node, writer})) {
+        return fmt::format(
+            "'{}' overwrites its operand, and '{}' is no plain reader with a control edge to it",
+            Name(writer), Name(use.node));
+      }
+    }
+    return std::nullopt;
+  }
+
+  Reason OrderReadersBeforeWriters(std::span<const NodeId> readers, Candidate& candidate) {
+    for (const Use use : candidate.consumers) {
+      if (!access_.IsWritable(use)) continue;
+      if (const NodeId late = order_.FirstReached(use.node, readers); late != kNone) {
+        return fmt::format("'{}' may write its result, and '{}' cannot read its operand before that",
+                           Name(use.node), Name(late));
+      }
+      for (const NodeId reader : readers) {
+        if (!graph_.HasControl({reader, use.node})) candidate.planned_edges.push_back({reader, use.node});
+      }
+    }
+    std::vector<ControlEdge>& edges = candidate.planned_edges;
+    std::ranges::sort(edges);
+    edges.erase(std::unique(edges.begin(), edges.end()), edges.end());
+    return std::nullopt;
+  }
+
+  Reason AccessClassesMayMeet(Candidate& candidate) {
+    const Port producer = candidate.path.front();
+    const ResultClass result = access_.Of(producer);
+    for (const Use use : candidate.consumers) {
+      if (MayMeet(result, access_.Of(use))) continue;
+      return fmt::format("GE's read/write table forbids handing '{}' to '{}'", Name(producer.node),
+                         Name(use.node));
+    }
+    return std::nullopt;
+  }
+
+  Reason LayoutsAgree(Candidate& candidate) {
+    const std::optional<LayoutConflict> conflict = layout_.AnyConflict(candidate.copy);
+    if (!conflict) return std::nullopt;
+    return fmt::format("one address cannot serve both sides: {}", Describe(graph_, *conflict));
+  }
+
+  static constexpr std::array<std::pair<std::string_view, Reason (GeRules::*)(Candidate&)>, 6> kRules = {{
+      {"ge-trace", &GeRules::SourceIsFound},
+      {"ge-source", &GeRules::SpecialSourceIsOnlyRead},
+      {"ge-input", &GeRules::InputMayBeReused},
+      {"ge-siblings", &GeRules::PathIsNotShared},
+      {"ge-read-write", &GeRules::AccessClassesMayMeet},
+      {"ge-layout", &GeRules::LayoutsAgree},
+  }};
+
+  const Graph& graph_;
+  AccessClasses access_;
+  Layout layout_;
+  Reachability order_;
+};
+
+}  // namespace
+}  // namespace copyproof::ge
+
+std::unique_ptr<copyproof::Rules> copyproof::MakeGeRules(const Graph& graph) {
+  return std::make_unique<ge::GeRules>(graph);
+}
