@@ -18,6 +18,8 @@ add_subdirectory(graph)
 add_subdirectory(reference)
 add_subdirectory(verifier)
 
+add_subdirectory(cli)
+
 if(COPYPROOF_TESTS)
   enable_testing()
   add_subdirectory(tests)

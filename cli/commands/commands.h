@@ -1,0 +1,19 @@
+// The commands, one to a file in this folder.
+#pragma once
+
+#include <memory>
+
+#include "cli/command.h"
+
+namespace copyproof::cli {
+
+std::unique_ptr<Command> ConvertCommand();
+
+// In the order in which --help lists them.
+inline Commands AllCommands() {
+  Commands commands;
+  commands.push_back(ConvertCommand());
+  return commands;
+}
+
+}  // namespace copyproof::cli

@@ -1,0 +1,24 @@
+// Which nodes a picture shows.
+#pragma once
+
+#include <vector>
+
+#include "cli/show/buffers.h"
+#include "cli/show/story.h"
+#include "graph/graph.h"
+
+namespace copyproof::cli {
+
+struct Scene {
+  std::vector<NodeId> nodes;          // Sorted. With each node, the wrappers around it.
+  NodeId copy = kNone;                // Stands out.
+  std::vector<NodeId> steps;          // Numbered from 1; kNone skips a number.
+  std::vector<ControlEdge> proposed;  // Edges that the graph does not have.
+};
+
+// The copy, the story's nodes, the ends of the proposed edges, the way from the copy to each of them, and a
+// few more of the nearest nodes on the copy's two buffers. Its size does not depend on the graph's.
+Scene Neighbourhood(const Graph& graph, const Buffers& buffers, NodeId copy, const Story& story,
+                    const std::vector<ControlEdge>& proposed = {});
+
+}  // namespace copyproof::cli

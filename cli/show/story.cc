@@ -1,0 +1,275 @@
+#include "cli/show/story.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include "cli/show/text.h"
+
+namespace copyproof::cli {
+namespace {
+
+constexpr std::size_t kLongestList = 8;
+
+// Trips are told from 1.
+std::string InTrips(std::vector<std::uint32_t> trips) {
+  for (std::uint32_t& trip : trips) ++trip;
+  if (trips.empty()) return "";
+  return fmt::format(" in trip {}", fmt::join(trips, "."));
+}
+
+std::string Describe(const Moment& moment) {
+  if (moment.phase == Phase::kRun || moment.trips.empty()) return Quoted(moment.node) + InTrips(moment.trips);
+  if (moment.phase == Phase::kCopyBack) {
+    return fmt::format("the copy-back of {}{}", Quoted(moment.node), InTrips(moment.trips));
+  }
+  return fmt::format("the test of {}{} after {}", Quoted(moment.node),
+                     InTrips({moment.trips.begin(), moment.trips.end() - 1}),
+                     Counted(moment.trips.back(), "trip"));
+}
+
+class Teller {
+ public:
+  Teller(const Counterexample& failure, const NameIndex& names)
+      : failure_(failure), names_(names), graph_(names.graph()), at_(Describe(failure.at)) {}
+
+  Story Tell() && {
+    story_.headline = Blame() + TellFailure();
+    NotePath();
+    NoteSchedule();
+    return std::move(story_);
+  }
+
+ private:
+  void AddStep(std::string_view node, std::string text) {
+    story_.steps.push_back({names_.Find(node), std::move(text)});
+  }
+
+  // "input 'x'", "variable 'v'", "constant 'c'", or the bare name.
+  std::string Titled(std::string_view name) const {
+    const NodeId id = names_.Find(name);
+    const Role role = id == kNone ? Role::kOperator : graph_.role(id);
+    if (role == Role::kInput) return "input " + Quoted(name);
+    if (role == Role::kConstant) return "constant " + Quoted(name);
+    return role == Role::kVariable ? "variable " + Quoted(name) : Quoted(name);
+  }
+
+  std::string Blame() const {
+    if (failure_.copy.empty() || failure_.obligation == Obligation::kProtected) return "";
+    return fmt::format(
+        fmt::runtime(names_.Find(failure_.copy) == kNone ? "with the new copy {}, " : "without {}, "),
+        Quoted(failure_.copy));
+  }
+
+  // Adds the steps, and gives the rest of the headline.
+  std::string TellFailure() {
+    switch (failure_.obligation) {
+      case Obligation::kRead:
+        return TellRead();
+      case Obligation::kOutput:
+        return TellFinalContents(fmt::format("output {}", failure_.port));
+      case Obligation::kState:
+        return TellFinalContents(Titled(failure_.at.node));
+      case Obligation::kOutputAlias:
+        return TellOutputAlias();
+      case Obligation::kOverlap:
+        return TellOverlap();
+      case Obligation::kOrder:
+        AddStep(failure_.other, Quoted(failure_.other) + " had to run first");
+        AddStep(failure_.at.node, at_ + " no longer waits for it");
+        return fmt::format("{} can run before {}", at_, Quoted(failure_.other));
+      case Obligation::kProtected:
+        AddStep(failure_.at.node, at_ + " is marked _cannot_be_deleted or no_need_constant_folding");
+        return fmt::format("the protected copy {} is gone", at_);
+    }
+    return "";
+  }
+
+  std::string Seen() const {
+    if (!failure_.seen) return "other contents";
+    const Moment& moment = failure_.seen->moment;
+    return failure_.seen->kind == Origin::Kind::kWrite
+               ? fmt::format("what {} wrote", Describe(moment))
+               : fmt::format("what {} held at the start", Titled(moment.node));
+  }
+
+  // The write that should have been seen, and the one in the way. `wanted` and `buffer` end their sentences.
+  void TellWrites(std::string_view wanted, std::string_view buffer) {
+    if (const auto& expected = failure_.expected) {
+      AddStep(expected->moment.node,
+              expected->kind == Origin::Kind::kWrite
+                  ? fmt::format("{} writes what {}", Describe(expected->moment), wanted)
+                  : fmt::format("{} starts with what {}", Titled(expected->moment.node), wanted));
+    }
+    const auto& overwriter = failure_.overwriter;
+    if (overwriter && failure_.seen != Origin{Origin::Kind::kInitial, *overwriter}) {
+      AddStep(overwriter->node,
+              fmt::format("{} gets in the way: it writes {}", Describe(*overwriter), buffer));
+    }
+  }
+
+  std::string TellRead() {
+    const bool test = failure_.at.phase == Phase::kTest;
+    const std::string reader = (test ? "the test of " : "") + Quoted(failure_.at.node);
+    TellWrites(reader + " should read", fmt::format("the buffer that {} reads", reader));
+    AddStep(failure_.at.node,
+            fmt::format("{} reads {}, and sees {}", at_,
+                        test ? "the condition" : fmt::format("operand {}", failure_.port), Seen()));
+    return reader + " reads the wrong contents";
+  }
+
+  std::string TellFinalContents(const std::string& holder) {
+    TellWrites(holder + " should end with", "the buffer of " + holder);
+    AddStep(failure_.at.node, fmt::format("{} ends with {}", holder, Seen()));
+    return holder + " ends with the wrong contents";
+  }
+
+  std::string TellOutputAlias() {
+    if (failure_.other == failure_.at.node) {
+      const auto [first, second] = std::minmax(failure_.port, failure_.other_port);
+      AddStep(failure_.at.node, fmt::format("{} hands the caller one buffer twice", at_));
+      return fmt::format("outputs {} and {} are one buffer", first, second);
+    }
+    AddStep(failure_.other, Titled(failure_.other) + " has a buffer that outlives the run");
+    AddStep(failure_.at.node,
+            fmt::format("{} hands that buffer to the caller as output {}", at_, failure_.port));
+    return fmt::format("output {} is the buffer of {}", failure_.port, Titled(failure_.other));
+  }
+
+  std::string TellOverlap() {
+    const NodeId id = names_.Find(failure_.at.node);
+    const bool loop = id != kNone && graph_.role(id) == Role::kLoop;
+    const auto port_name = [&](std::uint32_t port) {
+      if (id == kNone || port < graph_.operand_count(id))
+        return fmt::format("{} {}", loop ? "slot" : "operand", port);
+      return fmt::format("result {}", port - graph_.operand_count(id));
+    };
+    const auto [first, second] = std::minmax(failure_.port, failure_.other_port);
+    AddStep(failure_.at.node, fmt::format("{} writes a buffer that is both its {} and its {}", at_,
+                                          port_name(first), port_name(second)));
+    return fmt::format("{} writes a buffer that it has twice", Quoted(failure_.at.node));
+  }
+
+  std::string Choice(const PathChoice& choice) const {
+    const std::string wrapper = Describe(choice.wrapper);
+    if (choice.loop) return fmt::format("{} makes {}", wrapper, Counted(choice.value, "trip"));
+    const NodeId id = names_.Find(choice.wrapper.node);
+    if (id != kNone && graph_.node(id).type.ends_with("If") && choice.value < 2) {
+      return fmt::format("{} takes its {} branch", wrapper, choice.value == 0 ? "then" : "else");
+    }
+    return fmt::format("{} takes branch {}", wrapper, choice.value);
+  }
+
+  void NotePath() {
+    std::vector<std::string> choices;
+    for (const PathChoice& choice : failure_.path) choices.push_back(Choice(choice));
+    if (!choices.empty()) story_.notes.push_back("when " + Listed(choices, kLongestList));
+  }
+
+  void NoteSchedule() {
+    if (failure_.frequency == Frequency::kEverySchedule) {
+      story_.notes.emplace_back("under every schedule");
+      return;
+    }
+    std::vector<std::string> steps;
+    for (const Moment& moment : failure_.schedule) steps.push_back(Describe(moment));
+    if (steps.size() > kLongestList) {
+      steps.erase(steps.begin() + 1, steps.end() - kLongestList + 1);
+      steps.front() = "…";
+    }
+    if (failure_.frequency == Frequency::kSomeSchedules) {
+      story_.notes.push_back(fmt::format("only under some schedules{}{}", steps.empty() ? "" : ", such as ",
+                                         fmt::join(steps, " → ")));
+    } else if (!steps.empty()) {
+      story_.notes.push_back(
+          fmt::format("under the schedule {}, and perhaps others", fmt::join(steps, " → ")));
+    }
+  }
+
+  const Counterexample& failure_;
+  const NameIndex& names_;
+  const Graph& graph_;
+  const std::string at_;
+  Story story_;
+};
+
+Json ToJson(const Moment& moment) {
+  constexpr std::array kPhases = {"run", "test", "copy-back"};
+  return Json::Object({{"node", moment.node},
+                       {"phase", kPhases.at(static_cast<std::size_t>(moment.phase))},
+                       {"trips", moment.trips}});
+}
+
+Json ToJson(const Origin& origin) {
+  Json json = ToJson(origin.moment);
+  json.Set("initial", origin.kind == Origin::Kind::kInitial);
+  return json;
+}
+
+Json ToJson(const PathChoice& choice) {
+  Json json = ToJson(choice.wrapper);
+  json.Set(choice.loop ? "trip_count" : "branch", choice.value);
+  return json;
+}
+
+template <typename T>
+Json ToJson(const std::vector<T>& items) {
+  Json list = Json::Array();
+  for (const T& item : items) list.Append(ToJson(item));
+  return list;
+}
+
+Json ToJson(const Counterexample& failure, const Story& story) {
+  constexpr std::array kFrequencies = {"every", "some", "undetermined"};
+  Json json = Json::Object({{"obligation", ToString(failure.obligation)},
+                            {"copy", failure.copy.empty() ? Json() : Json(failure.copy)},
+                            {"summary", story.headline},
+                            {"at", ToJson(failure.at)},
+                            {"port", failure.port},
+                            {"schedules", kFrequencies.at(static_cast<std::size_t>(failure.frequency))}});
+  if (!failure.other.empty()) json.Set("other", failure.other);
+  if (failure.obligation == Obligation::kOverlap || failure.other == failure.at.node) {
+    json.Set("other_port", failure.other_port);
+  }
+  if (failure.expected) json.Set("expected", ToJson(*failure.expected));
+  if (failure.overwriter) json.Set("overwriter", ToJson(*failure.overwriter));
+  if (failure.seen) json.Set("seen", ToJson(*failure.seen));
+  json.Set("path", ToJson(failure.path));
+  json.Set("schedule", ToJson(failure.schedule));
+  return json;
+}
+
+}  // namespace
+
+Story TellStory(const Counterexample& counterexample, const NameIndex& before) {
+  return Teller(counterexample, before).Tell();
+}
+
+std::string StoryLines(const Story& story, std::string_view indent) {
+  std::string lines;
+  for (std::size_t k = 0; k < story.steps.size(); ++k) {
+    lines += fmt::format("{}{}. {}\n", indent, k + 1, story.steps[k].text);
+  }
+  if (!story.notes.empty())
+    lines += fmt::format("{}This happens {}.\n", indent, fmt::join(story.notes, ", "));
+  return lines;
+}
+
+std::string VerdictText(const Verdict& verdict, const NameIndex& before) {
+  if (verdict.outcome == Outcome::kUnknown) return fmt::format("unknown: {}\n", Printable(verdict.reason));
+  if (!verdict.counterexample) return fmt::format("{}\n", ToString(verdict.outcome));
+  const Story story = TellStory(*verdict.counterexample, before);
+  return fmt::format("refuted ({}): {}\n{}", ToString(verdict.counterexample->obligation), story.headline,
+                     StoryLines(story, "  "));
+}
+
+void SetVerdict(Json& object, const Verdict& verdict, const NameIndex& before) {
+  object.Set("verdict", ToString(verdict.outcome));
+  if (verdict.outcome == Outcome::kUnknown) object.Set("reason", verdict.reason);
+  if (const auto& failure = verdict.counterexample) {
+    object.Set("counterexample", ToJson(*failure, TellStory(*failure, before)));
+  }
+}
+
+}  // namespace copyproof::cli

@@ -1,0 +1,38 @@
+// A counterexample in words, in the user's node names.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/show/json.h"
+#include "cli/show/name_index.h"
+#include "verifier/verdict.h"
+
+namespace copyproof::cli {
+
+// All its text is `Printable`.
+struct Story {
+  struct Step {
+    NodeId node = kNone;  // kNone if only the second graph has it.
+    std::string text;
+  };
+
+  std::string headline;            // "without 'm', 'r' reads the wrong contents"
+  std::vector<Step> steps;         // Pictures give their nodes the same numbers, from 1.
+  std::vector<std::string> notes;  // The branches and trips, and the schedules that fail.
+};
+
+// `before` indexes the first graph.
+Story TellStory(const Counterexample& counterexample, const NameIndex& before);
+
+// The numbered steps and the notes, one a line, each after `indent`.
+std::string StoryLines(const Story& story, std::string_view indent);
+
+// "refuted (read): " with the headline and the lines; "unknown: " with the reason; or "proved". Ends a line.
+std::string VerdictText(const Verdict& verdict, const NameIndex& before);
+
+// Sets "verdict", and "counterexample" or "reason" where there is one.
+void SetVerdict(Json& object, const Verdict& verdict, const NameIndex& before);
+
+}  // namespace copyproof::cli
