@@ -1,0 +1,162 @@
+// `Interpret` and `SchedulesDiffer`: every path, with every schedule.
+#include <algorithm>
+#include <numeric>
+
+#include "verifier/interpreter.h"
+#include "verifier/interpreter/story.h"
+#include "verifier/interpreter/structure.h"
+
+namespace copyproof {
+namespace interpreter {
+namespace {
+
+// Yields each path once, those with the fewest trips and the earliest branches first: counterexamples are
+// then short, and a search that is cut off has not spent itself on one corner. A path is its parent with one
+// decision raised by one, at or after the one that the parent raised; all later decisions are 0.
+class Paths {
+ public:
+  Paths(const Blueprint& blueprint, std::uint32_t max_trips) : blueprint_(blueprint), max_trips_(max_trips) {}
+
+  bool done() const { return next_ == queue_.size(); }
+
+  Program Next() {
+    const std::size_t self = next_++;
+    std::vector<std::uint32_t> values(queue_[self].raised + 1);
+    for (std::size_t at = self; at != 0; at = queue_[at].parent) ++values[queue_[at].raised];
+    std::size_t asked = 0;
+    Program program =
+        blueprint_.Unroll([&](const Decision&) { return asked < values.size() ? values[asked++] : 0; });
+    for (std::size_t k = queue_[self].raised; k < program.path.size(); ++k) {
+      const Decision& decision = program.path[k];
+      if (decision.value < (decision.loop ? max_trips_ : decision.branches - 1)) queue_.push_back({self, k});
+    }
+    return program;
+  }
+
+ private:
+  struct Path {
+    std::size_t parent = 0;
+    std::size_t raised = 0;
+  };
+
+  const Blueprint& blueprint_;
+  std::uint32_t max_trips_;
+  std::vector<Path> queue_ = {Path{}};
+  std::size_t next_ = 0;
+};
+
+// What one obligation sees of a behaviour.
+Behaviour Part(const Program& program, const Behaviour& behaviour, Obligation obligation) {
+  const auto range = std::ranges::equal_range(program.observations, obligation, {}, &Observation::obligation);
+  const auto first = behaviour.begin() + (range.begin() - program.observations.begin());
+  return {first, first + std::ssize(range)};
+}
+
+class Comparison {
+ public:
+  Comparison(const Graph& before, const Graph& after, const Matching& matching,
+             const InterpreterLimits& limits)
+      : vocabulary_(before, after, matching), limits_(limits), budget_(limits.max_steps) {
+    for (const auto& story :
+         {FindLostOrder(before, after, matching), FindLostProtectedCopy(before, matching)}) {
+      if (story) Record(*story);
+    }
+  }
+
+  Enumeration Run() && {
+    const Blueprint first(vocabulary_, Side::kBefore);
+    const Blueprint second(vocabulary_, Side::kAfter);
+    for (Paths paths(first, limits_.max_trips); !paths.done() && !budget_.exhausted();) {
+      const Program before = paths.Next();
+      const Program after = second.Follow(before.path);
+      if (!budget_.Spend(std::uint64_t{before.size()} + after.size() + 1)) break;
+      CompareBehaviours(before, after);
+      for (const Sharing& sharing : NewSharings(before, after)) {
+        if (!result_.broken.contains(sharing.obligation)) Record(TellSharing(vocabulary_, after, sharing));
+      }
+    }
+    result_.complete = result_.complete && !budget_.exhausted();
+    return std::move(result_);
+  }
+
+ private:
+  void Record(const Counterexample& story) {
+    result_.broken.insert(story.obligation);
+    if (!result_.counterexample || story.obligation < result_.counterexample->obligation) {
+      result_.counterexample = story;
+    }
+  }
+
+  // An obligation is broken if its part of a behaviour is new. Where only the parts together are new, the
+  // story picks one.
+  void CompareBehaviours(const Program& before, const Program& after) {
+    const std::set<Behaviour> allowed = Machine(before, budget_).AllBehaviours();
+    if (budget_.exhausted()) return;
+    std::set<Behaviour> added = Machine(after, budget_).AllBehaviours();
+    std::erase_if(added, [&](const Behaviour& behaviour) { return allowed.contains(behaviour); });
+    if (added.empty()) return;
+    for (const Obligation obligation : {Obligation::kRead, Obligation::kOutput, Obligation::kState}) {
+      if (result_.broken.contains(obligation)) continue;
+      std::set<Behaviour> parts;
+      for (const Behaviour& behaviour : allowed) parts.insert(Part(before, behaviour, obligation));
+      const auto is_new = [&](const Behaviour& seen) {
+        return !parts.contains(Part(after, seen, obligation));
+      };
+      const auto found = std::ranges::find_if(added, is_new);
+      if (found == added.end()) continue;
+      if (HasMismatch() || Tell(before, after, *found)) result_.broken.insert(obligation);
+    }
+    if (!HasMismatch()) Tell(before, after, *added.begin());
+  }
+
+  bool HasMismatch() const {
+    return result_.counterexample && result_.counterexample->obligation <= Obligation::kState;
+  }
+
+  bool Tell(const Program& before, const Program& after, const Behaviour& seen) {
+    Budget budget(limits_.max_steps);
+    const std::optional<Schedule> schedule = Machine(after, budget).FindSchedule(seen);
+    const auto story = schedule ? TellMismatch(vocabulary_, before, after, *schedule, budget) : std::nullopt;
+    if (story) {
+      Record(*story);
+    } else if (budget.exhausted()) {
+      result_.complete = false;
+    } else {
+      throw InternalError("the interpreter cannot reproduce a behaviour that it has enumerated");
+    }
+    return story.has_value();
+  }
+
+  Vocabulary vocabulary_;
+  InterpreterLimits limits_;
+  Budget budget_;
+  Enumeration result_;
+};
+
+std::optional<bool> HasTwoBehaviours(const Graph& graph, const InterpreterLimits& limits) {
+  std::vector<NodeId> same(graph.node_limit());
+  std::iota(same.begin(), same.end(), 0);
+  Vocabulary vocabulary(graph, graph, {same, same});
+  const Blueprint blueprint(vocabulary, Side::kBefore);
+  Budget budget(limits.max_steps);
+  for (Paths paths(blueprint, limits.max_trips); !paths.done() && !budget.exhausted();) {
+    const Program program = paths.Next();
+    if (budget.Spend(program.size()) && Machine(program, budget).AllBehaviours(2).size() > 1) return true;
+  }
+  return budget.exhausted() ? std::nullopt : std::optional(false);
+}
+
+}  // namespace
+}  // namespace interpreter
+
+Expected<Enumeration> Interpret(const Graph& before, const Graph& after, const InterpreterLimits& limits) {
+  return Match(before, after).map([&](const Matching& matching) {
+    return interpreter::Comparison(before, after, matching, limits).Run();
+  });
+}
+
+std::optional<bool> SchedulesDiffer(const Graph& graph, const InterpreterLimits& limits) {
+  return interpreter::HasTwoBehaviours(graph, limits);
+}
+
+}  // namespace copyproof

@@ -1,0 +1,95 @@
+// One path through a graph, written out as steps on concrete buffers. Only the schedule is left open.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "verifier/interpreter/dag.h"
+#include "verifier/interpreter/vocabulary.h"
+
+namespace copyproof::interpreter {
+
+using StepId = std::uint32_t;
+using ObservationId = std::uint32_t;
+
+struct Read {
+  BufferId buffer = kNone;
+  ObservationId observation = kNone;
+};
+
+// Writes `contents`, or else what buffer `from` held when the step began.
+struct Write {
+  BufferId buffer = kNone;
+  FactId contents = kNone;
+  BufferId from = kNone;
+};
+
+struct Observation {
+  Obligation obligation = Obligation::kRead;
+  FactId place = kNone;
+  BufferId buffer = kNone;
+  StepId step = kNone;  // kNone: when everything has run.
+};
+
+// Two ports with one buffer, of the kind that `output-alias` or `overlap` forbids to be new.
+struct Sharing {
+  Obligation obligation = Obligation::kOverlap;
+  Instance at;
+  std::uint32_t port = 0;
+  std::uint32_t other_port = 0;
+  BufferId lasting = kNone;  // In place of `other_port`, for an output that is a lasting buffer.
+  auto operator<=>(const Sharing&) const = default;
+};
+
+// The branch that a wrapper takes, or the trips that it makes.
+struct Decision {
+  Instance wrapper;
+  bool loop = false;
+  std::uint32_t branches = 0;
+  std::uint32_t value = 0;
+};
+
+struct Program {
+  // By step. The numbering is one valid schedule.
+  std::vector<Instance> steps;
+  Dag predecessors;
+  Lists<Read> reads;
+  Lists<Write> writes;
+
+  std::vector<FactId> initial;  // By buffer. kNone if it is written before it is read.
+  // Reads, outputs, then state. Both graphs' programs for one path list the same places in the same order.
+  std::vector<Observation> observations;
+  std::vector<Sharing> sharings;  // Sorted.
+  std::vector<Decision> path;
+
+  std::uint32_t size() const { return static_cast<std::uint32_t>(steps.size()); }
+  bool TouchesMemory(StepId step) const { return !reads[step].empty() || !writes[step].empty(); }
+};
+
+// Gives a decision its value. It is asked in the order of `Program::path`.
+using Chooser = std::function<std::uint32_t(const Decision&)>;
+
+// What all paths through one graph have in common.
+class Blueprint {
+ public:
+  Blueprint(Vocabulary& vocabulary, Side side);
+
+  Program Unroll(const Chooser& choose) const;
+  // Takes the decisions of `path`, which may be the other graph's. Throws InternalError if one is missing.
+  Program Follow(std::vector<Decision> path) const;
+
+ private:
+  class Unroller;
+
+  void PlaceResults();
+
+  Vocabulary& vocabulary_;
+  Side side_;
+  const Graph& graph_;
+  std::vector<std::vector<NodeId>> order_;  // By body, each node after its predecessors.
+  std::vector<BufferId> placement_;         // By port number: the paired input that a result is placed in.
+};
+
+}  // namespace copyproof::interpreter

@@ -1,0 +1,204 @@
+#include "verifier/interpreter/story.h"
+
+#include <algorithm>
+#include <iterator>
+
+namespace copyproof::interpreter {
+namespace {
+
+// A frequency only adorns a story, so it gets little time.
+constexpr std::uint64_t kFrequencySteps = 50000;
+
+// Observations that no schedule of the first graph makes together, though one does if any is left out.
+struct Mismatch {
+  std::vector<ObservationId> observations;  // Sorted.
+  Behaviour nearest;                        // Of the first graph. It agrees on all but the first of them.
+};
+
+std::vector<ObservationId> Differences(const Behaviour& a, const Behaviour& b) {
+  std::vector<ObservationId> differences;
+  for (ObservationId id = 0; id < a.size(); ++id) {
+    if (a[id] != b[id]) differences.push_back(id);
+  }
+  return differences;
+}
+
+std::optional<Behaviour> Agreeing(const Machine& machine, const Behaviour& seen,
+                                  std::span<const ObservationId> watched) {
+  const std::optional<Schedule> schedule = machine.FindSchedule(seen, watched);
+  return schedule ? std::optional(RunSchedule(machine.program(), *schedule)) : std::nullopt;
+}
+
+Mismatch Shrink(const Machine& before, const Behaviour& seen, Mismatch mismatch) {
+  std::ranges::sort(mismatch.observations);
+  for (std::size_t k = mismatch.observations.size(); k-- > 0;) {
+    std::vector<ObservationId> rest = mismatch.observations;
+    rest.erase(rest.begin() + static_cast<std::ptrdiff_t>(k));
+    if (auto nearest = Agreeing(before, seen, rest)) {
+      mismatch.nearest = *std::move(nearest);
+    } else {
+      mismatch.observations = std::move(rest);
+    }
+  }
+  return mismatch;
+}
+
+// The result means nothing if the machine's budget runs out.
+std::optional<Mismatch> FindMismatch(const Machine& before, const Behaviour& seen) {
+  Mismatch mismatch{{}, RunSchedule(before.program(), PlainSchedule(before.program()))};
+  std::vector<ObservationId> differences = Differences(mismatch.nearest, seen);
+  // What is impossible by itself differs in every schedule, this one included.
+  for (const ObservationId id : differences) {
+    if (!before.FindSchedule(seen, std::span(&id, 1))) return Mismatch{{id}, std::move(mismatch.nearest)};
+  }
+  for (; !differences.empty(); differences = Differences(mismatch.nearest, seen)) {
+    mismatch.observations.push_back(differences.front());
+    std::optional<Behaviour> nearer = Agreeing(before, seen, mismatch.observations);
+    if (!nearer) return Shrink(before, seen, std::move(mismatch));
+    mismatch.nearest = *std::move(nearer);
+  }
+  return std::nullopt;
+}
+
+Frequency FindFrequency(const Program& before, const Program& after, const Behaviour& correct) {
+  Budget budget(kFrequencySteps + std::uint64_t{4} * after.size());
+  const Machine second(after, budget);
+  if (second.race_free()) return Frequency::kEverySchedule;
+  if (second.FindSchedule(correct)) return Frequency::kSomeSchedules;
+  const Machine first(before, budget);
+  if (first.race_free()) return Frequency::kEverySchedule;
+  for (const Behaviour& behaviour : second.AllBehaviours()) {
+    if (first.FindSchedule(behaviour)) return Frequency::kSomeSchedules;
+  }
+  return budget.exhausted() ? Frequency::kNotDetermined : Frequency::kEverySchedule;
+}
+
+// Every write of one run, with where its contents came from.
+class History {
+ public:
+  History(const Program& program, const Schedule& schedule)
+      : program_(program), seen_write_(program.observations.size(), kNone) {
+    Memory memory(program);
+    std::vector<std::uint32_t> latest(program.initial.size(), kNone);
+    for (const StepId step : schedule) {
+      for (const Read& read : program.reads[step]) seen_write_[read.observation] = latest[read.buffer];
+      const std::size_t first = writes_.size();
+      for (const Write& write : program.writes[step]) {
+        const bool copied = write.from != kNone;
+        writes_.push_back({step, write.buffer, copied ? memory.contents()[write.from] : write.contents,
+                           memory.contents()[write.buffer], write.from, copied ? latest[write.from] : kNone});
+      }
+      for (std::size_t k = first; k < writes_.size(); ++k)
+        latest[writes_[k].buffer] = static_cast<std::uint32_t>(k);
+      memory.Run(program, step);
+    }
+    for (ObservationId id = 0; id < seen_write_.size(); ++id) {
+      const Observation& observation = program.observations[id];
+      if (observation.step == kNone) seen_write_[id] = latest[observation.buffer];
+    }
+  }
+
+  // Of the steps that brought the contents seen, the one that destroyed `expected`, or else the last.
+  StepId Overwriter(ObservationId id, FactId expected) const {
+    for (std::uint32_t k = seen_write_[id]; k != kNone; k = writes_[k].source) {
+      if (writes_[k].replaced == expected) return writes_[k].step;
+    }
+    return seen_write_[id] == kNone ? kNone : writes_[seen_write_[id]].step;
+  }
+
+  // Marks the observer, the steps that brought what it saw, and those that make or bring `expected`.
+  void MarkBearing(ObservationId id, FactId expected, std::vector<bool>& steps) const {
+    const Observation& observation = program_.observations[id];
+    if (observation.step != kNone) steps[observation.step] = true;
+    std::set<BufferId> route = {observation.buffer};
+    for (std::uint32_t k = seen_write_[id]; k != kNone; k = writes_[k].source) {
+      steps[writes_[k].step] = true;
+      route.insert(writes_[k].from);
+    }
+    for (const Entry& write : writes_) {
+      if (write.contents == expected && (write.from == kNone || route.contains(write.buffer))) {
+        steps[write.step] = true;
+      }
+    }
+  }
+
+ private:
+  struct Entry {
+    StepId step = kNone;
+    BufferId buffer = kNone;
+    FactId contents = kNone;
+    FactId replaced = kNone;
+    BufferId from = kNone;         // For a copy: the buffer that it read,
+    std::uint32_t source = kNone;  // and the write that it found there.
+  };
+
+  const Program& program_;
+  std::vector<Entry> writes_;
+  std::vector<std::uint32_t> seen_write_;  // By observation. kNone: initial contents.
+};
+
+std::vector<PathChoice> TellPath(const Vocabulary& vocabulary, const Program& program) {
+  std::vector<PathChoice> path;
+  for (const Decision& decision : program.path) {
+    path.push_back({vocabulary.Tell(decision.wrapper), decision.loop, decision.value});
+  }
+  return path;
+}
+
+Counterexample TellPlace(const Vocabulary& vocabulary, const Observation& observation) {
+  const Fact& place = vocabulary.fact(observation.place);
+  if (observation.obligation == Obligation::kState) {
+    return {.obligation = Obligation::kState, .at = {std::string(vocabulary.lasting()[place.port].name)}};
+  }
+  return {.obligation = observation.obligation, .at = vocabulary.Tell(place.at), .port = place.port};
+}
+
+}  // namespace
+
+std::vector<Sharing> NewSharings(const Program& before, const Program& after) {
+  std::vector<Sharing> added;
+  std::ranges::set_difference(after.sharings, before.sharings, std::back_inserter(added));
+  return added;
+}
+
+Counterexample TellSharing(const Vocabulary& vocabulary, const Program& after, const Sharing& sharing) {
+  Counterexample story{.obligation = sharing.obligation,
+                       .at = vocabulary.Tell(sharing.at),
+                       .port = sharing.port,
+                       .other_port = sharing.other_port,
+                       .path = TellPath(vocabulary, after),
+                       .frequency = Frequency::kEverySchedule};
+  if (sharing.obligation == Obligation::kOverlap) {
+    story.schedule = {story.at};
+  } else {
+    story.other = sharing.lasting == kNone ? story.at.node : vocabulary.lasting()[sharing.lasting].name;
+  }
+  return story;
+}
+
+std::optional<Counterexample> TellMismatch(const Vocabulary& vocabulary, const Program& before,
+                                           const Program& after, const Schedule& schedule, Budget& budget) {
+  const Behaviour seen = RunSchedule(after, schedule);
+  const std::optional<Mismatch> mismatch = FindMismatch(Machine(before, budget), seen);
+  if (!mismatch || budget.exhausted()) return std::nullopt;
+
+  const ObservationId named = mismatch->observations.front();
+  Counterexample story = TellPlace(vocabulary, after.observations[named]);
+  story.expected = vocabulary.TellOrigin(mismatch->nearest[named]);
+  story.seen = vocabulary.TellOrigin(seen[named]);
+  const History history(after, schedule);
+  if (const StepId step = history.Overwriter(named, mismatch->nearest[named]); step != kNone) {
+    story.overwriter = vocabulary.Tell(after.steps[step]);
+  }
+  std::vector<bool> bearing(after.size());
+  for (const ObservationId id : mismatch->observations)
+    history.MarkBearing(id, mismatch->nearest[id], bearing);
+  for (const StepId step : schedule) {
+    if (bearing[step]) story.schedule.push_back(vocabulary.Tell(after.steps[step]));
+  }
+  story.path = TellPath(vocabulary, after);
+  story.frequency = FindFrequency(before, after, mismatch->nearest);
+  return story;
+}
+
+}  // namespace copyproof::interpreter

@@ -1,0 +1,104 @@
+// Numbers for nodes, trips, lasting buffers and contents that mean the same in both graphs.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "graph/graph.h"
+#include "verifier/matching.h"
+#include "verifier/verdict.h"
+
+namespace copyproof::interpreter {
+
+enum class Side : std::uint8_t { kBefore, kAfter };
+
+using NodeKey = std::uint32_t;   // The same for a node and its twin.
+using TripsId = std::uint32_t;   // A list of trip numbers, as in `Moment`.
+using BufferId = std::uint32_t;  // The lasting buffers come first; the rest belong to one program.
+using FactId = std::uint32_t;
+
+inline constexpr TripsId kOutsideLoops = 0;
+
+// One run of a node.
+struct Instance {
+  NodeKey node = kNone;
+  TripsId trips = kOutsideLoops;
+  Phase phase = Phase::kRun;
+  auto operator<=>(const Instance&) const = default;
+};
+
+// Some contents, or a place where contents are observed. Results are numbered after the operands.
+struct Fact {
+  enum class Kind : std::uint8_t {
+    kWritten,      // What `at` writes on `port`.
+    kUnconnected,  // What is in the buffer of a port that nothing feeds.
+    kInitial,      // What lasting buffer `port` holds at first.
+    kRead,         // `at` reads operand `port`.
+    kOutput,       // Output `port` at the end.
+    kState,        // Lasting buffer `port` at the end.
+  } kind = Kind::kWritten;
+  Instance at;
+  std::uint32_t port = 0;
+  bool operator==(const Fact&) const = default;
+};
+
+// An input, a variable or a constant.
+struct LastingBuffer {
+  std::string_view name;
+  std::uint32_t input = kNone;  // Its index, if an option can name it.
+};
+
+// The graphs must outlive it.
+class Vocabulary {
+ public:
+  Vocabulary(const Graph& before, const Graph& after, Matching matching);
+
+  const Graph& graph(Side side) const { return side == Side::kBefore ? before_ : after_; }
+  NodeKey Key(Side side, NodeId id) const;
+
+  TripsId Enter(TripsId outer, std::uint32_t trip);
+  TripsId Trips(std::span<const std::uint32_t> trips);
+
+  const std::vector<LastingBuffer>& lasting() const { return lasting_; }
+  BufferId BufferOfNode(NodeKey key) const { return buffer_of_node_[key]; }
+  BufferId BufferOfInput(std::uint32_t index) const { return inputs_.at(index); }
+  BufferId BufferOfStore(Side side, std::string_view name) const;
+
+  FactId Intern(const Fact& fact);
+  const Fact& fact(FactId id) const { return facts_[id]; }
+
+  Moment Tell(const Instance& instance) const;
+  Origin TellOrigin(FactId contents) const;
+
+ private:
+  struct FactHash {
+    std::size_t operator()(const Fact& fact) const;
+  };
+
+  void AddLastingNodes();
+  void AddStores(const Graph& graph);
+  // The buffer under `key`, which is `buffer` if the key is new.
+  template <typename Map>
+  BufferId Shared(Map& buffers, typename Map::key_type key, LastingBuffer buffer);
+
+  const Graph& before_;
+  const Graph& after_;
+  Matching matching_;
+  std::vector<std::pair<TripsId, std::uint32_t>> trips_;  // All but the innermost trip, and that one.
+  std::map<std::pair<TripsId, std::uint32_t>, TripsId> trips_ids_;
+  std::vector<LastingBuffer> lasting_;
+  std::vector<BufferId> buffer_of_node_;
+  std::unordered_map<std::uint32_t, BufferId> inputs_;
+  std::unordered_map<std::string_view, BufferId> variables_;
+  std::vector<Fact> facts_;
+  std::unordered_map<Fact, FactId, FactHash> fact_ids_;
+};
+
+}  // namespace copyproof::interpreter
