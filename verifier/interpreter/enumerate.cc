@@ -45,11 +45,17 @@ class Paths {
   std::size_t next_ = 0;
 };
 
-// What one obligation sees of a behaviour.
-Behaviour Part(const Program& program, const Behaviour& behaviour, Obligation obligation) {
-  const auto range = std::ranges::equal_range(program.observations, obligation, {}, &Observation::obligation);
-  const auto first = behaviour.begin() + (range.begin() - program.observations.begin());
-  return {first, first + std::ssize(range)};
+// Empty if `seen` is allowed. In sorted order, those that share its longest prefix are its neighbours.
+std::optional<Obligation> BrokenBy(const Program& program, const Behaviour& seen,
+                                   const std::set<Behaviour>& allowed) {
+  const auto agreed = [&](const Behaviour& other) {
+    return std::ranges::mismatch(seen, other).in1 - seen.begin();
+  };
+  const auto above = allowed.lower_bound(seen);
+  const auto longest = std::max(above == allowed.end() ? 0 : agreed(*above),
+                                above == allowed.begin() ? 0 : agreed(*std::prev(above)));
+  if (longest == std::ssize(seen)) return std::nullopt;
+  return program.observations[longest].obligation;
 }
 
 class Comparison {
@@ -75,7 +81,7 @@ class Comparison {
         if (!result_.broken.contains(sharing.obligation)) Record(TellSharing(vocabulary_, after, sharing));
       }
     }
-    result_.complete = result_.complete && !budget_.exhausted();
+    result_.complete = !budget_.exhausted();
     return std::move(result_);
   }
 
@@ -87,32 +93,16 @@ class Comparison {
     }
   }
 
-  // An obligation is broken if its part of a behaviour is new. Where only the parts together are new, the
-  // story picks one.
   void CompareBehaviours(const Program& before, const Program& after) {
     const std::set<Behaviour> allowed = Machine(before, budget_).AllBehaviours();
     if (budget_.exhausted()) return;
-    std::set<Behaviour> added = Machine(after, budget_).AllBehaviours();
-    std::erase_if(added, [&](const Behaviour& behaviour) { return allowed.contains(behaviour); });
-    if (added.empty()) return;
-    for (const Obligation obligation : {Obligation::kRead, Obligation::kOutput, Obligation::kState}) {
-      if (result_.broken.contains(obligation)) continue;
-      std::set<Behaviour> parts;
-      for (const Behaviour& behaviour : allowed) parts.insert(Part(before, behaviour, obligation));
-      const auto is_new = [&](const Behaviour& seen) {
-        return !parts.contains(Part(after, seen, obligation));
-      };
-      const auto found = std::ranges::find_if(added, is_new);
-      if (found == added.end()) continue;
-      if (HasMismatch() || Tell(before, after, *found)) result_.broken.insert(obligation);
+    for (const Behaviour& seen : Machine(after, budget_).AllBehaviours()) {
+      const std::optional<Obligation> broken = BrokenBy(after, seen, allowed);
+      if (broken && !result_.broken.contains(*broken) && !Tell(before, after, seen)) return;
     }
-    if (!HasMismatch()) Tell(before, after, *added.begin());
   }
 
-  bool HasMismatch() const {
-    return result_.counterexample && result_.counterexample->obligation <= Obligation::kState;
-  }
-
+  // False if the limits leave the story untold.
   bool Tell(const Program& before, const Program& after, const Behaviour& seen) {
     Budget budget(limits_.max_steps);
     const std::optional<Schedule> schedule = Machine(after, budget).FindSchedule(seen);
@@ -120,7 +110,7 @@ class Comparison {
     if (story) {
       Record(*story);
     } else if (budget.exhausted()) {
-      result_.complete = false;
+      budget_ = budget;
     } else {
       throw InternalError("the interpreter cannot reproduce a behaviour that it has enumerated");
     }

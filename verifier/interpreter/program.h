@@ -1,6 +1,8 @@
 // One path through a graph, written out as steps on concrete buffers. Only the schedule is left open.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <compare>
 #include <cstdint>
 #include <functional>
@@ -25,6 +27,11 @@ struct Write {
   FactId contents = kNone;
   BufferId from = kNone;
 };
+
+// A behaviour that the first graph lacks breaks the first of these that cannot be matched along with those
+// before it: a wrong output after a wrong read is no news.
+inline constexpr std::array kObservedObligations = {Obligation::kRead, Obligation::kOutput,
+                                                    Obligation::kState};
 
 struct Observation {
   Obligation obligation = Obligation::kRead;
@@ -65,6 +72,10 @@ struct Program {
   std::vector<Decision> path;
 
   std::uint32_t size() const { return static_cast<std::uint32_t>(steps.size()); }
+  // How many observations belong to `last` and the obligations before it.
+  std::size_t ObservationsThrough(Obligation last) const {
+    return std::ranges::upper_bound(observations, last, {}, &Observation::obligation) - observations.begin();
+  }
   bool TouchesMemory(StepId step) const { return !reads[step].empty() || !writes[step].empty(); }
 };
 

@@ -12,12 +12,13 @@ constexpr std::uint64_t kFrequencySteps = 50000;
 // Observations that no schedule of the first graph makes together, though one does if any is left out.
 struct Mismatch {
   std::vector<ObservationId> observations;  // Sorted.
-  Behaviour nearest;                        // Of the first graph. It agrees on all but the first of them.
+  Behaviour nearest;                        // Of the first graph. It agrees on all but the last of them.
 };
 
-std::vector<ObservationId> Differences(const Behaviour& a, const Behaviour& b) {
+// Among the first `count` observations.
+std::vector<ObservationId> Differences(const Behaviour& a, const Behaviour& b, std::size_t count) {
   std::vector<ObservationId> differences;
-  for (ObservationId id = 0; id < a.size(); ++id) {
+  for (ObservationId id = 0; id < count; ++id) {
     if (a[id] != b[id]) differences.push_back(id);
   }
   return differences;
@@ -31,11 +32,12 @@ std::optional<Behaviour> Agreeing(const Machine& machine, const Behaviour& seen,
 
 Mismatch Shrink(const Machine& before, const Behaviour& seen, Mismatch mismatch) {
   std::ranges::sort(mismatch.observations);
-  for (std::size_t k = mismatch.observations.size(); k-- > 0;) {
+  for (std::size_t k = 0; k < mismatch.observations.size();) {
     std::vector<ObservationId> rest = mismatch.observations;
     rest.erase(rest.begin() + static_cast<std::ptrdiff_t>(k));
     if (auto nearest = Agreeing(before, seen, rest)) {
       mismatch.nearest = *std::move(nearest);
+      ++k;
     } else {
       mismatch.observations = std::move(rest);
     }
@@ -43,19 +45,24 @@ Mismatch Shrink(const Machine& before, const Behaviour& seen, Mismatch mismatch)
   return mismatch;
 }
 
-// The result means nothing if the machine's budget runs out.
+// Watches one more observation that the nearest behaviour gets wrong, until none is wrong or no schedule
+// agrees. The result means nothing if the machine's budget runs out.
 std::optional<Mismatch> FindMismatch(const Machine& before, const Behaviour& seen) {
   Mismatch mismatch{{}, RunSchedule(before.program(), PlainSchedule(before.program()))};
-  std::vector<ObservationId> differences = Differences(mismatch.nearest, seen);
-  // What is impossible by itself differs in every schedule, this one included.
-  for (const ObservationId id : differences) {
-    if (!before.FindSchedule(seen, std::span(&id, 1))) return Mismatch{{id}, std::move(mismatch.nearest)};
-  }
-  for (; !differences.empty(); differences = Differences(mismatch.nearest, seen)) {
-    mismatch.observations.push_back(differences.front());
-    std::optional<Behaviour> nearer = Agreeing(before, seen, mismatch.observations);
-    if (!nearer) return Shrink(before, seen, std::move(mismatch));
-    mismatch.nearest = *std::move(nearer);
+  for (const Obligation obligation : kObservedObligations) {
+    const std::size_t count = before.program().ObservationsThrough(obligation);
+    std::vector<ObservationId> wrong = Differences(mismatch.nearest, seen, count);
+    // What is impossible by itself makes the plainest story, and is wrong in every schedule, this one
+    // included.
+    for (const ObservationId id : wrong) {
+      if (!before.FindSchedule(seen, std::span(&id, 1))) return Mismatch{{id}, std::move(mismatch.nearest)};
+    }
+    for (; !wrong.empty(); wrong = Differences(mismatch.nearest, seen, count)) {
+      mismatch.observations.push_back(wrong.front());
+      std::optional<Behaviour> nearer = Agreeing(before, seen, mismatch.observations);
+      if (!nearer) return Shrink(before, seen, std::move(mismatch));
+      mismatch.nearest = *std::move(nearer);
+    }
   }
   return std::nullopt;
 }
@@ -182,7 +189,7 @@ std::optional<Counterexample> TellMismatch(const Vocabulary& vocabulary, const P
   const std::optional<Mismatch> mismatch = FindMismatch(Machine(before, budget), seen);
   if (!mismatch || budget.exhausted()) return std::nullopt;
 
-  const ObservationId named = mismatch->observations.front();
+  const ObservationId named = mismatch->observations.back();
   Counterexample story = TellPlace(vocabulary, after.observations[named]);
   story.expected = vocabulary.TellOrigin(mismatch->nearest[named]);
   story.seen = vocabulary.TellOrigin(seen[named]);

@@ -285,9 +285,7 @@ class Blueprint::Unroller {
     if (returns == kNone) return;
     const Instance at = Here(returns);
     const std::vector<BufferId> outputs = OperandBuffers(returns);
-    std::vector<bool> shared(outputs.size());
     ForEachSharedPair(outputs, [&](std::uint32_t p, std::uint32_t q) {
-      shared[p] = shared[q] = true;
       program_.sharings.push_back({Obligation::kOutputAlias, at, q, p});
     });
     for (std::uint32_t k = 0; k < outputs.size(); ++k) {
@@ -296,7 +294,8 @@ class Blueprint::Unroller {
       if (outputs[k] >= vocabulary_.lasting().size()) continue;
       const std::uint32_t input = vocabulary_.lasting()[outputs[k]].input;
       const Reuse& reuse = graph_.reuse();
-      const bool allowed = reuse.pairs.contains({input, k}) || (reuse.donated.contains(input) && !shared[k]);
+      // Two outputs that newly share a donated input are a pair of their own, above.
+      const bool allowed = reuse.pairs.contains({input, k}) || reuse.donated.contains(input);
       if (!allowed) program_.sharings.push_back({Obligation::kOutputAlias, at, k, 0, outputs[k]});
     }
   }
