@@ -152,15 +152,15 @@ Expected<void> Write(fs::path path, const Producer& produce) {
 Expected<std::string> ReadAll(int fd) {
   struct stat status = {};
   if (fd < 0 || fstat(fd, &status) != 0) return FailWith(errno);
-  const auto too_large = [] { return Fail("it is larger than the limit of 2 GiB"); };
-  if (std::cmp_greater(status.st_size, kMaxFileBytes)) return too_large();
+  const auto too_large = [] { return Fail("it exceeds the limit of 4 GiB"); };
+  if (std::cmp_greater(status.st_size, formats::kMaxFileBytes)) return too_large();
   std::string bytes;
   bytes.reserve(status.st_size);
   std::string chunk(kChunkBytes, '\0');
   while (const ssize_t count = read(fd, chunk.data(), chunk.size())) {
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) return FailWith(errno);
-    if (bytes.size() + count > kMaxFileBytes) return too_large();
+    if (bytes.size() + count > formats::kMaxFileBytes) return too_large();
     bytes.append(chunk, 0, count);
   }
   return bytes;
@@ -169,8 +169,13 @@ Expected<std::string> ReadAll(int fd) {
 }  // namespace
 
 Expected<std::string> ReadWholeFile(const fs::path& path) {
-  auto bytes = path == "-" ? ReadAll(STDIN_FILENO)
-                           : ReadAll(Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)).get());
+  Expected<std::string> bytes;
+  try {
+    bytes = path == "-" ? ReadAll(STDIN_FILENO)
+                        : ReadAll(Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)).get());
+  } catch (const std::bad_alloc&) {
+    bytes = FailWith(ENOMEM);
+  }
   if (!bytes) return Fail(fmt::format("{}: cannot read: {}", path.string(), bytes.error().message));
   return bytes;
 }

@@ -10,7 +10,7 @@
 
 namespace copyproof {
 
-// The path "-" is standard input. Refuses more than `kMaxFileBytes`.
+// The path "-" is standard input. Refuses more than 4 GiB.
 Expected<std::string> ReadWholeFile(const std::filesystem::path& path);
 
 // The file gets all of its new content or stays as it was, whatever fails and whenever the process is

@@ -1,42 +1,134 @@
 #include "graph/formats/io.h"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
+#include "graph/formats/decoding.h"
 #include "graph/formats/files.h"
-#include "graph/formats/notation.h"
-#include "graph/formats/notation_source.h"
+#include "graph/formats/om.h"
+#include "graph/formats/original.h"
 
 namespace copyproof {
+namespace {
+
+using formats::BadInput;
+using Warnings = std::vector<std::string>;
+
+void Decode(std::string bytes, Original& original) {
+  bytes = formats::Decompressed(std::move(bytes));
+  original.from_om =
+      bytes.starts_with(formats::kOmMagic) && bytes.substr(0, 8).find('\0') != std::string::npos;
+  if (original.from_om || formats::IsBinaryProtobuf(bytes)) {
+    original.content = original.from_om ? formats::ModelOfOm(bytes) : std::move(bytes);
+    original.format = Format::kGeBinary;
+  } else {
+    original.content = formats::PlainText(std::move(bytes));
+    original.format = formats::FormatOfText(original.content);
+  }
+}
+
+// The writers compare node by node, so this is all that they need of an original.
+bool IsEditOf(const Graph& graph, const Graph& before) {
+  if (graph.node_limit() < before.node_limit() || graph.body_limit() < before.body_limit()) return false;
+  for (NodeId id = 0; id < before.node_limit(); ++id) {
+    if (graph.body_of(id) != before.body_of(id)) return false;
+  }
+  for (BodyId id = 0; id < before.body_limit(); ++id) {
+    if (graph.body(id).wrapper != before.body(id).wrapper) return false;
+  }
+  return true;
+}
+
+Warnings Write(const Document& document, Format format, const Sink& sink) {
+  const Graph& graph = document.graph;
+  const Original* original = document.original.get();
+  if (original != nullptr && !IsEditOf(graph, original->as_read)) original = nullptr;
+  const bool files_options =
+      original != nullptr && !document.write_overrides && graph.options() == original->as_read.options();
+  const Options& options = files_options ? original->file_options : graph.options();
+  const bool from_ge = original != nullptr && original->format != Format::kNotation;
+  if (format == Format::kNotation) {
+    sink(formats::WriteNotation(graph, options, from_ge ? nullptr : original));
+    if (!from_ge || !original->has_unlifted_attributes) return {};
+    return {"the notation leaves out weights, and attributes that have no bearing on memory"};
+  }
+  const bool options_stay = from_ge && options == original->file_options;
+  Warnings warnings =
+      formats::WriteGe(graph, options_stay ? nullptr : &options, from_ge ? original : nullptr, format, sink);
+  if (from_ge && original->from_om) warnings.emplace_back("the .om model's weights and tasks are left out");
+  return warnings;
+}
+
+Expected<Warnings> TryToWrite(const Document& document, Format format, const Sink& sink) {
+  try {
+    return Write(document, format, sink);
+  } catch (const BadInput& bad) {
+    const std::string_view source = document.original ? std::string_view(document.original->content) : "";
+    return tl::unexpected(bad.Located("", source));
+  }
+}
+
+void NameTheFile(std::string_view name, Warnings& warnings) {
+  for (std::string& warning : warnings) warning = fmt::format("{}: {}", name, warning);
+}
+
+}  // namespace
 
 Expected<Document> ReadBytes(std::string bytes, std::string_view name, const ReadSettings& settings) {
+  const auto original = std::make_shared<Original>();
   try {
-    return Document{formats::ReadNotation(bytes, settings).graph};
-  } catch (const formats::BadInput& bad) {
-    return tl::unexpected(bad.Located(name, bytes));
+    Document document = {.original = original};
+    Decode(std::move(bytes), *original);
+    document.format = original->format;
+    if (document.format == Format::kNotation) {
+      formats::ReadNotation(*original, settings, document);
+    } else {
+      formats::ReadGe(name, *original, settings, document);
+    }
+    if (document.graph.node_limit() == 0) throw BadInput("the file holds no nodes");
+    original->as_read = document.graph;
+    NameTheFile(name, document.warnings);
+    return document;
+  } catch (const BadInput& bad) {
+    return tl::unexpected(bad.Located(name, original->content));
+  } catch (const std::bad_alloc&) {
+    return Fail(fmt::format("{}: there is not enough memory to read it", name));
   }
 }
 
 Expected<Document> ReadFile(const std::filesystem::path& path, const ReadSettings& settings) {
   auto bytes = ReadWholeFile(path);
   if (!bytes) return tl::unexpected(bytes.error());
-  return ReadBytes(*std::move(bytes), path.string(), settings);
+  return ReadBytes(*std::move(bytes), path == "-" ? "standard input" : path.string(), settings);
 }
 
 Expected<Format> FormatOfPath(const std::filesystem::path& path) {
   if (path.extension() == ".graph") return Format::kNotation;
-  return Fail(fmt::format("{}: the name must end in .graph", path.string()));
+  if (path.extension() == ".txt") return Format::kGeText;
+  if (path.extension() == ".air") return Format::kGeBinary;
+  return Fail(
+      fmt::format("{}: the name must end in .graph, .txt (GE text) or .air (GE binary)", path.string()));
 }
 
 Expected<std::string> WriteBytes(const Document& document, Format format) {
-  if (format != Format::kNotation) return Fail("only the notation can be written");
-  return PrintNotation(document.graph);
+  std::string bytes;
+  const auto written = TryToWrite(document, format, [&](std::string_view piece) { bytes += piece; });
+  if (!written) return tl::unexpected(written.error());
+  return bytes;
 }
 
-Expected<std::vector<std::string>> WriteFile(const Document& document, const std::filesystem::path& path) {
-  return FormatOfPath(path)
-      .and_then([&](Format format) { return WriteBytes(document, format); })
-      .and_then([&](const std::string& bytes) { return WriteAtomically(path, bytes); })
-      .map([] { return std::vector<std::string>(); });
+Expected<Warnings> WriteFile(const Document& document, const std::filesystem::path& path) {
+  Expected<Format> format = FormatOfPath(path);
+  if (!format && (path == "-" || path.native().starts_with("/dev/"))) format = document.format;
+  if (!format) return tl::unexpected(format.error());
+  Warnings warnings;
+  const auto written = StreamAtomically(path, [&](const Sink& sink) {
+    return TryToWrite(document, *format, sink).map([&](Warnings found) { warnings = std::move(found); });
+  });
+  if (!written) return tl::unexpected(written.error());
+  NameTheFile(path.string(), warnings);
+  return warnings;
 }
 
 }  // namespace copyproof

@@ -1,19 +1,16 @@
+#include "graph/formats/notation_defaults.h"
+
 #include <algorithm>
 
 #include <fmt/format.h>
 
-#include "graph/formats/notation_source.h"
+#include "graph/formats/reading.h"
 
 namespace copyproof::formats {
 namespace {
 
 bool IsWhile(std::string_view type) {
   return type == "While" || type == "_While" || type == "StatelessWhile";
-}
-
-bool IsSource(std::string_view type) {
-  return IsDataType(type) || type == "Variable" || type == "VariableV2" || type == "Const" ||
-         type == "Constant";
 }
 
 }  // namespace
@@ -37,7 +34,7 @@ std::uint32_t ImpliedResultCount(const Node& node, const ResultClues& clues, con
     count = 0;
   } else if (effect != nullptr && effect->kind == OperatorKind::kCopy) {
     count = std::max(operands, 1U);
-  } else if (!IsSource(node.type) && (effect == nullptr || effect->kind == OperatorKind::kPlain)) {
+  } else if (!IsSourceType(node.type) && (effect == nullptr || effect->kind == OperatorKind::kPlain)) {
     const auto in_place = static_cast<std::uint32_t>(effect == nullptr ? 0 : effect->in_place.size());
     count = std::max({1U, clues.used, in_place});
   }

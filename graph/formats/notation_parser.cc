@@ -7,13 +7,16 @@
 #include <fmt/format.h>
 
 #include "graph/formats/notation.h"
+#include "graph/formats/notation_defaults.h"
 #include "graph/formats/notation_lexer.h"
-#include "graph/formats/notation_source.h"
+#include "graph/formats/original.h"
 
 namespace copyproof::formats {
 namespace {
 
 using Kind = Lexer::Kind;
+
+constexpr std::int64_t kNotationVersion = 1;
 
 struct Reference {
   std::optional<std::string> name;  // Empty for an unconnected operand.
@@ -384,23 +387,22 @@ void AddEdges(const Statement& statement, NodeId id, Graph& graph) {
 
 }  // namespace
 
-ParsedNotation ReadNotation(std::string_view text, const ReadSettings& settings) {
+void ReadNotation(Original& original, const ReadSettings& settings, Document& document) {
   constexpr std::size_t kSpareResults = 65'536;
-  Outline outline = Parser(text).Parse();
-  ParsedNotation parsed = {.file_options = outline.options};
-  Graph& graph = parsed.graph;
+  Outline outline = Parser(original.content).Parse();
+  Graph& graph = document.graph;
   ResolveNames(outline);
   AddImpliedResults(outline, settings.operators ? *settings.operators : graph.operators(),
-                    text.size() + kSpareResults);
+                    original.content.size() + kSpareResults);
   AddNodes(outline, graph);
   for (NodeId id = 0; id < graph.node_limit(); ++id) {
     AddEdges(outline.statements[id], id, graph);
-    parsed.statements.push_back(outline.statements[id].span);
+    original.statements.push_back(outline.statements[id].span);
   }
-  FinishReading(graph, parsed.file_options, settings, [&](NodeId id) {
-    return id == kNone ? outline.reuse_option_offset : parsed.statements[id].begin;
+  original.file_options = outline.options;
+  FinishReading(graph, original.file_options, settings, [&](NodeId id) {
+    return id == kNone ? outline.reuse_option_offset : original.statements[id].begin;
   });
-  return parsed;
 }
 
 }  // namespace copyproof::formats
@@ -409,7 +411,10 @@ namespace copyproof {
 
 Expected<Graph> ParseNotation(std::string_view text) {
   try {
-    return formats::ReadNotation(text, {}).graph;
+    Original original = {.content = std::string(text)};
+    Document document;
+    formats::ReadNotation(original, {}, document);
+    return std::move(document.graph);
   } catch (const formats::BadInput& bad) {
     return tl::unexpected(bad.Located("", text));
   }

@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include "graph/formats/notation.h"
+#include "graph/formats/notation_defaults.h"
 #include "graph/formats/notation_lexer.h"
-#include "graph/formats/notation_source.h"
+#include "graph/formats/original.h"
 
 namespace copyproof::formats {
 namespace {
@@ -211,36 +212,42 @@ bool SameBodies(const Graph& before, const Graph& after) {
   return true;
 }
 
-}  // namespace
-
-std::string PrintNotationWith(const Graph& graph, const Options& options) {
-  std::string text;
-  for (const auto& [key, value] : options) text += fmt::format("option {} {}\n", Spelled(key), Quoted(value));
-  return text + Printer(graph).AllBodies();
-}
-
-std::optional<std::string> PatchNotation(std::string_view text, const Graph& graph) {
-  const ParsedNotation old =
-      ReadNotation(text, {.replacement = Options(), .operators = graph.shared_operators()});
-  if (old.graph.node_limit() != graph.node_limit() || !SameBodies(old.graph, graph)) return std::nullopt;
-  const Printer before(old.graph);
+// Rewrites the edited statements, and keeps the comments and the layout.
+std::string Patched(const Original& original, const Graph& graph) {
+  const std::string_view text = original.content;
+  const Printer before(original.as_read);
   const Printer after(graph);
   std::string patched;
   std::size_t copied = 0;
   for (NodeId id = 0; id < graph.node_limit(); ++id) {
     const std::string statement = graph.contains(id) ? after.Statement(id) : "";
     if (statement == before.Statement(id)) continue;
-    const Span span = graph.contains(id) ? old.statements[id] : WidenedForRemoval(text, old.statements[id]);
+    const Span span =
+        graph.contains(id) ? original.statements[id] : WidenedForRemoval(text, original.statements[id]);
     patched.append(Span{copied, std::max(copied, span.begin)}.in(text)).append(statement);
     copied = span.end;
   }
   return patched.append(text.substr(copied));
 }
 
+}  // namespace
+
+std::string WriteNotation(const Graph& graph, const Options& options, const Original* original) {
+  if (original != nullptr && options == original->file_options &&
+      graph.node_limit() == original->as_read.node_limit() && SameBodies(original->as_read, graph)) {
+    return Patched(*original, graph);
+  }
+  std::string text;
+  for (const auto& [key, value] : options) text += fmt::format("option {} {}\n", Spelled(key), Quoted(value));
+  return text + Printer(graph).AllBodies();
+}
+
 }  // namespace copyproof::formats
 
 namespace copyproof {
 
-std::string PrintNotation(const Graph& graph) { return formats::PrintNotationWith(graph, graph.options()); }
+std::string PrintNotation(const Graph& graph) {
+  return formats::WriteNotation(graph, graph.options(), nullptr);
+}
 
 }  // namespace copyproof

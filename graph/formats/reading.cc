@@ -50,4 +50,9 @@ bool IsDataType(std::string_view type) {
   return type == "Data" || type == "RefData" || type == "AippData" || type == "AnnData";
 }
 
+bool IsSourceType(std::string_view type) {
+  return IsDataType(type) || type == "Variable" || type == "VariableV2" || type == "Const" ||
+         type == "Constant" || type == "ConstPlaceHolder" || type == "FileConstant";
+}
+
 }  // namespace copyproof::formats

@@ -49,5 +49,7 @@ void FinishReading(Graph& graph, Options file_options, const ReadSettings& setti
                    const std::function<std::size_t(NodeId)>& offset_of);
 
 bool IsDataType(std::string_view type);
+// Data, a variable or a constant.
+bool IsSourceType(std::string_view type);
 
 }  // namespace copyproof::formats

@@ -1,35 +1,14 @@
-// The notation as the rest of graph/formats sees it: with settings, and with the places of statements.
+// What the notation leaves unsaid. Parser and printer must agree on it.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string>
-#include <string_view>
-#include <vector>
 
-#include "graph/formats/reading.h"
+#include "graph/node.h"
+#include "graph/operators.h"
 
 namespace copyproof::formats {
-
-inline constexpr std::int64_t kNotationVersion = 1;
-
-struct ParsedNotation {
-  Graph graph;
-  Options file_options;
-  std::vector<Span> statements;  // By node id; a wrapper's ends before its first body.
-};
-
-// Throws `BadInput`.
-ParsedNotation ReadNotation(std::string_view text, const ReadSettings& settings);
-
-std::string PrintNotationWith(const Graph& graph, const Options& options);
-
-// `text`, which `graph` was read from, with the edited statements rewritten and its comments and layout kept.
-// Empty if nodes or bodies were added, or bodies changed.
-std::optional<std::string> PatchNotation(std::string_view text, const Graph& graph);
-
-// The rest is what the notation leaves unsaid. Parser and printer must agree on it.
 
 // `position` is the body's place among the wrapper's. Distinct, because GE wants no name twice in a file.
 std::string DefaultReturnName(const Node* wrapper, std::size_t position);

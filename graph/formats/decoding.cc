@@ -1,0 +1,156 @@
+#include "graph/formats/decoding.h"
+
+#include <algorithm>
+#include <functional>
+#include <memory>
+
+#include <fmt/format.h>
+#include <iconv.h>
+#include <lzma.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "graph/formats/files.h"
+#include "graph/formats/input_limits.h"
+#include "graph/formats/reading.h"
+
+namespace copyproof::formats {
+namespace {
+
+using namespace std::string_view_literals;
+using Unpacker = void (*)(std::string_view, const Sink&);
+
+constexpr std::size_t kChunkBytes = std::size_t{1} << 16;
+
+BadInput Damaged(std::string_view method, bool cut_short) {
+  return BadInput(fmt::format("its {} data is {}", method, cut_short ? "cut short" : "damaged"));
+}
+
+void Gunzip(std::string_view packed, const Sink& sink) {
+  constexpr int kWithGzipHeader = MAX_WBITS + 16;
+  z_stream stream = {};
+  if (inflateInit2(&stream, kWithGzipHeader) != Z_OK) throw std::bad_alloc();
+  const std::unique_ptr<z_stream, decltype(&inflateEnd)> end(&stream, inflateEnd);
+  stream.next_in = reinterpret_cast<const Bytef*>(packed.data());
+  stream.avail_in = static_cast<uInt>(packed.size());
+  std::string chunk(kChunkBytes, '\0');
+  for (int status = Z_OK; status != Z_STREAM_END || stream.avail_in > 0;) {
+    if (status == Z_STREAM_END) inflateReset(&stream);  // A file can be several members in a row.
+    stream.next_out = reinterpret_cast<Bytef*>(chunk.data());
+    stream.avail_out = kChunkBytes;
+    status = inflate(&stream, Z_NO_FLUSH);
+    if (status != Z_OK && status != Z_STREAM_END) throw Damaged("gzip", status == Z_BUF_ERROR);
+    sink({chunk.data(), kChunkBytes - stream.avail_out});
+  }
+}
+
+void Unxz(std::string_view packed, const Sink& sink) {
+  constexpr std::uint64_t kMemoryLimit = std::uint64_t{256} << 20;  // Four times what xz -9 needs.
+  lzma_stream stream = LZMA_STREAM_INIT;
+  if (lzma_stream_decoder(&stream, kMemoryLimit, LZMA_CONCATENATED) != LZMA_OK) throw std::bad_alloc();
+  const std::unique_ptr<lzma_stream, void (*)(lzma_stream*)> end(&stream, lzma_end);
+  stream.next_in = reinterpret_cast<const std::uint8_t*>(packed.data());
+  stream.avail_in = packed.size();
+  std::string chunk(kChunkBytes, '\0');
+  for (lzma_ret status = LZMA_OK; status != LZMA_STREAM_END;) {
+    stream.next_out = reinterpret_cast<std::uint8_t*>(chunk.data());
+    stream.avail_out = kChunkBytes;
+    status = lzma_code(&stream, LZMA_FINISH);
+    if (status == LZMA_MEMLIMIT_ERROR) throw BadInput("its xz dictionary exceeds the limit of 256 MiB");
+    if (status != LZMA_OK && status != LZMA_STREAM_END) throw Damaged("xz", status == LZMA_BUF_ERROR);
+    sink({chunk.data(), kChunkBytes - stream.avail_out});
+  }
+}
+
+// Large content is measured before any of it is kept, so that a bomb is refused in little memory.
+std::string Unpacked(std::string_view packed, Unpacker unpack) {
+  constexpr std::size_t kKeptAtOnce = std::size_t{64} << 20;
+  const auto check = [](std::size_t size) {
+    if (size <= kMaxUnpackedBytes) return;
+    throw BadInput("it exceeds the limit of 1 GiB for compressed content; decompress it first");
+  };
+  check(packed.size());
+  std::string content;
+  std::size_t size = 0;
+  unpack(packed, [&](std::string_view piece) {
+    check(size += piece.size());
+    if (size <= kKeptAtOnce) content += piece;
+  });
+  if (size <= kKeptAtOnce) return content;
+  content.clear();
+  content.reserve(size);
+  unpack(packed, [&](std::string_view piece) { content += piece; });
+  return content;
+}
+
+std::string FromUtf16(std::string bytes) {
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) throw BadInput("this system cannot decode UTF-16");
+  const std::unique_ptr<void, decltype(&iconv_close)> close(converter, iconv_close);
+  std::string text(bytes.size() / 2 * 3, '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  std::size_t in_left = bytes.size();
+  std::size_t out_left = text.size();
+  iconv(converter, &in, &in_left, &out, &out_left);
+  if (in_left > 0)
+    throw BadInput(fmt::format("byte {}: its UTF-16 is cut short or damaged", in - bytes.data()));
+  text.resize(text.size() - out_left);
+  return text;
+}
+
+bool IsControl(char c) { return static_cast<unsigned char>(c) < 0x20 && (c < '\t' || c > '\r'); }
+
+// Far enough to meet the tag of an op's type, which is a control character.
+std::string_view Start(std::string_view bytes) { return bytes.substr(0, kChunkBytes); }
+
+}  // namespace
+
+std::string Decompressed(std::string bytes) {
+  if (bytes.starts_with("\x1f\x8b")) return Unpacked(bytes, Gunzip);
+  if (bytes.starts_with("\xfd"
+                        "7zXZ\0"sv))
+    return Unpacked(bytes, Unxz);
+  return bytes;
+}
+
+bool IsBinaryProtobuf(std::string_view bytes) {
+  constexpr std::string_view kFirstTags = "\x0a\x10\x1a\x22\x2a\x32\x3a\x5a";  // Of ModelDef and GraphDef.
+  return bytes.substr(0, 1).find_first_of(kFirstTags) == 0 && std::ranges::any_of(Start(bytes), IsControl);
+}
+
+std::string PlainText(std::string bytes) {
+  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) bytes = FromUtf16(std::move(bytes));
+  if (constexpr std::string_view kMark = "\xef\xbb\xbf"; bytes.starts_with(kMark))
+    bytes.erase(0, kMark.size());
+  if (bytes.find('\r') == std::string::npos) return bytes;
+  if (bytes.find('\n') == std::string::npos) std::ranges::replace(bytes, '\r', '\n');
+  std::size_t kept = 0;
+  for (const char c : bytes) {
+    while (c == '\n' && kept > 0 && bytes[kept - 1] == '\r') --kept;
+    bytes[kept++] = c;
+  }
+  bytes.resize(kept);
+  return bytes;
+}
+
+// Protobuf's text starts with a word and then ':' or a brace, which no statement of the notation does.
+Format FormatOfText(std::string_view text) {
+  const auto skip = [&](std::size_t count) { text.remove_prefix(std::min(count, text.size())); };
+  const auto skip_blanks = [&] {
+    for (skip(text.find_first_not_of(" \t\r\n")); text.starts_with('#');
+         skip(text.find_first_not_of(" \t\r\n"))) {
+      skip(text.find('\n'));
+    }
+  };
+  skip_blanks();
+  if (text.empty()) throw BadInput("the file is empty");
+  if (std::ranges::any_of(text.substr(0, 8), IsControl)) {
+    throw BadInput("this is no .graph file, GE text dump, .air or .om model, plain or in gzip or xz");
+  }
+  skip(text.find_first_not_of("abcdefghijklmnopqrstuvwxyz_0123456789"));
+  skip_blanks();
+  return text.substr(0, 1).find_first_of(":{<") == 0 ? Format::kGeText : Format::kNotation;
+}
+
+}  // namespace copyproof::formats

@@ -1,0 +1,22 @@
+// From a file's bytes to what the readers take. All of these throw `BadInput`.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "graph/formats/io.h"
+
+namespace copyproof::formats {
+
+// Undoes gzip or xz. Other bytes pass.
+std::string Decompressed(std::string bytes);
+
+bool IsBinaryProtobuf(std::string_view bytes);
+
+// UTF-8 with no byte-order mark and with plain line ends.
+std::string PlainText(std::string bytes);
+
+// kGeText or kNotation.
+Format FormatOfText(std::string_view text);
+
+}  // namespace copyproof::formats

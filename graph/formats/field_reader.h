@@ -1,0 +1,63 @@
+// A protobuf file, text or binary, as a list of fields with their places.
+//
+// A model is never parsed whole. Protobuf parses one op at a time, and a writer copies the bytes of what was
+// not edited. So weights are held once, and fields that our schema lacks survive even in text.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include <google/protobuf/message.h>
+
+#include "graph/formats/reading.h"
+
+namespace copyproof::formats {
+
+namespace protobuf = google::protobuf;
+
+struct Field {
+  int number = 0;         // In text, 0 if the schema lacks the name.
+  std::string_view name;  // Only in text.
+  Span whole;
+  std::optional<Span> inside;  // The fields of its value, if that can be one message.
+};
+using FieldVisitor = std::function<void(const Field&)>;
+
+// Both functions throw `BadInput`.
+class FieldReader {
+ public:
+  enum class Weights : std::uint8_t { kNeeded, kNotNeeded };
+
+  explicit FieldReader(std::string_view content) : content_(content) {}
+  virtual ~FieldReader() = default;
+
+  // Visits the fields in `span`, which belong to a message of `type`.
+  virtual void ForEach(Span span, const protobuf::Descriptor& type, const FieldVisitor& visit) const = 0;
+  // Clears `message`, and parses the fields in `span` into it.
+  virtual void Parse(Span span, protobuf::Message& message, Weights weights) = 0;
+  virtual bool is_text() const = 0;
+
+  std::string_view content() const { return content_; }
+  Span all() const { return {0, content_.size()}; }
+  // What `BadInput` takes for the span: only text has lines.
+  std::size_t place(Span span) const { return is_text() ? span.begin : BadInput::kNowhere; }
+  // The first few names of fields and enum values that `Parse` has passed over.
+  const std::set<std::string>& unknown_names() const { return unknown_names_; }
+
+ protected:
+  std::set<std::string> unknown_names_;
+
+ private:
+  std::string_view content_;
+};
+
+// `content` must outlive the reader.
+std::unique_ptr<FieldReader> TextFieldReader(std::string_view content);
+std::unique_ptr<FieldReader> BinaryFieldReader(std::string_view content);
+
+}  // namespace copyproof::formats

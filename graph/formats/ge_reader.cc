@@ -1,0 +1,297 @@
+// Builds a graph from a GE file, text or binary.
+#include <algorithm>
+#include <filesystem>
+#include <unordered_map>
+
+#include <fmt/format.h>
+
+#include "graph/attribute_names.h"
+#include "graph/formats/field_reader.h"
+#include "graph/formats/ge_op.h"
+#include "graph/formats/original.h"
+
+namespace copyproof::formats {
+namespace {
+
+using ge_ir::GraphDef;
+using ge_ir::ModelDef;
+constexpr auto kNoWeights = FieldReader::Weights::kNotNeeded;
+
+struct FileGraph {
+  std::size_t place = BadInput::kNowhere;
+  std::vector<Span> ops;
+  Attributes attributes;
+  bool open = false;  // Its ops, or those of a body inside it, are being read.
+};
+
+// An edge whose producer may not have been read yet.
+struct Edge {
+  NodeId to = kNone;
+  std::uint32_t operand = kNone;  // kNone for a control edge.
+  std::string from;
+  std::int64_t port = 0;
+  std::pair<std::int64_t, std::size_t> order;  // Its rank, then its place in the file.
+};
+
+// A graph whose ops are being read. Bodies come right after their wrapper, as they do in the notation.
+struct Frame {
+  std::size_t graph = 0;
+  std::size_t next_op = 0;
+  std::vector<Edge> edges;
+  NodeId wrapper = kNone;                  // The last op read...
+  std::vector<std::string> unread_bodies;  // ...and its bodies, the next one last.
+};
+
+BadInput OnnxRefusal(std::string_view name) {
+  std::string file = std::filesystem::path(name).stem().string();
+  const std::string_view prefix = "ge_onnx_";
+  file = file.starts_with(prefix) ? file.substr(prefix.size()) : "*";
+  return BadInput(fmt::format(
+      "this is an ONNX view of a graph. It lacks output names, reuse_input_index, the links to subgraphs and "
+      "the options, so what aliases what cannot be told. Use the same stage's ge_proto_{}.txt, which GE "
+      "writes when DUMP_GRAPH_FORMAT is unset or includes ge_proto",
+      file));
+}
+
+class GeReader {
+ public:
+  GeReader(Original& original, Document& document)
+      : in_(original.format == Format::kGeText ? TextFieldReader(original.content)
+                                               : BinaryFieldReader(original.content)),
+        original_(original),
+        document_(document),
+        graph_(document.graph) {}
+
+  void Read(std::string_view name, const ReadSettings& settings) {
+    IndexModel(name);
+    for (Open(0, kNone); !frames_.empty();) Step();
+    Warn();
+    FinishReading(graph_, original_.file_options, settings,
+                  [&](NodeId id) { return id == kNone ? options_place_ : places_[id]; });
+  }
+
+ private:
+  void IndexModel(std::string_view name) {
+    ModelDef scratch;
+    bool has_ops = false;
+    std::vector<Span> others;
+    in_->ForEach(in_->all(), *ModelDef::descriptor(), [&](const Field& field) {
+      if (field.name == "ir_version" || field.name == "producer_name") throw OnnxRefusal(name);
+      if (field.number == ModelDef::kGraphFieldNumber) return IndexGraph(name, Inside(field));
+      has_ops = has_ops || (in_->is_text() ? field.name == "op" : field.number == GraphDef::kOpFieldNumber);
+      if (has_ops) return;
+      guard_.AddPorts(1, in_->place(field.whole));
+      others.push_back(field.whole);
+    });
+    if (has_ops && !graphs_.empty()) throw BadInput("an op stands outside every graph; is a '}' misplaced?");
+    original_.bare_graph = has_ops;
+    if (has_ops) return IndexGraph(name, in_->all());
+    if (graphs_.empty()) throw BadInput("the file holds no graph");
+    for (const Span span : others) in_->Parse(span, scratch, kNoWeights);
+  }
+
+  Span Inside(const Field& field) const {
+    if (field.inside) return *field.inside;
+    throw BadInput(in_->is_text() ? fmt::format("expected one {0}, as in {0} {{ ... }}", field.name)
+                                  : fmt::format("byte {}: the field here is damaged", field.whole.begin),
+                   in_->place(field.whole));
+  }
+
+  void IndexGraph(std::string_view file_name, Span span) {
+    guard_.AddNode(in_->place(span));
+    FileGraph graph = {.place = in_->place(span)};
+    GraphDef header;
+    GraphDef scratch;
+    in_->ForEach(span, *GraphDef::descriptor(), [&](const Field& field) {
+      if (field.name == "node") throw OnnxRefusal(file_name);
+      if (field.number == GraphDef::kOpFieldNumber) {
+        guard_.AddNode(in_->place(field.whole));
+        return graph.ops.push_back(Inside(field));
+      }
+      in_->Parse(field.whole, scratch, kNoWeights);
+      if (graphs_.empty() && std::ranges::any_of(scratch.attr(), HoldsOptions)) {
+        options_place_ = std::min(options_place_, in_->place(field.whole));
+      }
+      header.MergeFrom(scratch);
+    });
+    graph.attributes = LiftAttributes(header.attr(), attr::kOfBodies);
+    if (graphs_.empty()) {
+      const std::optional<Options> options = LiftOptions(header.attr());
+      document_.options_recorded = options.has_value();
+      original_.file_options = options.value_or(Options());
+    } else if (!header.name().empty() && !graphs_by_name_.emplace(header.name(), graphs_.size()).second) {
+      throw BadInput(fmt::format("the graph name '{}' is used twice", header.name()), graph.place);
+    }
+    graphs_.push_back(std::move(graph));
+    original_.ge_graphs.push_back({header.name()});
+  }
+
+  BadInput At(NodeId id, std::string_view cause) const {
+    return BadInput(fmt::format("node '{}': {}", graph_.node(id).name, cause), places_[id]);
+  }
+
+  void Open(std::size_t index, NodeId wrapper) {
+    SizeGuard::CheckDepth(frames_.size(), graphs_[index].place);
+    Original::GeGraph& origin = original_.ge_graphs[index];
+    const std::string default_name =
+        wrapper == kNone ? DefaultGraphName(nullptr, 0)
+                         : DefaultGraphName(&graph_.node(wrapper), graph_.bodies(wrapper).size());
+    origin.body = wrapper == kNone ? kRoot : graph_.AddBody(wrapper);
+    if (origin.name != default_name) graph_.SetBodyName(origin.body, origin.name);
+    graph_.body_attributes(origin.body) = std::move(graphs_[index].attributes);
+    graphs_[index].open = true;
+    frames_.push_back({.graph = index});
+  }
+
+  void OpenBody(const std::string& name, NodeId wrapper) {
+    const auto found = graphs_by_name_.find(name);
+    if (found == graphs_by_name_.end() && name != original_.ge_graphs[0].name) {
+      throw At(wrapper, fmt::format("its body '{}' is missing; is the file cut short?", name));
+    }
+    const std::size_t index = found == graphs_by_name_.end() ? 0 : found->second;
+    if (graphs_[index].open) throw At(wrapper, fmt::format("the body '{}' contains itself", name));
+    if (const BodyId body = original_.ge_graphs[index].body; body != kNone) {
+      throw At(wrapper, fmt::format("the body '{}' is used twice: it belongs to '{}' already", name,
+                                    graph_.node(graph_.body(body).wrapper).name));
+    }
+    Open(index, wrapper);
+  }
+
+  void Step() {
+    Frame& frame = frames_.back();
+    if (!frame.unread_bodies.empty()) {
+      const std::string name = std::move(frame.unread_bodies.back());
+      frame.unread_bodies.pop_back();
+      if (!name.empty()) OpenBody(name, frame.wrapper);
+    } else if (FileGraph& graph = graphs_[frame.graph]; frame.next_op < graph.ops.size()) {
+      ReadOp(graph.ops[frame.next_op++], frame);
+    } else {
+      AddEdges(frame);
+      graph.open = false;
+      frames_.pop_back();
+    }
+  }
+
+  void ReadOp(Span span, Frame& frame) {
+    const BodyId body = original_.ge_graphs[frame.graph].body;
+    in_->Parse(span, op_, kNoWeights);
+    guard_.AddPorts(op_.input_size() + op_.input_desc_size() + op_.output_desc_size(), in_->place(span));
+    try {
+      Node node = LiftNode(op_, body == kRoot);
+      if (!ReadInputs(frame.edges)) DropImpliedInput(node);
+      frame.wrapper = graph_.AddNode(body, std::move(node));
+    } catch (const BadInput& bad) {
+      throw BadInput(fmt::format("node '{}': {}", op_.name(), bad.what()), in_->place(span));
+    }
+    places_.push_back(in_->place(span));
+    frame.unread_bodies.assign(op_.subgraph_name().rbegin(), op_.subgraph_name().rend());
+    original_.has_unlifted_attributes = original_.has_unlifted_attributes || HasUnliftedAttributes(op_);
+  }
+
+  static void DropImpliedInput(Node& node) {
+    const auto aliases = [](const Result& result) { return result.alias != kNone; };
+    if (IsDataType(node.type) && node.operands == std::vector<Operand>(1) &&
+        std::ranges::none_of(node.results, aliases)) {
+      node.operands.clear();
+    }
+  }
+
+  // Returns whether any operand is connected.
+  bool ReadInputs(std::vector<Edge>& edges) {
+    const ge_ir::AttrValue* ranks = FindAttr(op_.attr(), kRankAttribute);
+    original_.has_ranks = original_.has_ranks || ranks != nullptr;
+    bool connected = false;
+    int operand = 0;
+    for (int k = 0; k < op_.input_size(); ++k) {
+      const std::string& entry = op_.input(k);
+      if (entry.find(':') == std::string::npos) {
+        if (!entry.empty() && portless_input_.empty())
+          portless_input_ = fmt::format("'{}' of '{}'", entry, op_.name());
+        ++operand;
+        continue;
+      }
+      const std::optional<Endpoint> from = ParseEndpoint(entry);
+      if (!from) throw BadInput(fmt::format("input '{}' does not end in a port number", entry));
+      Edge edge = {.to = graph_.node_limit(), .from = std::string(from->node), .port = from->port};
+      const bool ranked = ranks != nullptr && k < ranks->list().i_size();
+      edge.order = {ranked ? ranks->list().i(k) : std::numeric_limits<std::int64_t>::max(), edges.size()};
+      if (from->port >= 0) {
+        if (operand >= op_.input_desc_size()) {
+          throw BadInput(fmt::format("input port {} is out of range: it has {} input_desc", operand,
+                                     op_.input_desc_size()));
+        }
+        edge.operand = operand++;
+        connected = true;
+      }
+      edges.push_back(std::move(edge));
+    }
+    return connected;
+  }
+
+  // In order of rank, which gives each port its consumers in the order that GE had them.
+  void AddEdges(Frame& frame) {
+    const std::vector<NodeId> nodes = graph_.NodesIn(original_.ge_graphs[frame.graph].body);
+    std::unordered_map<std::string_view, NodeId> by_name(nodes.size());
+    for (const NodeId id : nodes) {
+      const std::string& name = graph_.node(id).name;
+      if (!by_name.emplace(name, id).second && !name.empty())
+        throw At(id, "the name is used twice in one graph");
+    }
+    if (original_.has_ranks) std::ranges::sort(frame.edges, {}, &Edge::order);
+    for (const Edge& edge : frame.edges) {
+      const auto found = by_name.find(edge.from);
+      if (found == by_name.end()) {
+        throw At(edge.to, fmt::format("dangling edge: its graph has no node '{}'", edge.from));
+      }
+      if (edge.operand == kNone) {
+        graph_.AddControl({found->second, edge.to});
+      } else if (edge.port < graph_.result_count(found->second)) {
+        graph_.Connect({edge.to, edge.operand}, {found->second, static_cast<std::uint32_t>(edge.port)});
+      } else {
+        throw At(edge.to, fmt::format("output port {} of '{}' is out of range: it has {} output_desc",
+                                      edge.port, edge.from, graph_.result_count(found->second)));
+      }
+    }
+  }
+
+  void Warn() {
+    std::vector<std::string>& warnings = document_.warnings;
+    const auto& origins = original_.ge_graphs;
+    if (const auto unused = std::ranges::find(origins, kNone, &Original::GeGraph::body);
+        unused != origins.end()) {
+      warnings.push_back(fmt::format("graphs that no node runs are left alone: '{}', {} in all", unused->name,
+                                     std::ranges::count(origins, kNone, &Original::GeGraph::body)));
+    }
+    if (!portless_input_.empty()) {
+      warnings.push_back(
+          fmt::format("input {} names no port, so it is unconnected, as for GE", portless_input_));
+    }
+    std::set<std::string> unknown = in_->unknown_names();
+    unknown.erase("attr_groups");  // Known to hold no effects.
+    if (!unknown.empty()) {
+      warnings.push_back(
+          fmt::format("unknown fields or values are taken to have no effect: {}", fmt::join(unknown, ", ")));
+    }
+  }
+
+  std::unique_ptr<FieldReader> in_;
+  Original& original_;
+  Document& document_;
+  Graph& graph_;
+  SizeGuard guard_;
+  std::vector<FileGraph> graphs_;
+  std::unordered_map<std::string, std::size_t> graphs_by_name_;  // The root aside.
+  std::vector<Frame> frames_;
+  std::vector<std::size_t> places_;  // By node id.
+  std::size_t options_place_ = BadInput::kNowhere;
+  std::string portless_input_;
+  ge_ir::OpDef op_;  // Reused, to spare allocations.
+};
+
+}  // namespace
+
+void ReadGe(std::string_view name, Original& original, const ReadSettings& settings, Document& document) {
+  GeReader(original, document).Read(name, settings);
+}
+
+}  // namespace copyproof::formats

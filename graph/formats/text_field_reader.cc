@@ -1,0 +1,243 @@
+// Protobuf's text parser tells no places, and cannot pass over every unknown field or any unknown enum name.
+// So a scanner finds where fields begin and end, and hides from the parser what it would stumble on.
+#include <algorithm>
+#include <vector>
+
+#include <fmt/format.h>
+#include <google/protobuf/descriptor.h>
+#include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <google/protobuf/text_format.h>
+
+#include "graph/formats/field_reader.h"
+#include "graph/formats/input_limits.h"
+#include "graph/formats/notation_lexer.h"
+
+namespace copyproof::formats {
+namespace {
+
+constexpr std::size_t kMaxUnknownNames = 8;
+constexpr std::size_t kWeightBytes = 1024;  // A longer tensor is not worth parsing just to drop it.
+
+bool IsLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
+bool InWord(char c) { return IsLetter(c) || (c >= '0' && c <= '9') || c == '.' || c == '-' || c == '+'; }
+bool IsQuote(char c) { return c == '"' || c == '\''; }
+
+struct Hidden {
+  Span span;
+  std::string_view unknown_name;  // Empty for weights.
+};
+
+class Scanner {
+ public:
+  Scanner(std::string_view text, Span span) : text_(text.substr(0, span.end)), at_(span.begin) {}
+
+  bool AtEnd() {
+    Peek();
+    return at_ == text_.size();
+  }
+
+  // With a type, goes into the value and notes what to hide. Without, only finds its end.
+  Field NextField(const protobuf::Descriptor* type, int depth) {
+    Peek();
+    Field field = {.whole = {at_, 0}};
+    field.name = Word("a field name");
+    const protobuf::FieldDescriptor* known = type == nullptr ? nullptr : Find(*type, field.name);
+    std::string_view unknown = type != nullptr && known == nullptr ? field.name : "";
+    const bool colon = Accept(':');
+    if (Accept('[')) {
+      ScanList(known, depth);
+    } else if (Peek() == '{' || Peek() == '<') {
+      field.inside = ScanMessage(known, depth);
+    } else if (!colon) {
+      Unexpected("':' or '{'");
+    } else if (const std::string_view word = ScanScalar(); IsUnknownEnum(known, word)) {
+      unknown = word;
+    }
+    field.whole.end = at_;
+    if (Accept(',') || Accept(';')) field.whole.end = at_;
+    const bool weights = known != nullptr && field.name == "data" && at_ - field.whole.begin > kWeightBytes;
+    if (weights || !unknown.empty()) hidden_.push_back({field.whole, unknown});
+    return field;
+  }
+
+  const std::vector<Hidden>& hidden() const { return hidden_; }
+
+  static const protobuf::FieldDescriptor* Find(const protobuf::Descriptor& type, std::string_view name) {
+    for (int k = 0; k < type.field_count(); ++k) {
+      if (type.field(k)->name() == name) return type.field(k);
+    }
+    return nullptr;
+  }
+
+ private:
+  static bool IsUnknownEnum(const protobuf::FieldDescriptor* field, std::string_view word) {
+    return field != nullptr && !word.empty() && IsLetter(word[0]) && field->enum_type() != nullptr &&
+           field->enum_type()->FindValueByName(std::string(word)) == nullptr;
+  }
+
+  // Moves to the next token, and returns its first character.
+  char Peek() {
+    for (; at_ < text_.size(); ++at_) {
+      const char c = text_[at_];
+      if (c == '#') {
+        at_ = std::min(text_.find('\n', at_), text_.size() - 1);
+      } else if (c != ' ' && (c < '\t' || c > '\r')) {
+        return c;
+      }
+    }
+    return '\0';
+  }
+
+  bool Accept(char sign) {
+    if (Peek() != sign) return false;
+    ++at_;
+    return true;
+  }
+
+  [[noreturn]] void Unexpected(std::string_view wanted) {
+    if (AtEnd()) throw BadInput(fmt::format("expected {}, but the file is cut short", wanted), at_ - 1);
+    throw BadInput(fmt::format("expected {}, found {}", wanted, Quoted(text_.substr(at_, 1))), at_);
+  }
+
+  std::string_view Word(std::string_view what) {
+    if (!InWord(Peek())) Unexpected(what);
+    const std::size_t begin = at_;
+    while (at_ < text_.size() && InWord(text_[at_])) ++at_;
+    return Span{begin, at_}.in(text_);
+  }
+
+  void SkipString() {
+    const char quote = text_[at_];
+    for (std::size_t end = at_ + 1; end < text_.size() && text_[end] != '\n'; ++end) {
+      if (text_[end] == '\\') {
+        ++end;
+      } else if (text_[end] == quote) {
+        at_ = end + 1;
+        return;
+      }
+    }
+    throw BadInput("a string is cut short: its line ends before its closing quote", at_);
+  }
+
+  // Returns the value if it is a word, and nothing for a string.
+  std::string_view ScanScalar() {
+    if (!IsQuote(Peek())) return Word("a value");
+    std::size_t end = at_;
+    for (; IsQuote(Peek()); end = at_) SkipString();
+    at_ = end;
+    return {};
+  }
+
+  void ScanList(const protobuf::FieldDescriptor* field, int depth) {
+    while (!Accept(']')) {
+      if (Peek() == '{' || Peek() == '<') {
+        ScanMessage(field, depth);
+      } else {
+        ScanScalar();
+      }
+      if (Peek() != ']' && !Accept(',')) Unexpected("',' or ']'");
+    }
+  }
+
+  Span ScanMessage(const protobuf::FieldDescriptor* field, int depth) {
+    const std::size_t open = at_++;
+    if (field == nullptr || field->message_type() == nullptr) {
+      SkipToClose(open);
+    } else if (depth == kMaxMessageDepth) {
+      throw BadInput(fmt::format("this exceeds the limit of {} messages deep", kMaxMessageDepth), open);
+    } else {
+      while (!Accept('}') && !Accept('>')) NextField(field->message_type(), depth + 1);
+    }
+    return {open + 1, at_ - 1};
+  }
+
+  void SkipToClose(std::size_t open) {
+    for (std::size_t unclosed = 1; unclosed > 0;) {
+      const char c = Peek();
+      if (at_ == text_.size()) {
+        throw BadInput(fmt::format("the file is cut short: the '{}' of line {} is never closed", text_[open],
+                                   1 + std::ranges::count(text_.substr(0, open), '\n')),
+                       at_ - 1);
+      }
+      if (IsQuote(c)) {
+        SkipString();
+        continue;
+      }
+      if (c == '{' || c == '<') ++unclosed;
+      if (c == '}' || c == '>') --unclosed;
+      ++at_;
+    }
+  }
+
+  std::string_view text_;
+  std::size_t at_;
+  std::vector<Hidden> hidden_;  // In order; none lies inside another.
+};
+
+struct FirstError : protobuf::io::ErrorCollector {
+  void AddError(int at_line, int /*column*/, const std::string& text) override {
+    if (!message.empty()) return;
+    line = at_line;
+    message = text;
+  }
+  int line = 0;
+  std::string message;
+};
+
+class TextReader : public FieldReader {
+ public:
+  using FieldReader::FieldReader;
+
+  bool is_text() const override { return true; }
+
+  void ForEach(Span span, const protobuf::Descriptor& type, const FieldVisitor& visit) const override {
+    for (Scanner scanner(content(), span); !scanner.AtEnd();) {
+      Field field = scanner.NextField(nullptr, 0);
+      if (const auto* known = Scanner::Find(type, field.name)) field.number = known->number();
+      visit(field);
+    }
+  }
+
+  void Parse(Span span, protobuf::Message& message, Weights weights) override {
+    const std::string_view text = KnownPart(span, *message.GetDescriptor(), weights);
+    if (text.size() > kMaxBinaryBytes) throw BadInput("this exceeds protobuf's limit of 2 GiB", span.begin);
+    protobuf::io::ArrayInputStream in(text.data(), static_cast<int>(text.size()));
+    FirstError error;
+    protobuf::TextFormat::Parser parser;
+    parser.RecordErrorsTo(&error);
+    if (parser.Parse(&in, &message)) return;
+    std::size_t offset = span.begin;
+    for (int line = 0; line < error.line; ++line) offset = content().find('\n', offset) + 1;
+    throw BadInput(error.message.substr(0, 200), offset);
+  }
+
+ private:
+  // Hidden fields leave their line ends, so that the parser's line numbers hold.
+  std::string_view KnownPart(Span span, const protobuf::Descriptor& type, Weights weights) {
+    Scanner scanner(content(), span);
+    while (!scanner.AtEnd()) scanner.NextField(&type, 0);
+    known_part_.clear();
+    std::size_t copied = span.begin;
+    for (const auto& [hidden, name] : scanner.hidden()) {
+      if (name.empty() && weights == Weights::kNeeded) continue;
+      if (!name.empty() && unknown_names_.size() < kMaxUnknownNames)
+        unknown_names_.emplace(name.substr(0, 60));
+      known_part_.append(Span{copied, hidden.begin}.in(content())).append(" ");
+      known_part_.append(std::ranges::count(hidden.in(content()), '\n'), '\n');
+      copied = hidden.end;
+    }
+    const std::string_view rest = Span{copied, span.end}.in(content());
+    return copied == span.begin ? rest : known_part_.append(rest);
+  }
+
+  std::string known_part_;
+};
+
+}  // namespace
+
+std::unique_ptr<FieldReader> TextFieldReader(std::string_view content) {
+  return std::make_unique<TextReader>(content);
+}
+
+}  // namespace copyproof::formats
