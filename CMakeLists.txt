@@ -17,6 +17,7 @@ add_subdirectory(graph)
 
 add_subdirectory(reference)
 add_subdirectory(verifier)
+add_subdirectory(fuzz)
 
 add_subdirectory(cli)
 

@@ -1,4 +1,4 @@
 copyproof_library(fuzz)
 file(GLOB parts CONFIGURE_DEPENDS checks/*.cc differential/*.cc)
 target_sources(copyproof_fuzz PRIVATE ${parts})
-target_link_libraries(copyproof_fuzz PUBLIC copyproof::graph copyproof::verifier)
+target_link_libraries(copyproof_fuzz PUBLIC copyproof::formats copyproof::reference copyproof::verifier)

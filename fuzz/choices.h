@@ -33,7 +33,8 @@ class Choices {
 
   template <typename T>
   void Shuffle(std::vector<T>& items) {
-    for (std::size_t k = 0; k + 1 < items.size(); ++k) std::swap(items[k], items[k + Below(items.size() - k)]);
+    for (std::size_t k = 0; k + 1 < items.size(); ++k)
+      std::swap(items[k], items[k + Below(items.size() - k)]);
   }
 };
 

@@ -1,0 +1,144 @@
+#include "fuzz/edits.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <utility>
+
+#include "fuzz/draft.h"
+#include "graph/traversal.h"
+
+namespace copyproof {
+namespace {
+
+// Variables take operands only for order, and Data only unconnected ones.
+std::vector<Use> Reads(const Graph& graph) {
+  std::vector<Use> uses;
+  for (const NodeId id : graph.Nodes()) {
+    for (std::uint32_t k = 0; k < graph.operand_count(id); ++k) {
+      if (graph.source({id, k}).connected()) uses.push_back({id, k});
+    }
+  }
+  return uses;
+}
+
+void InsertCopy(const Graph& graph, Use use, Choices& choices, Draft& draft) {
+  const Port source = graph.source(use);
+  const NodeId copy =
+      draft.Add(graph.body_of(use.node), "new", choices.Pick({"Identity", "TensorMove"}), {source});
+  for (const Use other : graph.uses(source)) {
+    if (other == use || choices.Percent(40)) draft.items[other.node].sources[other.index] = {copy, 0};
+  }
+  if (choices.Percent(40)) draft.items[copy].after = draft.items[use.node].after;
+}
+
+// Most often to a tensor that holds the same contents at first: a move to any other is plainly wrong.
+void Rewire(const Graph& graph, Use use, Choices& choices, Draft& draft) {
+  const Port source = graph.source(use);
+  std::vector<Port> kin;
+  const auto add_if_same = [&](NodeId id, std::uint32_t operand, Port port) {
+    const bool same = graph.role(id) == Role::kCopy || graph.aliased_operand({id, 0}) == operand;
+    if (same && port.connected()) kin.push_back(port);
+  };
+  if (graph.operand_count(source.node) > 0) add_if_same(source.node, 0, graph.source({source.node, 0}));
+  for (const Use other : graph.uses(source)) {
+    if (other.node != use.node && graph.result_count(other.node) > 0)
+      add_if_same(other.node, other.index, {other.node, 0});
+  }
+  if (kin.empty() || choices.Percent(15)) kin = {{choices.Pick(graph.NodesIn(graph.body_of(use.node))), 0}};
+  draft.items[use.node].sources[use.index] = choices.Pick(kin);
+  if (!choices.Percent(30)) draft.items[use.node].after.push_back(source.node);
+}
+
+// Moves a node's control edges on to a NoOp, or drops one.
+void ChangeOrder(const Graph& graph, Choices& choices, Draft& draft) {
+  std::vector<NodeId> waiting = graph.Nodes();
+  std::erase_if(waiting, [&](NodeId id) { return graph.control_in(id).empty(); });
+  if (waiting.empty()) return;
+  const NodeId id = choices.Pick(waiting);
+  if (choices.Percent(30)) {
+    const NodeId join = draft.Add(graph.body_of(id), "new", "NoOp", {}, 0);
+    draft.items[join].after = std::exchange(draft.items[id].after, {join});
+  } else {
+    std::erase(draft.items[id].after, choices.Pick(graph.control_in(id)));
+  }
+}
+
+std::optional<Graph> EditOnce(const Graph& graph, std::uint64_t& next_number, Choices& choices) {
+  enum Edit { kDelete, kInsert, kRewire, kChangeOrder, kAddEdges };
+  const std::size_t edit = choices.Weighted(std::array{8U, 3U, 3U, 2U, 1U});
+  if (const std::vector<NodeId> copies = Deletables(graph); edit == kDelete && !copies.empty()) {
+    return AfterDeletion(graph, ArbitraryDeletion(graph, choices.Pick(copies), choices));
+  }
+  Draft draft(graph);
+  draft.next_number = next_number++;
+  const std::vector<Use> reads = Reads(graph);
+  if (edit == kInsert && !reads.empty()) InsertCopy(graph, choices.Pick(reads), choices, draft);
+  if (edit == kRewire && !reads.empty()) Rewire(graph, choices.Pick(reads), choices, draft);
+  if (edit == kChangeOrder) ChangeOrder(graph, choices, draft);
+  if (edit == kAddEdges) {
+    for (const auto [from, to] : ArbitraryEdges(graph, choices, 2)) draft.items[to].after.push_back(from);
+  }
+  return draft.Build();
+}
+
+}  // namespace
+
+Graph EditArbitrarily(const Graph& graph, Choices& choices) {
+  Graph edited = graph;
+  std::uint64_t next_number = Draft(graph).next_number;  // A new copy must not take a deleted one's name.
+  for (std::size_t edits = 1 + choices.Weighted(std::array{5U, 3U, 2U, 1U}); edits > 0; --edits) {
+    if (edited.Nodes().empty()) break;
+    if (std::optional<Graph> next = EditOnce(edited, next_number, choices)) edited = *std::move(next);
+  }
+  return edited;
+}
+
+std::vector<ControlEdge> ArbitraryEdges(const Graph& graph, Choices& choices, std::uint32_t most,
+                                        NodeId except) {
+  std::vector<NodeId> nodes = graph.Nodes();
+  std::erase_if(nodes, [&](NodeId id) { return id == except || graph.role(id) == Role::kInput; });
+  std::vector<ControlEdge> edges;
+  Graph grown = graph;
+  for (std::uint32_t tries = 0; tries < 3 * most && edges.size() < most && !nodes.empty(); ++tries) {
+    const ControlEdge edge = {choices.Pick(nodes), choices.Pick(nodes)};
+    if (graph.body_of(edge.from) != graph.body_of(edge.to) || graph.role(edge.from) == Role::kReturn)
+      continue;
+    if (edge.from == edge.to || grown.HasControl(edge)) continue;
+    grown.AddControl(edge);
+    if (TopologicalOrder(grown).size() == graph.Nodes().size()) {
+      edges.push_back(edge);
+    } else {
+      grown.RemoveControl(edge);
+    }
+  }
+  return edges;
+}
+
+Deletion ArbitraryDeletion(const Graph& graph, NodeId copy, Choices& choices) {
+  Deletion deletion = PlanDeletion(graph, copy);
+  if (!deletion.edges.empty() && choices.Percent(12)) {
+    deletion.edges.erase(deletion.edges.begin() + choices.Below(deletion.edges.size()));
+  }
+  if (choices.Percent(30)) {
+    // Drawn for the graph without the copy, where they may also reverse an order that the copy gave.
+    for (const ControlEdge edge : ArbitraryEdges(AfterDeletion(graph, deletion), choices, 2)) {
+      deletion.edges.push_back(edge);
+    }
+  }
+  return deletion;
+}
+
+std::vector<NodeId> Deletables(const Graph& graph) {
+  std::vector<NodeId> nodes = graph.Nodes();
+  std::erase_if(nodes,
+                [&](NodeId id) { return graph.role(id) != Role::kCopy && graph.role(id) != Role::kNoOp; });
+  return nodes;
+}
+
+Graph AfterDeletion(Graph graph, const Deletion& deletion) {
+  Apply(deletion, graph);
+  return graph;
+}
+
+}  // namespace copyproof

@@ -1,0 +1,26 @@
+// Makes a graph free of races by adding control edges. It errs toward too much order, and judges nothing:
+// a property holds it against the interpreter.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace copyproof {
+
+struct OrderingSettings {
+  // Copies to take for views as well. The accesses on both their sides are then ordered, so that only the
+  // contents decide whether they can go: such copies are safe, or nearly so.
+  std::vector<NodeId> transparent;
+  // Asked for each unordered conflict; true leaves it a race.
+  std::function<bool()> skip;
+};
+
+// Control edges, closing no cycle, that order any two accesses to one buffer of which one writes. Each runs
+// along `TopologicalOrder`. Takes memory quadratic in the number of nodes.
+std::vector<ControlEdge> EdgesAgainstRaces(const Graph& graph, const OrderingSettings& settings = {});
+
+inline bool IsOrdered(const Graph& graph) { return EdgesAgainstRaces(graph).empty(); }
+
+}  // namespace copyproof
