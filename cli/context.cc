@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "cli/show/text.h"
+#include "graph/formats/effects.h"
 
 namespace copyproof::cli {
 
@@ -39,7 +40,10 @@ Expected<ReadSettings> Context::read_settings() const {
   if (const Expected<Reuse> reuse = Reuse::Parse(settings.overrides); !reuse)
     return Fail("--" + reuse.error().message);
   if (flags_.effects.empty()) return settings;
-  return Fail("--effects: this build cannot read effects files");
+  return ReadEffects(flags_.effects).map([&](OperatorTable operators) {
+    settings.operators = std::make_shared<const OperatorTable>(std::move(operators));
+    return settings;
+  });
 }
 
 Expected<Document> Context::Read(const std::filesystem::path& path) {
