@@ -25,3 +25,7 @@ if(COPYPROOF_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(scripts/cmake/package.cmake)
+endif()
