@@ -13,3 +13,4 @@ function(copyproof_tests folder)
 endfunction()
 
 copyproof_tests(graph copyproof::graph)
+copyproof_tests(formats copyproof::formats)

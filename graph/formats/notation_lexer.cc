@@ -162,7 +162,7 @@ std::uint32_t Lexer::TakeIndex(std::string_view what) {
 
 void Lexer::Unexpected(std::string_view wanted) const {
   if (kind_ == Kind::kEnd) {
-    throw BadInput(fmt::format("expected {}, but the file is cut short", wanted), previous_end_);
+    throw BadInput(fmt::format("expected {}, but the file is cut short", wanted), previous_end_ - 1);
   }
   const std::string found = At("\n") ? "the end of the line" : Quoted(token_.in(text_).substr(0, 40));
   throw BadInput(fmt::format("expected {}, found {}", wanted, found), offset());

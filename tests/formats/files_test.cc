@@ -1,0 +1,159 @@
+#include "graph/formats/files.h"
+
+#include <csignal>
+#include <cstdio>
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include "tests/formats/support.h"
+
+namespace copyproof {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kGraph = "\"输入\" = Data(0)\nm = TensorMove(\"输入\")\nreturn m\n";
+
+// What a shell command prints, given `input`.
+std::string Filtered(std::string_view input, std::string_view command) {
+  const ScratchFolder folder;
+  EXPECT_TRUE(WriteAtomically(folder / "in", input));
+  const std::string line = fmt::format("cd '{}' && ({}) <in >out", (folder / "").string(), command);
+  EXPECT_EQ(std::system(line.c_str()), 0) << command;
+  return Must(ReadWholeFile(folder / "out"));
+}
+
+TEST(Decoding, TextReadsTheSameHoweverItWasSaved) {
+  for (const Format format : {Format::kNotation, Format::kGeText}) {
+    const std::string text = Convert(kGraph, format);
+    for (const char* command :
+         {R"(sed 's/$/\r/')", R"(tr '\n' '\r')", R"(printf '\357\273\277'; cat)",
+          R"(sed 's/$/\r/' | iconv -f UTF-8 -t UTF-16)", R"(printf '\376\377'; iconv -f UTF-8 -t UTF-16BE)",
+          R"(printf '\n\n# A note.\n'; sed 's/$/ # {/; G')"}) {
+      EXPECT_EQ(AsNotation(Filtered(text, command)), kGraph) << command;
+    }
+  }
+  EXPECT_THAT(ReadError("\xff\xfex"), HasSubstr("UTF-16 is cut short"));
+}
+
+TEST(Decoding, EveryFormatMayBeCompressed) {
+  for (const Format format : {Format::kNotation, Format::kGeText, Format::kGeBinary}) {
+    for (const std::string tool : {"gzip", "xz"}) {
+      const std::string bytes = Convert(kGraph, format);
+      std::string packed = Filtered(bytes.substr(0, 9), tool) + Filtered(bytes.substr(9), tool);
+      EXPECT_EQ(AsNotation(packed), kGraph);
+      EXPECT_EQ(ReadError(packed.substr(0, packed.size() - 9)), "in: its " + tool + " data is cut short");
+      packed[packed.size() - 6] ^= 1;
+      EXPECT_EQ(ReadError(packed), "in: its " + tool + " data is damaged");
+    }
+  }
+}
+
+TEST(Decoding, RefusesContentThatUnpacksBeyondTheLimit) {
+  const std::string mebibyte = Filtered(std::string(1 << 20, ' '), "gzip");
+  std::string packed;
+  for (int k = 0; k <= 1024; ++k) packed += mebibyte;
+  EXPECT_THAT(ReadError(packed), HasSubstr("limit of 1 GiB"));
+}
+
+TEST(Files, ReadsStandardInput) {
+  const ScratchFolder folder;
+  ASSERT_TRUE(WriteAtomically(folder / "in", kGraph));
+  ASSERT_NE(std::freopen((folder / "in").c_str(), "r", stdin), nullptr);
+  EXPECT_EQ(PrintNotation(Must(ReadFile("-")).graph), kGraph);
+}
+
+TEST(Files, WritesStandardOutputInTheFormatThatWasRead) {
+  const std::string text = Convert(kGraph, Format::kGeText);
+  testing::internal::CaptureStdout();
+  const bool written = WriteFile(Read(text), "-") && WriteFile(Read(kGraph), "/dev/stdout");
+  EXPECT_EQ(testing::internal::GetCapturedStdout(), text + kGraph);
+  EXPECT_TRUE(written);
+}
+
+TEST(Files, ErrorsNameTheFile) {
+  const ScratchFolder folder;
+  EXPECT_THAT(ErrorOf(ReadFile(folder / "absent")), HasSubstr("absent: cannot read: No such file"));
+  EXPECT_THAT(ErrorOf(ReadFile(folder / "")), HasSubstr("Is a directory"));
+  EXPECT_THAT(ErrorOf(WriteFile(Read(kGraph), folder / "no/a.txt")),
+              HasSubstr("a.txt: cannot write: No such file"));
+  EXPECT_THAT(ErrorOf(WriteFile(Read(kGraph), folder / "a.onnx")), HasSubstr("a.onnx: the name must end in"));
+  EXPECT_EQ(folder.entries(), 0);
+}
+
+TEST(Files, RefusesAHugeFileUnread) {
+  const ScratchFolder folder;
+  ASSERT_TRUE(WriteAtomically(folder / "huge", ""));
+  fs::resize_file(folder / "huge", std::uintmax_t{5} << 30);
+  EXPECT_THAT(ErrorOf(ReadFile(folder / "huge")), HasSubstr("limit of 4 GiB"));
+}
+
+TEST(Files, ReplacingKeepsTheModeAndFollowsLinks) {
+  const ScratchFolder folder;
+  fs::create_symlink("file", folder / "link");
+  ASSERT_TRUE(WriteAtomically(folder / "link", "old"));
+  fs::permissions(folder / "file", fs::perms::owner_all);
+  ASSERT_TRUE(WriteAtomically(folder / "link", "new"));
+  EXPECT_TRUE(fs::is_symlink(folder / "link"));
+  EXPECT_EQ(Must(ReadWholeFile(folder / "file")), "new");
+  EXPECT_EQ(fs::status(folder / "file").permissions(), fs::perms::owner_all);
+  EXPECT_EQ(folder.entries(), 2);
+}
+
+// Each test's write goes wrong halfway.
+class FailedWrite : public testing::Test {
+ protected:
+  void SetUp() override { ASSERT_TRUE(WriteAtomically(file_, "old")); }
+  void TearDown() override {
+    EXPECT_THAT(Must(ReadWholeFile(file_)), testing::AnyOf("old", whole_is_allowed_ ? large_ : "old"));
+    EXPECT_EQ(folder_.entries(), 1);
+  }
+
+  ScratchFolder folder_;
+  fs::path file_ = folder_ / "file";
+  std::string large_ = std::string(1 << 20, 'x');
+  bool whole_is_allowed_ = false;
+};
+
+TEST_F(FailedWrite, ByItsProducerSpoilsNothing) {
+  const auto written = StreamAtomically(file_, [&](const Sink& sink) -> Expected<void> {
+    sink(large_);
+    return Fail("no more");
+  });
+  EXPECT_THAT(ErrorOf(written), HasSubstr("file: cannot write: no more"));
+}
+
+TEST_F(FailedWrite, ForLackOfSpaceSpoilsNothing) {
+  const auto write_with_little_space = [&] {
+    const rlimit limit = {4096, 4096};
+    setrlimit(RLIMIT_FSIZE, &limit);
+    std::signal(SIGXFSZ, SIG_IGN);
+    std::fputs(ErrorOf(WriteAtomically(file_, large_)).c_str(), stderr);
+    std::_Exit(0);
+  };
+  EXPECT_EXIT(write_with_little_space(), testing::ExitedWithCode(0), "cannot write: File too large");
+}
+
+TEST_F(FailedWrite, ByCtrlCLeavesNothingHalfWritten) {
+  whole_is_allowed_ = true;  // Where files must have names, the signal waits for the write.
+  const auto interrupted = [&](const Sink& sink) -> Expected<void> {
+    sink(large_.substr(1));
+    std::signal(SIGINT, SIG_DFL);
+    std::raise(SIGINT);
+    sink("x");
+    return {};
+  };
+  EXPECT_EXIT(StreamAtomically(file_, interrupted), testing::KilledBySignal(SIGINT), "");
+}
+
+TEST(IncludeCheck, CatchesThePassIncludingItsJudge) {
+  const std::string printed =
+      Filtered("#include \"graph/graph.h\"\n#include \"verifier/prover.h\"\n",
+               "mkdir reference; cat >reference/a.h; ! '" COPYPROOF_SOURCE_DIR "/scripts/check-includes' .");
+  EXPECT_THAT(printed, AllOf(HasSubstr("reference/a.h:2: may not include verifier/prover.h"),
+                             HasSubstr("1 forbidden")));
+}
+
+}  // namespace
+}  // namespace copyproof
