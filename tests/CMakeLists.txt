@@ -12,5 +12,6 @@ function(copyproof_tests folder)
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 endfunction()
 
-copyproof_tests(graph copyproof::graph)
 copyproof_tests(formats copyproof::formats)
+copyproof_tests(graph copyproof::formats)
+copyproof_tests(verifier copyproof::verifier copyproof::formats copyproof::fuzz)

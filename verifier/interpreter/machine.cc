@@ -52,12 +52,20 @@ class RivalFinder {
   bool AreOrdered(std::span<const Access> accesses) {
     std::size_t last_write = 0;
     for (std::size_t k = 1; k < accesses.size(); ++k) {
+      // Along a chain of readers, the one before is much nearer than the write, and follows it.
+      if (accesses[k].only_reads && Follows(accesses[k].step, accesses[k - 1].step)) continue;
       const std::size_t end = accesses[k].only_reads ? last_write + 1 : k;
       if (!UnorderedConflicts(accesses[k], accesses.subspan(last_write, end - last_write)).empty())
         return false;
       if (!accesses[k].only_reads) last_write = k;
     }
     return true;
+  }
+
+  bool Follows(StepId step, StepId earlier) {
+    found_.assign(1, earlier);
+    ancestors_.DropAncestors(step, found_);
+    return found_.empty();
   }
 
   void AddRivals(std::span<const Access> accesses) {

@@ -1,0 +1,65 @@
+#include "verifier/matching.h"
+
+#include <gtest/gtest.h>
+
+#include <gmock/gmock.h>
+
+#include "tests/parse.h"
+
+namespace copyproof {
+namespace {
+
+using test::Parse;
+using testing::HasSubstr;
+
+TEST(Matching, GoesByNameAndLetsCopiesAndNoOpsComeAndGo) {
+  const Graph before = Parse("x = Data(0); m = TensorMove(x); f = Relu(m); out = return f");
+  const Graph after = Parse(
+      "f = Relu(i) with (continuous_input); n = NoOp(); i = Identity(x); x = Data(0); renamed = return f");
+  const Matching matching = Match(before, after).value();
+  EXPECT_EQ(matching.in_after[before.Find("f")], after.Find("f"));
+  EXPECT_EQ(matching.in_before[after.Find("x")], before.Find("x"));
+  EXPECT_EQ(matching.in_after[before.Find("out")], after.Find("renamed"));
+  EXPECT_EQ(matching.in_after[before.Find("m")], kNone);
+  EXPECT_EQ(matching.in_before[after.Find("i")], kNone);
+}
+
+TEST(Matching, KeepsNamesakesInDifferentBodiesApart) {
+  const Graph before = Parse("x = Data(0); c = If(x) { k = Const() } { k = Const() }");
+  const Graph after = Parse("c = If(x) { k = Const() } { k = Const() }; x = Data(0)");
+  const Matching matching = Match(before, after).value();
+  for (std::size_t branch = 0; branch < 2; ++branch) {
+    const auto constant = [&](const Graph& graph) {
+      return graph.NodesIn(graph.bodies(graph.Find("c"))[branch])[0];
+    };
+    EXPECT_EQ(matching.in_after[constant(before)], constant(after));
+  }
+}
+
+TEST(Matching, NamesAnyOtherDifference) {
+  struct Row {
+    std::string before, after, message;
+  };
+  const std::vector<Row> rows = {
+      {"f = Relu(x)", "", "'f' is missing"},
+      {"", "f = Relu(x)", "'f' is new"},
+      {"f = Relu(x)", "f = Abs(x)", "'f' differs between the graphs in its type"},
+      {"f = Foo(x)", "f = Foo(x, x)", "its number of operands"},
+      {"f = Foo(x)", "f = Foo(inout x)", "where result 0 is written"},
+      {"f = Foo(x)", "f = Foo(clobber x)", "what it overwrites"},
+      {"m = TensorMove(x) into s", "m = TensorMove(x) into t", "where result 0 is written"},
+      {"y = Data(1)", "y = Data(2)", "its index"},
+      {"c = Case(x) { }", "c = Case(x) { } { }", "its bodies"},
+      {"c = If(x) { k = Const() } { }", "c = If(x) { } { k = Const() }", "'k' is missing"},
+      {"c = Case(x) { k = Const(); return k, k }", "c = Case(x) { k = Const(); return k as 1, k as 0 }",
+       "which result each operand becomes"},
+      {"", R"(option ge.exec.inputReuseMemIndexes "0")", "different reuse options"}};
+  for (const Row& row : rows) {
+    const auto matching = Match(Parse("x = Data(0)\n" + row.before), Parse("x = Data(0)\n" + row.after));
+    ASSERT_FALSE(matching) << row.message;
+    EXPECT_THAT(matching.error().message, HasSubstr(row.message));
+  }
+}
+
+}  // namespace
+}  // namespace copyproof
