@@ -9,9 +9,7 @@ target_sources(copyproof_cli PRIVATE ${parts})
 target_link_libraries(copyproof_cli
                       PUBLIC copyproof::formats copyproof::reference copyproof::verifier
                       PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
-# Parsing a command line takes no time, and CLI11 compiles three times faster this way.
-set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O0
-                            COMPILE_DEFINITIONS COPYPROOF_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(command_line.cc PROPERTIES COMPILE_DEFINITIONS COPYPROOF_VERSION="${PROJECT_VERSION}")
 
 add_executable(copyproof main/main.cc)
 target_link_libraries(copyproof PRIVATE copyproof::cli)
