@@ -1,0 +1,202 @@
+#include <algorithm>
+#include <fstream>
+#include <set>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include "fuzz/generator.h"
+#include "graph/formats/notation.h"
+#include "graph/traversal.h"
+#include "reference/ge/access.h"
+#include "reference/ge/reachability.h"
+#include "reference/pass.h"
+
+namespace copyproof {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+Graph Parse(const std::string& text) {
+  Expected<Graph> graph = ParseNotation(text);
+  if (!graph) throw std::invalid_argument(graph.error().message);
+  return *std::move(graph);
+}
+
+std::vector<std::string> RunGe(Graph& graph) {
+  std::vector<std::string> deleted;
+  for (const Decision& decision : TensorMoveDeletePass(graph, {.rules = RuleSet::kGe}).RunAll()) {
+    if (decision.fate == Fate::kDeleted) deleted.push_back(graph.node(decision.copy).name);
+  }
+  return deleted;
+}
+
+struct Recording {
+  std::string name;
+  bool inserts = false;
+  std::set<std::string> deleted;
+  std::string graph;
+};
+
+std::vector<Recording> ReadRecordings() {
+  std::vector<Recording> recordings;
+  std::ifstream file(COPYPROOF_SOURCE_DIR "/corpus/recordings/ge-decisions.txt");
+  for (std::string line; std::getline(file, line);) {
+    if (line.starts_with("== ")) {
+      std::istringstream words(line.substr(3));
+      Recording& recording = recordings.emplace_back();
+      std::string word;
+      words >> recording.name >> word;
+      recording.inserts = word == "inserts";
+      while (words >> word) recording.deleted.insert(word);
+    } else if (!recordings.empty()) {
+      recordings.back().graph += line + "\n";
+    }
+  }
+  return recordings;
+}
+
+TEST(GeRules, DecideAsTheRealPassDid) {
+  const std::vector<Recording> recordings = ReadRecordings();
+  ASSERT_EQ(recordings.size(), 290);
+  for (const Recording& recording : recordings) {
+    Graph graph = Parse(recording.graph);
+    EXPECT_EQ(ge::AccessClasses(graph).SetUpInsertsCopy(), recording.inserts) << recording.name;
+    if (recording.inserts) continue;
+    EXPECT_THAT(RunGe(graph), testing::UnorderedElementsAreArray(recording.deleted)) << recording.name;
+  }
+}
+
+struct RuleCase {
+  const char* rule;  // Of the decision on m.
+  const char* graph;
+};
+
+constexpr const char* kDeleted = "ge-no-objection";
+constexpr RuleCase kRuleCases[] = {
+    {"ge-trace", "m = TensorMove(_); return m"},
+    {"ge-source", "s = Variable(); m = TensorMove(s); return m"},
+    {"ge-source", "k = Const(); m = TensorMove(k); h = HcomAllReduce(clobber m)"},
+    {"ge-source", "f = Relu(_) with (ref_var_src_var_name = \"s\"); m = TensorMove(f); v = Reshape(m)"},
+    {"ge-source", "x = Data(0); s = Switch(x, x); m = TensorMove(s); r = Relu(m)"},
+    {kDeleted, "s = Variable(); m = TensorMove(s); r = Relu(m)"},
+    {"ge-input", "x = Data(0); v = Reshape(x); m = TensorMove(v); r = Relu(m)"},
+    {kDeleted, "option ge.exec.inputReuseMemIndexes \"0\"; x = Data(0); m = TensorMove(x); r = Relu(m)"},
+    {kDeleted, "option ge.exec.outputReuseInputMemIndexes \"0,0\"; x = Data(0); m = TensorMove(x); return m"},
+    {"ge-siblings", "f = Relu(_); m = TensorMove(f); r = Relu(m); return f"},
+    {"ge-siblings", "f = Relu(_); g = Relu(f); v = Reshape(f); m = TensorMove(v); r = Relu(m)"},
+    {"ge-siblings", "f = Relu(_); w = Op(f) -> (_ reuse 0, _ reuse 0); g = Relu(w:1); m = TensorMove(w)"},
+    {"ge-siblings", "f = Relu(_); m = TensorMove(f); w = Op(inout m); r = MatMul(f, w)"},
+    {"ge-siblings", "f = Relu(_); m = TensorMove(f); r = Relu(m); h = HcomAllReduce(clobber f)"},
+    {kDeleted, "f = Relu(_); m = TensorMove(f); r = Relu(m); h = HcomAllReduce(clobber f) after r"},
+    {"ge-read-write", "f = Relu(_); g = Relu(f); m = TensorMove(f); h = HcomAllReduce(clobber m)"},
+    {"ge-read-write", "f = Relu(_); w = Op(inout f); m = TensorMove(w); r = Relu(special m)"},
+    {kDeleted, "f = Relu(_); m = TensorMove(f); h = HcomAllReduce(clobber m)"},
+    // Two Data for one operand leave the call's classes invalid.
+    {"ge-read-write",
+     "f = Relu(_); m = TensorMove(f); c = PartitionedCall(m) { a = Data(0); b = Data(0); return }"},
+    {"ge-layout", "k = FileConstant(); m = TensorMove(k); return m"},
+};
+
+TEST(GeRules, NameTheRuleThatDecided) {
+  for (const auto& [rule, text] : kRuleCases) {
+    const Graph graph = Parse(text);
+    const Decision decision = DecisionPreview(graph, RuleSet::kGe).Decide(graph.Find("m"));
+    EXPECT_EQ(decision.rule, rule) << text;
+    EXPECT_EQ(decision.fate == Fate::kDeleted, decision.rule == kDeleted) << text;
+    EXPECT_THAT(decision.reason, testing::Not(IsEmpty())) << text;
+  }
+}
+
+std::vector<std::string> ControlEdgesAfterGe(const std::string& text) {
+  Graph graph = Parse(text);
+  RunGe(graph);
+  std::vector<std::string> edges;
+  for (const NodeId from : graph.Nodes()) {
+    for (const NodeId to : graph.control_out(from))
+      edges.push_back(graph.node(from).name + ">" + graph.node(to).name);
+  }
+  std::ranges::sort(edges);
+  return edges;
+}
+
+TEST(GeRules, OrderReadersOfTheSourceBeforeAWriterOfTheCopy) {
+  EXPECT_THAT(ControlEdgesAfterGe("f = Relu(_); m = TensorMove(f); w = Op(inout m); q = Neg(m); r = Abs(f)"),
+              ElementsAre("r>w"));
+}
+
+TEST(GeRules, JoinEachPredecessorToEachSuccessorButNotBesideTheNewDataEdge) {
+  EXPECT_THAT(ControlEdgesAfterGe("p = NoOp(); f = Relu(_); m = TensorMove(f) after p\n"
+                                  "r = Neg(m) after m; s = NoOp() after m"),
+              ElementsAre("f>s", "p>r", "p>s"));
+}
+
+TEST(GeRules, DoNotComeBackToASibling) {
+  // `a` is kept for the fork at f, which the deletion of the unused `b` then removes.
+  Graph graph = Parse("f = Relu(_); a = TensorMove(f); b = TensorMove(f); h = HcomAllReduce(clobber a)");
+  EXPECT_THAT(RunGe(graph), ElementsAre("b"));
+  EXPECT_THAT(RunGe(graph), ElementsAre("a"));
+}
+
+TEST(GeRules, ReachTheSuccessorsOfANodeWithOverAThousandEdges) {
+  std::string operands = "f";
+  for (int k = 0; k < 1000; ++k) operands += ", f";
+  Graph graph = Parse(fmt::format("f = Relu(_); c = Concat({}); m = TensorMove(c); return m", operands));
+  EXPECT_THAT(RunGe(graph), ElementsAre("m"));
+}
+
+TEST(GeRules, EnterBodiesTwentyFiveDeep) {
+  for (const int depth : {25, 26}) {
+    std::string text = "f = Relu(_); m = TensorMove(f); r = Relu(m)";
+    for (int k = 0; k < depth; ++k) text = fmt::format("c{} = PartitionedCall() {{ {} }}", k, text);
+    Graph graph = Parse(text);
+    EXPECT_EQ(RunGe(graph).size(), depth == 25 ? 1 : 0);
+  }
+}
+
+TEST(GeRules, LeaveAValidGraphEvenBeyondTheModel) {
+  Profile profile = {.max_nodes = 25, .racy = true};
+  profile.features.insert(Feature::kBeyondModel);
+  for (std::uint64_t index = 0; index < 1000; ++index) {
+    Graph graph = Generate(1, index, profile);
+    RunGe(graph);
+    ASSERT_TRUE(graph.Finish()) << "graph " << index;
+  }
+}
+
+bool ReachesByPlainSearch(const Graph& graph, NodeId from, NodeId to) {
+  std::set<NodeId> reached;
+  for (std::vector<NodeId> open = {from}; !open.empty();) {
+    const NodeId id = open.back();
+    open.pop_back();
+    if (reached.insert(id).second) ForEachSuccessor(graph, id, [&](NodeId next) { open.push_back(next); });
+  }
+  return reached.contains(to);
+}
+
+TEST(GeReachability, AgreesWithAPlainSearchWhileEdgesAreAdded) {
+  for (std::uint64_t index = 0; index < 100; ++index) {
+    SeededChoices choices(2, index);
+    Graph graph = Generate(choices, {.min_nodes = 20, .max_nodes = 30, .features = {}});
+    ge::Reachability reachability(graph);
+    const std::vector<NodeId> nodes = graph.Nodes();
+    for (int round = 0; round < 60; ++round) {
+      const NodeId head = choices.Pick(nodes);
+      const std::vector<NodeId> tails = {choices.Pick(nodes), choices.Pick(nodes)};
+      const bool reaches =
+          ReachesByPlainSearch(graph, head, tails[0]) || ReachesByPlainSearch(graph, head, tails[1]);
+      ASSERT_EQ(reachability.FirstReached(head, tails) != kNone, reaches) << "graph " << index;
+      if (reaches) continue;
+      const std::vector<ControlEdge> edges = {{tails[0], head}, {tails[1], head}};
+      for (const ControlEdge edge : edges) graph.AddControl(edge);
+      reachability.NoteEdges(edges);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace copyproof
