@@ -1,0 +1,106 @@
+#include "fuzz/differential/exchange.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include <fmt/format.h>
+
+#include "graph/formats/files.h"
+
+namespace copyproof {
+namespace {
+
+constexpr std::size_t kLongestKeptOutput = std::size_t{1} << 20;
+
+std::string SignalName(int number) {
+  const char* abbreviation = sigabbrev_np(number);
+  return abbreviation == nullptr ? fmt::format("signal-{}", number) : fmt::format("SIG{}", abbreviation);
+}
+
+PassResult Crash(Process::Ending ending) {
+  PassResult result = {.kind = TrialKind::kCrash};
+  if (ending.signal != 0) {
+    result.cause = SignalName(ending.signal);
+    result.detail = fmt::format("the pass was killed by {}", result.cause);
+  } else {
+    result.cause = fmt::format("exit-{}", ending.status);
+    result.detail = fmt::format("the pass exited with status {}", ending.status);
+  }
+  return result;
+}
+
+}  // namespace
+
+Exchange::Exchange(ScratchFolder folder, Format format)
+    : folder_(std::move(folder)),
+      in_(folder_.path() / ("in." + ExtensionOf(format))),
+      out_(folder_.path() / ("out." + ExtensionOf(format))),
+      options_(folder_.path() / "options") {}
+
+Expected<Exchange> Exchange::Prepare(const Document& before, Format format) {
+  auto folder = ScratchFolder::Make();
+  if (!folder) return tl::unexpected(folder.error());
+  Exchange exchange(*std::move(folder), format);
+  return WriteFile(before, exchange.in())
+      .and_then([&](const auto&) {
+        return WriteAtomically(exchange.options(), OptionLines(before.graph.options()));
+      })
+      .map([&] { return std::move(exchange); });
+}
+
+PassResult Exchange::Collect(const Graph& before) const {
+  std::error_code ignored;
+  // Reading a pipe that the pass left there would never end.
+  auto bytes = std::filesystem::is_regular_file(out_, ignored) ? ReadWholeFile(out_) : std::string();
+  if (!bytes) return Garbage(bytes.error().message);
+  if (bytes->empty() && !before.Nodes().empty()) {
+    return {.kind = TrialKind::kUnreadable, .cause = "nothing", .detail = "the pass wrote nothing"};
+  }
+  std::string start = bytes->substr(0, kLongestKeptOutput);
+  auto after = ReadBytes(*std::move(bytes), "output",
+                         {.replacement = before.options(), .operators = before.shared_operators()});
+  if (after) return {.after = std::move(after->graph)};
+  PassResult result = Garbage(after.error().message);
+  result.output = std::move(start);
+  return result;
+}
+
+const std::map<std::string, Format>& FormatsByExtension() {
+  static const std::map<std::string, Format> kFormats = {
+      {"air", Format::kGeBinary}, {"graph", Format::kNotation}, {"txt", Format::kGeText}};
+  return kFormats;
+}
+
+std::string ExtensionOf(Format format) {
+  return std::ranges::find_if(FormatsByExtension(), [&](const auto& entry) { return entry.second == format; })
+      ->first;
+}
+
+std::string OptionLines(const Options& options) {
+  std::string lines;
+  for (const auto& [key, value] : options) {
+    std::string line = fmt::format("{}={}", key, value);
+    std::ranges::replace(line, '\n', ' ');
+    lines += line + '\n';
+  }
+  return lines;
+}
+
+PassResult Garbage(std::string_view why) {
+  return {.kind = TrialKind::kUnreadable,
+          .cause = "garbage",
+          .detail = fmt::format("the pass gave garbage, not a valid graph: {}", why)};
+}
+
+PassResult Unanswered(Process& process, Process::Event event, const WaitLimit& limit) {
+  PassResult result = {.detail = "the run was stopped"};
+  if (event == Process::Event::kEnded) result = Crash(process.ending());
+  if (event == Process::Event::kTimedOut) {
+    result = {.kind = TrialKind::kHang,
+              .detail = fmt::format("the pass gave no answer in {:g} s", limit.time.count())};
+  }
+  result.log = process.TakeLog();
+  return result;
+}
+
+}  // namespace copyproof

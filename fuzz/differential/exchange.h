@@ -1,0 +1,43 @@
+// What the two forms of an outside pass share: the files that a graph travels in, and the ways a call fails.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "fuzz/differential/scratch.h"
+#include "fuzz/differential/subject.h"
+
+namespace copyproof {
+
+// The files of one call, in a folder of their own, so that nothing of an earlier call can be taken for its.
+class Exchange {
+ public:
+  static Expected<Exchange> Prepare(const Document& before, Format format);
+
+  const std::string& in() const { return in_; }
+  const std::string& out() const { return out_; }
+  const std::string& options() const { return options_; }
+
+  PassResult Collect(const Graph& before) const;
+
+ private:
+  Exchange(ScratchFolder folder, Format format);
+
+  ScratchFolder folder_;
+  std::string in_;
+  std::string out_;
+  std::string options_;
+};
+
+const std::map<std::string, Format>& FormatsByExtension();  // Without the dot.
+std::string ExtensionOf(Format format);
+
+std::string OptionLines(const Options& options);  // KEY=VALUE
+
+PassResult Garbage(std::string_view why);
+
+// For a wait that ended in another way than it should have.
+PassResult Unanswered(Process& process, Process::Event event, const WaitLimit& limit);
+
+}  // namespace copyproof

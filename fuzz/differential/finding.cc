@@ -1,0 +1,133 @@
+#include "fuzz/differential/finding.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <sstream>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "fuzz/differential/exchange.h"
+#include "graph/formats/files.h"
+#include "graph/formats/notation.h"
+
+namespace copyproof {
+namespace {
+
+namespace fs = std::filesystem;
+using Files = std::map<std::string, std::string>;
+
+constexpr int kFindingVersion = 1;
+
+// What a finding may or may not hold: an earlier finding's must not pass for a later one's.
+constexpr std::array<std::string_view, 6> kOptionalFiles = {"after.graph",  "log.txt",     "output",
+                                                            "original.air", "picture.dot", "picture.svg"};
+
+std::string Summary(const Finding& finding) {
+  const Trial& trial = finding.trial;
+  nlohmann::ordered_json summary = {{"version", kFindingVersion},
+                                    {"kind", ToString(trial.result.kind)},
+                                    {"signature", trial.signature},
+                                    {"origin", finding.origin},
+                                    {"nodes", finding.before.graph.Nodes().size()},
+                                    {"reduction", ToString(finding.reduction)}};
+  if (!trial.result.detail.empty()) summary["detail"] = trial.result.detail;
+  return summary.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+}
+
+bool NeedsOriginal(const Finding& finding) {
+  return finding.before.original != nullptr && finding.before.format != Format::kNotation;
+}
+
+Expected<Files> FilesOf(const Finding& finding, Files files) {
+  const PassResult& result = finding.trial.result;
+  files["finding.json"] = Summary(finding);
+  files["before.graph"] = PrintNotation(finding.before.graph);
+  files["options.txt"] = OptionLines(finding.before.graph.options());
+  if (result.after) files["after.graph"] = PrintNotation(*result.after);
+  if (!result.log.empty()) files["log.txt"] = result.log;
+  if (!result.output.empty()) files["output"] = result.output;
+  if (!NeedsOriginal(finding)) return files;
+  return WriteBytes(finding.before, Format::kGeBinary).map([&](std::string bytes) {
+    files[ReplayFileOf(finding)] = std::move(bytes);
+    return std::move(files);
+  });
+}
+
+std::string FolderName(std::string signature) {
+  std::ranges::replace_if(signature, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }, '_');
+  return signature;
+}
+
+Expected<void> Fill(const fs::path& folder, const Files& files) {
+  fs::create_directory(folder);
+  for (const auto& [name, bytes] : files) {
+    if (auto written = WriteAtomically(folder / name, bytes); !written) return written;
+    if (name.ends_with(".sh")) fs::permissions(folder / name, fs::perms::owner_exec, fs::perm_options::add);
+  }
+  return {};
+}
+
+void CopyOthersFiles(const fs::path& from, const fs::path& to) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(from)) {
+    const fs::path name = entry.path().filename();
+    if (fs::exists(to / name) || std::ranges::count(kOptionalFiles, name.string()) != 0) continue;
+    fs::copy(entry.path(), to / name, fs::copy_options::recursive | fs::copy_options::copy_symlinks);
+  }
+}
+
+Expected<void> Install(const fs::path& folder, const Files& files) try {
+  fs::create_directories(folder.parent_path());
+  const auto staging = ScratchFolder::MakeIn(folder.parent_path());
+  if (!staging) return tl::unexpected(staging.error());
+  const fs::path fresh = staging->path() / "new";
+  if (auto filled = Fill(fresh, files); !filled) return filled;
+  if (fs::exists(folder)) {
+    CopyOthersFiles(folder, fresh);
+    fs::rename(folder, staging->path() / "old");
+  }
+  fs::rename(fresh, folder);
+  return {};
+} catch (const fs::filesystem_error& error) {
+  return Fail(fmt::format("{}: cannot write: {}", folder.string(), error.code().message()));
+}
+
+}  // namespace
+
+std::string_view ToString(Reduction reduction) {
+  if (reduction == Reduction::kMinimal) return "minimal";
+  return reduction == Reduction::kCutShort ? "cut-short" : "not-reproduced";
+}
+
+std::string ReplayFileOf(const Finding& finding) {
+  return NeedsOriginal(finding) ? "original.air" : "before.graph";
+}
+
+Expected<fs::path> SaveFinding(const Finding& finding, const fs::path& parent, const Files& extras) {
+  const fs::path folder = parent / FolderName(finding.trial.signature);
+  return FilesOf(finding, extras)
+      .and_then([&](const Files& files) { return Install(folder, files); })
+      .map([&] { return folder; });
+}
+
+Expected<std::set<std::string>> ReadKnownSignatures(const fs::path& path) {
+  const auto bytes = ReadWholeFile(path);
+  if (!bytes) return tl::unexpected(bytes.error());
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  std::istringstream lines(bytes->substr(bytes->starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
+  std::set<std::string> signatures;
+  std::string line;
+  for (int number = 1; std::getline(lines, line); ++number) {
+    std::istringstream words(line.substr(0, line.find('#')));
+    std::string word;
+    if (words >> word) signatures.insert(word);
+    if (words >> word) {
+      return Fail(
+          fmt::format("{}:{}: a line holds one signature; put '#' before a comment", path.string(), number));
+    }
+  }
+  return signatures;
+}
+
+}  // namespace copyproof

@@ -1,0 +1,150 @@
+#include "fuzz/differential/process.h"
+
+#include <cerrno>
+#include <csignal>
+#include <system_error>
+#include <thread>
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace copyproof {
+namespace {
+
+constexpr std::size_t kLongestLog = std::size_t{1} << 14;
+constexpr std::size_t kLongestLine = std::size_t{1} << 24;
+constexpr std::size_t kPipeBytes = std::size_t{1} << 16;
+constexpr int kMillisecondsBetweenLooks = 20;
+
+void Close(int& descriptor) {
+  if (descriptor >= 0) close(std::exchange(descriptor, -1));
+}
+
+void ReadInto(std::string& text, int& descriptor) {
+  std::array<char, kPipeBytes> chunk;
+  const ssize_t count = read(descriptor, chunk.data(), chunk.size());
+  if (count > 0) {
+    text.append(chunk.data(), count);
+  } else if (count == 0 || errno != EINTR) {
+    Close(descriptor);
+  }
+}
+
+}  // namespace
+
+Expected<std::unique_ptr<Process>> Process::Start(const Words& command, Talk talk) {
+  std::unique_ptr<Process> process(new Process);
+  if (const int error = process->Spawn(command, talk); error != 0) {
+    return Fail(fmt::format("cannot run '{}': {}", command.front(), std::generic_category().message(error)));
+  }
+  return process;
+}
+
+int Process::Spawn(const Words& command, Talk talk) {
+  for (Pipe* pipe : {&input_, &output_, &errors_}) {
+    std::array<int, 2> ends = {};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) return errno;
+    *pipe = {ends[0], ends[1]};
+  }
+  posix_spawn_file_actions_t streams;
+  posix_spawn_file_actions_init(&streams);
+  posix_spawn_file_actions_adddup2(&streams, input_.read, STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&streams, (talk == Talk::kLines ? output_ : errors_).write, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&streams, errors_.write, STDERR_FILENO);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+  Words words = command;
+  std::vector<char*> arguments;
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  pid_t id = 0;
+  const int error = posix_spawnp(&id, arguments[0], &streams, &attributes, arguments.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&streams);
+  if (error == 0) id_ = id;
+  // The reading end of its input stays open here too, so that `Send` raises no SIGPIPE once it has died.
+  Close(output_.write);
+  Close(errors_.write);
+  fcntl(input_.write, F_SETFL, O_NONBLOCK);
+  if (talk == Talk::kNothing) CloseInput();
+  return error;
+}
+
+Process::~Process() {
+  // The leader is reaped only after the kill, so that its id cannot have passed to a stranger.
+  if (id_ > 0) {
+    kill(-id_, SIGKILL);
+    kill(id_, SIGKILL);  // In case it has left its group.
+    while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) continue;
+  }
+  for (Pipe* pipe : {&input_, &output_, &errors_}) {
+    Close(pipe->read);
+    Close(pipe->write);
+  }
+}
+
+Process::Event Process::Await(const WaitLimit& limit) {
+  const auto start = std::chrono::steady_clock::now();
+  while (!TakeLine()) {
+    if (limit.stop.stop_requested()) return Event::kStopped;
+    if (HasEnded()) {
+      // One read empties a pipe. Waiting for more would be waiting for the program's children.
+      ReadSome(0);
+      return TakeLine() ? Event::kLine : Event::kEnded;
+    }
+    if (std::chrono::steady_clock::now() - start > limit.time) return Event::kTimedOut;
+    // A program's end follows the closing of its streams at once, if at all.
+    if (!ReadSome(kMillisecondsBetweenLooks)) std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+  return Event::kLine;
+}
+
+void Process::Send(std::string_view line) {
+  const std::string text = fmt::format("{}\n", line);
+  while (write(input_.write, text.data(), text.size()) < 0 && errno == EINTR) continue;
+}
+
+void Process::CloseInput() { Close(input_.write); }
+
+// False if both streams are closed.
+bool Process::ReadSome(int milliseconds) {
+  if (output_.read < 0 && errors_.read < 0) return false;
+  std::array<pollfd, 2> streams = {{{output_.read, POLLIN, 0}, {errors_.read, POLLIN, 0}}};
+  if (poll(streams.data(), streams.size(), milliseconds) <= 0) return true;
+  if (streams[0].revents != 0) ReadInto(unread_, output_.read);
+  if (streams[1].revents != 0) ReadInto(log_, errors_.read);
+  if (log_.size() > kLongestLog) log_.erase(0, log_.size() - kLongestLog);
+  return true;
+}
+
+bool Process::TakeLine() {
+  const std::size_t end = unread_.size() > kLongestLine ? kLongestLine : unread_.find('\n');
+  if (end == std::string::npos) return false;
+  line_ = unread_.substr(0, end);
+  unread_.erase(0, end + 1);
+  return true;
+}
+
+bool Process::HasEnded() {
+  if (ending_) return true;
+  siginfo_t state = {};
+  if (waitid(P_PID, id_, &state, WEXITED | WNOHANG | WNOWAIT) != 0) {
+    if (errno == EINTR) return false;
+    id_ = 0;  // SIGCHLD is ignored, so the system has reaped it and its status is lost.
+    ending_ = Ending{};
+  } else if (state.si_pid != 0) {
+    ending_ =
+        state.si_code == CLD_EXITED ? Ending{.status = state.si_status} : Ending{.signal = state.si_status};
+  }
+  return ending_.has_value();
+}
+
+}  // namespace copyproof

@@ -1,0 +1,76 @@
+// An outside program, run without a shell, in a process group of its own.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include <sys/types.h>
+
+#include "fuzz/differential/words.h"
+#include "graph/error.h"
+
+namespace copyproof {
+
+using Seconds = std::chrono::duration<double>;
+
+struct WaitLimit {
+  Seconds time{0};
+  std::stop_token stop;
+};
+
+class Process {
+ public:
+  enum class Talk : std::uint8_t {
+    kNothing,  // Its standard input is empty, and its standard output goes to the log.
+    kLines,    // `Send` and `Await` use them.
+  };
+  enum class Event : std::uint8_t { kLine, kEnded, kTimedOut, kStopped };
+  struct Ending {
+    int signal = 0;  // Zero if it exited.
+    int status = 0;
+  };
+
+  // Looks the program up on PATH. Fails if it cannot be started.
+  static Expected<std::unique_ptr<Process>> Start(const Words& command, Talk talk = Talk::kNothing);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();  // Kills the whole group.
+
+  // Waits for the program's end or, with Talk::kLines, for its next line.
+  Event Await(const WaitLimit& limit);
+  void Send(std::string_view line);  // Never blocks: what a program does not read is dropped.
+  void CloseInput();
+
+  const std::string& line() const { return line_; }             // After Event::kLine.
+  Ending ending() const { return ending_.value_or(Ending{}); }  // After Event::kEnded.
+  std::string TakeLog() { return std::exchange(log_, {}); }     // The end of what it has printed.
+
+ private:
+  struct Pipe {
+    int read = -1;
+    int write = -1;
+  };
+
+  Process() = default;
+  int Spawn(const Words& command, Talk talk);
+  bool ReadSome(int milliseconds);
+  bool TakeLine();
+  bool HasEnded();
+
+  pid_t id_ = 0;
+  Pipe input_;
+  Pipe output_;
+  Pipe errors_;
+  std::string unread_;
+  std::string line_;
+  std::string log_;
+  std::optional<Ending> ending_;
+};
+
+}  // namespace copyproof

@@ -1,0 +1,66 @@
+#include "fuzz/differential/trial.h"
+
+#include <fmt/format.h>
+
+#include "fuzz/signature.h"
+
+namespace copyproof {
+namespace {
+
+void Prove(const Graph& before, Trial& trial, Prover& prover) {
+  PassResult& result = trial.result;
+  Expected<Verdict> verdict = prover.Verify(before, *result.after);
+  if (!verdict) {
+    result.kind = TrialKind::kUnreadable;
+    result.cause = "other-graph";
+    result.detail =
+        "the pass gave a graph that cannot be compared with its input: " + verdict.error().message;
+  } else if (verdict->outcome == Outcome::kRefuted) {
+    result.kind = TrialKind::kWrongDeletion;
+    trial.counterexample = std::move(verdict->counterexample);
+  } else {
+    result.kind = verdict->outcome == Outcome::kProved ? TrialKind::kProved : TrialKind::kUnknown;
+    result.detail = verdict->reason;
+  }
+}
+
+}  // namespace
+
+Trial JudgeTrial(const Graph& before, PassResult result, Prover& prover) {
+  Trial trial = {std::move(result)};
+  if (trial.result.after) Prove(before, trial, prover);
+  const TrialKind kind = trial.result.kind;
+  if (trial.counterexample) {
+    trial.signature = Signature(before, *trial.counterexample);
+  } else if (kind == TrialKind::kCrash || kind == TrialKind::kUnreadable) {
+    trial.signature = fmt::format("{}/{}", ToString(kind), trial.result.cause);
+  } else if (kind == TrialKind::kHang) {
+    trial.signature = ToString(kind);
+  }
+  return trial;
+}
+
+std::vector<std::string> MissedDeletions(const PassResult& result, Prover& prover) {
+  Graph graph = *result.after;
+  ProofSession session(prover, graph);
+  const auto proved = [&](const Deletion& deletion) {
+    return session.Step(deletion).outcome == Outcome::kProved;
+  };
+  std::vector<std::string> causes;
+  std::optional<DecisionPreview> basic;
+  for (const Decision& missed :
+       TensorMoveDeletePass(graph, {.rules = RuleSet::kMaximal, .judge = proved}).RunAll()) {
+    if (missed.fate != Fate::kDeleted) continue;
+    if (const auto own = result.kept.find(graph.node(missed.copy).name); own != result.kept.end()) {
+      causes.push_back(own->second);
+      continue;
+    }
+    if (!basic) basic.emplace(*result.after, RuleSet::kBasic);
+    const Decision decision = basic->Decide(missed.copy);
+    causes.emplace_back(decision.fate == Fate::kDeleted ? "basic"
+                                                        : fmt::format("beyond-basic/{}", decision.rule));
+  }
+  return causes;
+}
+
+}  // namespace copyproof

@@ -1,0 +1,27 @@
+// One graph through the pass under test, and the judgement on what came back.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fuzz/differential/subject.h"
+#include "verifier/prover.h"
+
+namespace copyproof {
+
+struct Trial {
+  PassResult result;  // With `kind` set in every case, and `detail` for an unknown.
+  std::optional<Counterexample> counterexample;  // Exactly for a wrong deletion.
+  // Such as "read/writer-behind-view", "crash/SIGSEGV" or "hang". Empty unless the pass is at fault.
+  std::string signature;
+};
+
+Trial JudgeTrial(const Graph& before, PassResult result, Prover& prover);
+
+// The cause of each copy that the `maximal` rules can still delete from `result.after`, with proof. A cause
+// is the pass's own reason if it gave one, and else the `basic` rule that a pass must go beyond to delete the
+// copy.
+std::vector<std::string> MissedDeletions(const PassResult& result, Prover& prover);
+
+}  // namespace copyproof
