@@ -1,0 +1,231 @@
+#include <algorithm>
+#include <limits>
+#include <thread>
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "cli/commands/commands.h"
+#include "cli/interrupt.h"
+#include "cli/show/findings.h"
+#include "cli/show/text.h"
+#include "fuzz/differential/differential.h"
+#include "fuzz/differential/exchange.h"
+
+namespace copyproof::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double kDefaultSeconds = 10;
+constexpr double kLongestTimeout = 1e6;
+constexpr std::uint64_t kMostJobs = 1024;
+
+bool Mentions(const Words& words, std::string_view placeholder) {
+  return std::ranges::any_of(words,
+                             [&](const std::string& word) { return word.find(placeholder) != word.npos; });
+}
+
+// The folder is made only when there is something to put in it.
+Expected<void> CheckFolderCanBeMade(const fs::path& folder) {
+  if (folder.empty()) return Fail("--findings: the folder's name is empty");
+  std::error_code ignored;
+  fs::path existing = fs::absolute(folder, ignored);
+  while (!fs::exists(existing, ignored) && existing.has_relative_path()) existing = existing.parent_path();
+  if (fs::is_directory(existing, ignored) && access(existing.c_str(), W_OK | X_OK) == 0) return {};
+  return Fail(fmt::format("--findings {}: '{}' is not a folder that can be written in", folder.string(),
+                          existing.string()));
+}
+
+class Diff : public Command {
+ public:
+  Usage Describe() override {
+    return {
+        .name = "diff",
+        .summary = "Test another pass on files or random graphs, and reduce what it gets wrong",
+        .arguments = {{"FILES", &files_, "The graphs to try; without any, random ones"},
+                      {"--pass", &pass_,
+                       "Run this for each graph, with no shell; it may use {in}, {out} and {options}", "CMD"},
+                      {"--worker", &worker_, "Or start this once, and speak JSON Lines to it", "CMD"},
+                      {"--rules",
+                       &rules_,
+                       "Or test one of copyproof's rule sets",
+                       "NAME",
+                       false,
+                       {"basic", "ge", "maximal"}},
+                      {"--format", &format_, "Of {in} and {out}", "NAME", false, {"txt", "air", "graph"}},
+                      {"--timeout", &timeout_, "Seconds after which a call is a hang", "N"},
+                      {"--seed", &seed_, "Of the random graphs", "S"},
+                      {"--seconds", &seconds_,
+                       "How long to try random graphs (default: 10, unless --count is given)", "N"},
+                      {"--count", &count_, "How many random graphs to try", "N"},
+                      {"--profile", &profile_, "What they may hold", "NAME", false, {"full", "functional"}},
+                      {"-j,--jobs", &jobs_, "How many calls to run at once (default: one a core)", "N"},
+                      {"--findings", &findings_, "Where each new finding gets a folder", "DIR"},
+                      {"--no-save", &no_save_, "Only report findings"},
+                      {"--known", &known_, "Signatures that do not fail the run, one a line", "FILE"},
+                      {"--reduce-seconds", &reduce_seconds_,
+                       "The longest reduction of one finding; 0 for none", "N"}},
+        .examples = {
+            "copyproof diff --pass './my-pass {in} {out} {options}' --seconds 60 --findings findings",
+            "copyproof diff --pass './my-pass {in} {out}' --known known.txt dumps/*.txt",
+            "copyproof diff --rules ge --seconds 60",
+            "copyproof diff --worker scripts/inductor/worker --profile functional"}};
+  }
+
+  Expected<Exit> Run(Context& context) override {
+    const Expected<SubjectFactory> subject = MakeSubject(context);
+    if (!subject) return tl::unexpected(subject.error());
+    Expected<DiffSettings> settings = MakeSettings(context);
+    if (!settings) return tl::unexpected(settings.error());
+
+    const Interrupt interrupt;
+    settings->stop = interrupt.token();
+    const Expected<DiffReport> report = RunShowingProgress(*subject, *settings, context);
+    if (!report) return tl::unexpected(report.error());
+    context.Print(DiffText(*report, folders_));
+    SetDiffReport(context.json(), *report, folders_);
+    if (interrupt.happened()) {
+      context.Warn("interrupted: the run is not complete");
+      return interrupt.exit();
+    }
+    if (report->outcomes.size() == 1 && report->outcomes.contains(TrialKind::kSkipped)) {
+      context.Warn("every graph was skipped, so nothing was tested");
+    }
+    return report->findings.empty() ? Exit::kSuccess : Exit::kRefuted;
+  }
+
+ private:
+  Expected<SubjectFactory> MakeSubject(Context& context) const {
+    if (std::ranges::count(std::array{pass_.empty(), worker_.empty(), rules_.empty()}, false) != 1) {
+      return Fail("name the pass to test with exactly one of --pass, --worker and --rules");
+    }
+    if (!rules_.empty()) return RuleSetSubject(*ParseRuleSet(rules_));
+    const auto [flag, command] = Choice();
+    const Expected<Words> words = SplitWords(command);
+    if (!words) return Fail(fmt::format("{}: {}", flag, words.error().message));
+    for (const char* shell_word : {"<", ">", "|", "&&", ";"}) {
+      if (std::ranges::count(*words, shell_word) == 0) continue;
+      context.Warn(
+          fmt::format("{}: no shell reads the command, so '{}' is a plain argument", flag, shell_word));
+    }
+    const Format format = FormatsByExtension().at(format_);
+    if (!worker_.empty()) return WorkerSubject(*words, format);
+    if (Mentions(*words, "{in}") && Mentions(*words, "{out}")) return CommandSubject(*words, format);
+    return Fail("--pass: the command needs {in}, the graph to read, and {out}, the file to write");
+  }
+
+  std::pair<std::string, std::string> Choice() const {
+    if (!pass_.empty()) return {"--pass", pass_};
+    return worker_.empty() ? std::pair("--rules", rules_) : std::pair("--worker", worker_);
+  }
+
+  Expected<void> CheckFlags(const SharedFlags& shared) const {
+    if (timeout_ <= 0 || timeout_ > kLongestTimeout)
+      return Fail("--timeout must be above 0 and at most 1000000");
+    if (jobs_ > kMostJobs) return Fail(fmt::format("--jobs must be at most {}", kMostJobs));
+    if (files_.empty() && !shared.options.empty())
+      return Fail("--option needs FILES: random graphs have their own options");
+    if (files_.empty() && !shared.effects.empty())
+      return Fail("--effects needs FILES: random graphs use no effects file");
+    for (const std::string& file : files_) {
+      std::error_code ignored;
+      if (file != "-" && !fs::exists(file, ignored))
+        return Fail(fmt::format("{}: there is no such file", file));
+    }
+    return no_save_ ? Expected<void>() : CheckFolderCanBeMade(findings_);
+  }
+
+  Expected<DiffSettings> MakeSettings(Context& context) const {
+    if (const auto checked = CheckFlags(context.flags()); !checked) return tl::unexpected(checked.error());
+    const Expected<ReadSettings> reading = context.read_settings();
+    if (!reading) return tl::unexpected(reading.error());
+    auto known = known_.empty() ? std::set<std::string>() : ReadKnownSignatures(known_);
+    if (!known) return tl::unexpected(known.error());
+    DiffSettings settings = {
+        .duration = Seconds(std::numeric_limits<double>::infinity()),
+        .jobs = jobs_ != 0 ? static_cast<unsigned>(jobs_) : std::thread::hardware_concurrency(),
+        .call_limit = Seconds(timeout_),
+        .reduction_limit = Seconds(reduce_seconds_),
+        .known = *std::move(known),
+        .prover = context.prover_settings()};
+    if (!files_.empty()) {
+      settings.specimens = FileSpecimens({files_.begin(), files_.end()}, *reading);
+      settings.count = files_.size();
+      return settings;
+    }
+    settings.specimens =
+        GeneratedSpecimens(seed_, profile_ == "functional" ? FunctionalProfile() : Profile());
+    if (count_ != 0) settings.count = count_;
+    if (seconds_ != 0 || count_ == 0) settings.duration = Seconds(seconds_ != 0 ? seconds_ : kDefaultSeconds);
+    return settings;
+  }
+
+  Expected<DiffReport> RunShowingProgress(const SubjectFactory& subject, DiffSettings settings,
+                                          Context& context) {
+    Progress progress(context.console(), "graphs tried");
+    settings.on_progress = [&](std::uint64_t graphs) {
+      progress.Count(graphs, files_.empty() ? count_ : files_.size());
+    };
+    settings.on_warning = [&](const std::string& warning) { context.Warn(warning); };
+    settings.on_finding = [&](const Finding& finding) -> Expected<void> {
+      context.console().Diagnose(fmt::format("found {} ({})\n", Printable(finding.trial.signature),
+                                             Counted(finding.before.graph.Nodes().size(), "node")));
+      if (no_save_) return {};
+      auto extras = Illustrations(finding);
+      extras["replay.sh"] = ReplayScript(finding, context.flags());
+      return SaveFinding(finding, findings_, extras).map([&](const fs::path& folder) {
+        folders_[finding.trial.signature] = folder;
+      });
+    };
+    return RunDifferential(subject, settings);
+  }
+
+  // It works from any folder, and after the finding has moved to a machine with copyproof on its PATH.
+  std::string ReplayScript(const Finding& finding, const SharedFlags& shared) const {
+    const auto [flag, value] = Choice();
+    Words words = {"diff", flag, value};
+    if (rules_.empty())
+      words.insert(words.end(), {"--format", format_, "--timeout", fmt::to_string(timeout_)});
+    if (!shared.effects.empty()) words.insert(words.end(), {"--effects", shared.effects});
+    if (shared.budget != SharedFlags().budget)
+      words.insert(words.end(), {"--budget", fmt::to_string(shared.budget)});
+    words.insert(words.end(), {"--no-save", "--reduce-seconds", "0"});
+    std::ranges::transform(words, words.begin(), ShellQuoted);
+    std::error_code ignored;
+    return fmt::format(R"sh(#!/bin/sh
+# Runs the pass on this finding's graph again. Exits 1 while the fault is there.
+here=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
+program={}
+[ -x "$program" ] || program=copyproof
+cd {} 2>/dev/null || true
+exec "$program" {} "$here/{}" "$@"
+)sh",
+                       ShellQuoted(fs::read_symlink("/proc/self/exe", ignored).string()),
+                       ShellQuoted(fs::current_path(ignored).string()), fmt::join(words, " "),
+                       ReplayFileOf(finding));
+  }
+
+  std::vector<std::string> files_;
+  std::string pass_;
+  std::string worker_;
+  std::string rules_;
+  std::string format_ = "txt";
+  double timeout_ = DiffSettings().call_limit.count();
+  std::uint64_t seed_ = 0;
+  double seconds_ = 0;
+  std::uint64_t count_ = 0;
+  std::string profile_ = "full";
+  std::uint64_t jobs_ = 0;
+  std::string findings_ = "findings";
+  bool no_save_ = false;
+  std::string known_;
+  double reduce_seconds_ = DiffSettings().reduction_limit.count();
+  SavedFolders folders_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> DiffCommand() { return std::make_unique<Diff>(); }
+
+}  // namespace copyproof::cli

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <atomic>
+#include <csignal>
+#include <stop_token>
+#include <thread>
+
+#include "cli/command.h"
+
+namespace copyproof::cli {
+
+// While it lives, Ctrl-C and its kin ask for a stop and do not end the process, so that a command can kill
+// its children and remove its files. Make it before any other thread.
+class Interrupt {
+ public:
+  Interrupt();
+  Interrupt(const Interrupt&) = delete;
+  Interrupt& operator=(const Interrupt&) = delete;
+  ~Interrupt();
+
+  std::stop_token token() const { return requested_.get_token(); }
+  bool happened() const { return signal_ != 0; }
+  Exit exit() const { return static_cast<Exit>(128 + signal_); }  // As a shell reports a signal.
+
+ private:
+  void Watch(const std::stop_token& done);
+
+  sigset_t watched_;
+  sigset_t blocked_before_;
+  std::atomic<int> signal_ = 0;
+  std::stop_source requested_;
+  std::jthread watcher_;
+};
+
+}  // namespace copyproof::cli
