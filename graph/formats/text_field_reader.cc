@@ -1,6 +1,8 @@
 // Protobuf's text parser tells no places, and cannot pass over every unknown field or any unknown enum name.
 // So a scanner finds where fields begin and end, and hides from the parser what it would stumble on.
 #include <algorithm>
+#include <array>
+#include <unordered_map>
 #include <vector>
 
 #include <fmt/format.h>
@@ -17,11 +19,20 @@ namespace copyproof::formats {
 namespace {
 
 constexpr std::size_t kMaxUnknownNames = 8;
+constexpr std::size_t kMaxMemoBytes = 4096;
+constexpr std::size_t kMaxMemoEntries = 4096;
 constexpr std::size_t kWeightBytes = 1024;  // A longer tensor is not worth parsing just to drop it.
 
 bool IsLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
 bool InWord(char c) { return IsLetter(c) || (c >= '0' && c <= '9') || c == '.' || c == '-' || c == '+'; }
 bool IsQuote(char c) { return c == '"' || c == '\''; }
+
+// The characters that matter when passing over a message.
+constexpr auto kStructural = [] {
+  std::array<bool, 256> structural = {};
+  for (const unsigned char c : std::string_view("{}<>\"'#")) structural[c] = true;
+  return structural;
+}();
 
 struct Hidden {
   Span span;
@@ -103,7 +114,7 @@ class Scanner {
   std::string_view Word(std::string_view what) {
     if (!InWord(Peek())) Unexpected(what);
     const std::size_t begin = at_;
-    while (at_ < text_.size() && InWord(text_[at_])) ++at_;
+    at_ = std::find_if(text_.begin() + at_, text_.end(), [](char c) { return !InWord(c); }) - text_.begin();
     return Span{begin, at_}.in(text_);
   }
 
@@ -154,6 +165,8 @@ class Scanner {
 
   void SkipToClose(std::size_t open) {
     for (std::size_t unclosed = 1; unclosed > 0;) {
+      const auto structural = [](unsigned char c) { return kStructural[c]; };
+      at_ = std::find_if(text_.begin() + at_, text_.end(), structural) - text_.begin();
       const char c = Peek();
       if (at_ == text_.size()) {
         throw BadInput(fmt::format("the file is cut short: the '{}' of line {} is never closed", text_[open],
@@ -175,15 +188,25 @@ class Scanner {
   std::vector<Hidden> hidden_;  // In order; none lies inside another.
 };
 
-struct FirstError : protobuf::io::ErrorCollector {
-  void AddError(int at_line, int /*column*/, const std::string& text) override {
-    if (!message.empty()) return;
-    line = at_line;
-    message = text;
-  }
-  int line = 0;
+struct ParseError {
+  int line = 0;  // From 0.
   std::string message;
 };
+
+std::optional<ParseError> RunParser(std::string_view text, protobuf::Message& message) {
+  struct FirstError : protobuf::io::ErrorCollector {
+    void AddError(int line, int /*column*/, const std::string& cause) override {
+      if (!error) error = {line, cause.substr(0, 200)};
+    }
+    std::optional<ParseError> error;
+  } first;
+  if (text.size() > kMaxBinaryBytes) return ParseError{0, "this exceeds protobuf's limit of 2 GiB"};
+  protobuf::io::ArrayInputStream in(text.data(), static_cast<int>(text.size()));
+  protobuf::TextFormat::Parser parser;
+  parser.RecordErrorsTo(&first);
+  if (!parser.Parse(&in, &message)) first.AddError(0, 0, "this is malformed");
+  return first.error;
+}
 
 class TextReader : public FieldReader {
  public:
@@ -200,19 +223,58 @@ class TextReader : public FieldReader {
   }
 
   void Parse(Span span, protobuf::Message& message, Weights weights) override {
-    const std::string_view text = KnownPart(span, *message.GetDescriptor(), weights);
-    if (text.size() > kMaxBinaryBytes) throw BadInput("this exceeds protobuf's limit of 2 GiB", span.begin);
-    protobuf::io::ArrayInputStream in(text.data(), static_cast<int>(text.size()));
-    FirstError error;
-    protobuf::TextFormat::Parser parser;
-    parser.RecordErrorsTo(&error);
-    if (parser.Parse(&in, &message)) return;
-    std::size_t offset = span.begin;
-    for (int line = 0; line < error.line; ++line) offset = content().find('\n', offset) + 1;
-    throw BadInput(error.message.substr(0, 200), offset);
+    if (weights == Weights::kNeeded || !ParseByParts(span, message)) ParseWhole(span, message, weights);
   }
 
  private:
+  void ParseWhole(Span span, protobuf::Message& message, Weights weights) {
+    const auto error = RunParser(KnownPart(span, *message.GetDescriptor(), weights), message);
+    if (!error) return;
+    std::size_t offset = span.begin;
+    for (int line = 0; line < error->line; ++line) offset = content().find('\n', offset) + 1;
+    throw BadInput(error->message, offset);
+  }
+
+  // Most of a dump is the same few descriptors and attributes over and over, so this parses each spelling
+  // once. Returns false on anything unusual, a malformed value included, for `ParseWhole` to deal with.
+  bool ParseByParts(Span span, protobuf::Message& message) {
+    scalars_.clear();
+    parts_.clear();
+    for (Scanner scanner(content(), span); !scanner.AtEnd();) {
+      const Field field = scanner.NextField(nullptr, 0);
+      const protobuf::FieldDescriptor* known = Scanner::Find(*message.GetDescriptor(), field.name);
+      if (known == nullptr) {
+        NoteUnknown(field.name);
+      } else if (known->message_type() == nullptr) {
+        scalars_.append(field.whole.in(content())).append(" ");
+      } else if (known->is_repeated() && field.inside) {
+        parts_.emplace_back(known, field);
+      } else {
+        return false;
+      }
+    }
+    if (RunParser(scalars_, message).has_value()) return false;
+    const protobuf::Reflection& reflection = *message.GetReflection();
+    for (const auto& [type, field] : parts_) ParsePart(field, *reflection.AddMessage(&message, type));
+    return true;
+  }
+
+  void ParsePart(const Field& field, protobuf::Message& part) {
+    const std::string_view spelling = field.whole.in(content());
+    const bool small = spelling.size() <= kMaxMemoBytes;
+    if (const auto seen = small ? memo_.find(spelling) : memo_.end(); seen != memo_.end()) {
+      return part.CopyFrom(*seen->second);
+    }
+    ParseWhole(*field.inside, part, Weights::kNotNeeded);
+    if (!small) return;
+    if (memo_.size() == kMaxMemoEntries) memo_.clear();
+    memo_.emplace(spelling, part.New()).first->second->CopyFrom(part);
+  }
+
+  void NoteUnknown(std::string_view name) {
+    if (unknown_names_.size() < kMaxUnknownNames) unknown_names_.emplace(name.substr(0, 60));
+  }
+
   // Hidden fields leave their line ends, so that the parser's line numbers hold.
   std::string_view KnownPart(Span span, const protobuf::Descriptor& type, Weights weights) {
     Scanner scanner(content(), span);
@@ -221,8 +283,7 @@ class TextReader : public FieldReader {
     std::size_t copied = span.begin;
     for (const auto& [hidden, name] : scanner.hidden()) {
       if (name.empty() && weights == Weights::kNeeded) continue;
-      if (!name.empty() && unknown_names_.size() < kMaxUnknownNames)
-        unknown_names_.emplace(name.substr(0, 60));
+      if (!name.empty()) NoteUnknown(name);
       known_part_.append(Span{copied, hidden.begin}.in(content())).append(" ");
       known_part_.append(std::ranges::count(hidden.in(content()), '\n'), '\n');
       copied = hidden.end;
@@ -231,7 +292,11 @@ class TextReader : public FieldReader {
     return copied == span.begin ? rest : known_part_.append(rest);
   }
 
+  std::unordered_map<std::string_view, std::unique_ptr<protobuf::Message>> memo_;
+  // Reused, to spare allocations.
   std::string known_part_;
+  std::string scalars_;
+  std::vector<std::pair<const protobuf::FieldDescriptor*, Field>> parts_;
 };
 
 }  // namespace
