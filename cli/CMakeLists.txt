@@ -11,6 +11,13 @@ target_link_libraries(copyproof_cli
                       PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
 set_source_files_properties(command_line.cc PROPERTIES COMPILE_DEFINITIONS COPYPROOF_VERSION="${PROJECT_VERSION}")
 
+# The page of --html is built in.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS show/page.html)
+file(READ show/page.html page)
+file(CONFIGURE OUTPUT generated/cli/show/page_template.h @ONLY
+     CONTENT "#include <string_view>\ninline constexpr std::string_view kPageTemplate = R\"html(@page@)html\";\n")
+target_include_directories(copyproof_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
 add_executable(copyproof main/main.cc)
 target_link_libraries(copyproof PRIVATE copyproof::cli)
 set_target_properties(copyproof PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -13,8 +13,6 @@
 #include <CLI/Formatter.hpp>
 #include <fmt/format.h>
 
-#include "cli/show/text.h"
-
 namespace copyproof::cli {
 namespace {
 
@@ -25,7 +23,7 @@ class HelpFormatter : public CLI::Formatter {
  public:
   HelpFormatter() {
     column_width(kHelpColumn);
-    label("OPTIONS", "FLAGS");
+
     label("SUBCOMMAND", "COMMAND");
     label("Positionals", "Arguments");
   }
@@ -98,8 +96,7 @@ CLI::App* AddCommand(CLI::App& app, Usage usage, SharedFlags& flags) {
   for (const Argument& argument : usage.arguments) {
     std::visit([&](auto* target) { return Bind(*command, argument, target); }, argument.target)
         ->type_name(argument.value_name)
-        ->required(argument.required)
-        ->group("Flags");
+        ->required(argument.required);
   }
   command->footer(fmt::format("Examples:\n  {}", fmt::join(usage.examples, "\n  ")));
   return command;
@@ -135,8 +132,8 @@ Expected<Command*> Parse(const Commands& commands, const std::vector<std::string
   CLI::App app("Deletes needless TensorMove copies from tensor graphs, and proves each deletion.\n",
                "copyproof");
   app.formatter(std::make_shared<HelpFormatter>());
-  app.set_help_flag("-h,--help", "Print this help")->group("Flags");
-  app.set_version_flag("--version", "copyproof " COPYPROOF_VERSION, "Print the version")->group("Flags");
+  app.set_help_flag("-h,--help", "Print this help");
+  app.set_version_flag("--version", "copyproof " COPYPROOF_VERSION, "Print the version");
   app.require_subcommand(1);
   Command* chosen = nullptr;
   for (const auto& command : commands) {
@@ -161,9 +158,7 @@ Expected<Command*> Parse(const Commands& commands, const std::vector<std::string
 
 Exit Report(Exit exit, const std::string& message, bool json, Console& console) {
   const bool internal = exit == Exit::kInternalError;
-  console.Diagnose(fmt::format("{} {}\n",
-                               console.PaintDiagnostic(internal ? "INTERNAL ERROR:" : "error:", Colour::kRed),
-                               Printable(message)));
+  console.Announce(internal ? "INTERNAL ERROR:" : "error:", Colour::kRed, message);
   if (internal) {
     console.Diagnose(
         "This is a fault in copyproof, and no verdict on your graph. Please report it, with the command and "

@@ -45,8 +45,8 @@ std::string Console::Paint(std::string_view text, Colour colour) const {
   return PaintIf(colour_out_, text, colour);
 }
 
-std::string Console::PaintDiagnostic(std::string_view text, Colour colour) const {
-  return PaintIf(colour_err_, text, colour);
+void Console::Announce(std::string_view label, Colour colour, std::string_view message) {
+  Diagnose(fmt::format("{} {}\n", PaintIf(colour_err_, label, colour), Printable(message)));
 }
 
 void Console::Write(std::ostream& stream, std::string_view text) {

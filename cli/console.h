@@ -23,7 +23,8 @@ class Console {
   void Print(std::string_view text) { Write(out_, text); }
   void Diagnose(std::string_view text) { Write(err_, text); }
   std::string Paint(std::string_view text, Colour colour) const;
-  std::string PaintDiagnostic(std::string_view text, Colour colour) const;
+  // One line on standard error, such as "warning: ...". It makes the message printable itself.
+  void Announce(std::string_view label, Colour colour, std::string_view message);
   bool failed() const { return out_.fail(); }
 
  private:

@@ -8,7 +8,6 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "cli/show/text.h"
 #include "graph/formats/effects.h"
 
 namespace copyproof::cli {
@@ -18,10 +17,11 @@ void Context::Print(std::string_view text) {
 }
 
 void Context::Warn(std::string_view message) {
-  console_.Diagnose(
-      fmt::format("{} {}\n", console_.PaintDiagnostic("warning:", Colour::kYellow), Printable(message)));
+  console_.Announce("warning:", Colour::kYellow, message);
   warnings_.emplace_back(message);
 }
+
+void Context::Complain(std::string_view message) { console_.Announce("error:", Colour::kRed, message); }
 
 Json Context::TakeJson() {
   json_.Set("warnings", warnings_);

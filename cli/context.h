@@ -35,6 +35,8 @@ class Context {
   Json& json() { return json_; }
   // To standard error, and into the JSON's "warnings".
   void Warn(std::string_view message);
+  // To standard error: an error that does not end the command.
+  void Complain(std::string_view message);
   Json TakeJson();
 
   // From --option and --effects.

@@ -7,11 +7,17 @@
 
 namespace copyproof::cli {
 
+std::unique_ptr<Command> OptimizeCommand();
+std::unique_ptr<Command> VerifyCommand();
+std::unique_ptr<Command> ExplainCommand();
 std::unique_ptr<Command> ConvertCommand();
 
 // In the order in which --help lists them.
 inline Commands AllCommands() {
   Commands commands;
+  commands.push_back(OptimizeCommand());
+  commands.push_back(VerifyCommand());
+  commands.push_back(ExplainCommand());
   commands.push_back(ConvertCommand());
   return commands;
 }

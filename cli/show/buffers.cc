@@ -1,5 +1,6 @@
 #include "cli/show/buffers.h"
 
+#include <algorithm>
 #include <map>
 #include <numeric>
 #include <string_view>
@@ -12,6 +13,16 @@ Buffers::Buffers(const Graph& graph) : graph_(graph), group_(graph.port_limit())
   JoinByName();
   JoinInputs();
   for (std::uint32_t port = 0; port < group_.size(); ++port) group_[port] = Root(port);
+}
+
+std::vector<std::uint32_t> Buffers::At(NodeId copy) const {
+  std::vector<std::uint32_t> buffers;
+  for (std::uint32_t k = 0; k < graph_.operand_count(copy); ++k) {
+    for (const std::uint32_t buffer : {Of(graph_.source({copy, k})), Of({copy, k})}) {
+      if (buffer != kNone && std::ranges::count(buffers, buffer) == 0) buffers.push_back(buffer);
+    }
+  }
+  return buffers;
 }
 
 std::uint32_t Buffers::Root(std::uint32_t port) {

@@ -15,8 +15,8 @@ class Buffers {
 
   // Below `Graph::port_limit`; kNone for the source of an unconnected operand.
   std::uint32_t Of(Port port) const { return port.connected() ? group_[graph_.port_number(port)] : kNone; }
-  std::uint32_t SourceOf(NodeId copy) const { return Of(graph_.source({copy, 0})); }
-  std::uint32_t DestinationOf(NodeId copy) const { return Of({copy, 0}); }
+  // A copy's sources and destinations, in that order, each once.
+  std::vector<std::uint32_t> At(NodeId copy) const;
 
  private:
   std::uint32_t Root(std::uint32_t port);

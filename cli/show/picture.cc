@@ -91,12 +91,10 @@ class Painter {
   // There are few colours, so they go to the buffers that matter: at a copy, or with several results.
   void ChooseShades() {
     const auto colour = [&](std::uint32_t buffer) {
-      if (buffer != kNone) shades_.emplace(buffer, kShades[shades_.size() % kShades.size()]);
+      shades_.emplace(buffer, kShades[shades_.size() % kShades.size()]);
     };
     const auto colour_ends = [&](NodeId id) {
-      if (graph_.role(id) != Role::kCopy || graph_.operand_count(id) == 0) return;
-      colour(buffers_.SourceOf(id));
-      colour(buffers_.DestinationOf(id));
+      if (graph_.role(id) == Role::kCopy) std::ranges::for_each(buffers_.At(id), colour);
     };
     if (Shown(scene_.copy)) colour_ends(scene_.copy);
     std::map<std::uint32_t, int> results;

@@ -16,10 +16,7 @@ constexpr std::uint32_t kWidest = 12;     // Consumers of one result, or ports o
 class Surroundings {
  public:
   Surroundings(const Graph& graph, const Buffers& buffers, NodeId copy)
-      : graph_(graph),
-        buffers_(buffers),
-        source_(buffers.SourceOf(copy)),
-        destination_(buffers.DestinationOf(copy)) {
+      : graph_(graph), buffers_(buffers), ends_(buffers.At(copy)) {
     Reach(copy, kNone);
     for (std::size_t next = 0; next < order_.size() && order_.size() < kSearchLimit; ++next)
       Expand(order_[next]);
@@ -35,9 +32,7 @@ class Surroundings {
   }
 
  private:
-  bool Carries(Port port) const {
-    return port.connected() && (buffers_.Of(port) == source_ || buffers_.Of(port) == destination_);
-  }
+  bool Carries(Port port) const { return std::ranges::count(ends_, buffers_.Of(port)) > 0; }
 
   void Reach(NodeId id, NodeId from) {
     if (id != kNone && came_from_.emplace(id, from).second) order_.push_back(id);
@@ -72,8 +67,7 @@ class Surroundings {
 
   const Graph& graph_;
   const Buffers& buffers_;
-  const std::uint32_t source_;
-  const std::uint32_t destination_;
+  const std::vector<std::uint32_t> ends_;
   std::vector<NodeId> order_;
   std::map<NodeId, NodeId> came_from_;
 };
@@ -92,7 +86,7 @@ Scene Neighbourhood(const Graph& graph, const Buffers& buffers, NodeId copy, con
     while (graph.contains(id) && shown.insert(id).second) id = graph.wrapper_of(id);
   };
   std::ranges::for_each(wanted, show);
-  if (graph.contains(copy) && graph.role(copy) == Role::kCopy && graph.operand_count(copy) > 0) {
+  if (graph.contains(copy) && graph.role(copy) == Role::kCopy) {
     const Surroundings around(graph, buffers, copy);
     for (const NodeId id : wanted) {
       if (const auto way = around.WayFrom(id); way.size() <= kLongestWay) std::ranges::for_each(way, show);

@@ -94,8 +94,8 @@ class Teller {
                : fmt::format("what {} held at the start", Titled(moment.node));
   }
 
-  // The write that should have been seen, and the one in the way. `wanted` and `buffer` end their sentences.
-  void TellWrites(std::string_view wanted, std::string_view buffer) {
+  // The write that should have been seen, and the one in the way. `wanted` ends the first sentence.
+  void TellWrites(std::string_view wanted) {
     if (const auto& expected = failure_.expected) {
       AddStep(expected->moment.node,
               expected->kind == Origin::Kind::kWrite
@@ -104,15 +104,14 @@ class Teller {
     }
     const auto& overwriter = failure_.overwriter;
     if (overwriter && failure_.seen != Origin{Origin::Kind::kInitial, *overwriter}) {
-      AddStep(overwriter->node,
-              fmt::format("{} gets in the way: it writes {}", Describe(*overwriter), buffer));
+      AddStep(overwriter->node, Describe(*overwriter) + " writes other contents in its place");
     }
   }
 
   std::string TellRead() {
     const bool test = failure_.at.phase == Phase::kTest;
     const std::string reader = (test ? "the test of " : "") + Quoted(failure_.at.node);
-    TellWrites(reader + " should read", fmt::format("the buffer that {} reads", reader));
+    TellWrites(reader + " should read");
     AddStep(failure_.at.node,
             fmt::format("{} reads {}, and sees {}", at_,
                         test ? "the condition" : fmt::format("operand {}", failure_.port), Seen()));
@@ -120,7 +119,7 @@ class Teller {
   }
 
   std::string TellFinalContents(const std::string& holder) {
-    TellWrites(holder + " should end with", "the buffer of " + holder);
+    TellWrites(holder + " should end with");
     AddStep(failure_.at.node, fmt::format("{} ends with {}", holder, Seen()));
     return holder + " ends with the wrong contents";
   }
@@ -246,13 +245,21 @@ Story TellStory(const Counterexample& counterexample, const NameIndex& before) {
   return Teller(counterexample, before).Tell();
 }
 
+Story TellVerdict(const Verdict& verdict, const NameIndex& before, std::string_view if_proved) {
+  if (verdict.counterexample) return TellStory(*verdict.counterexample, before);
+  return {verdict.outcome == Outcome::kProved ? std::string(if_proved) : Printable(verdict.reason)};
+}
+
+std::string Circumstances(const Story& story) {
+  return story.notes.empty() ? "" : fmt::format("This happens {}.", fmt::join(story.notes, ", "));
+}
+
 std::string StoryLines(const Story& story, std::string_view indent) {
   std::string lines;
   for (std::size_t k = 0; k < story.steps.size(); ++k) {
     lines += fmt::format("{}{}. {}\n", indent, k + 1, story.steps[k].text);
   }
-  if (!story.notes.empty())
-    lines += fmt::format("{}This happens {}.\n", indent, fmt::join(story.notes, ", "));
+  if (!story.notes.empty()) lines += fmt::format("{}{}\n", indent, Circumstances(story));
   return lines;
 }
 

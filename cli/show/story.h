@@ -26,6 +26,12 @@ struct Story {
 // `before` indexes the first graph.
 Story TellStory(const Counterexample& counterexample, const NameIndex& before);
 
+// The same for any verdict. Only a refutation has more than a headline.
+Story TellVerdict(const Verdict& verdict, const NameIndex& before, std::string_view if_proved);
+
+// The notes as one sentence, or nothing.
+std::string Circumstances(const Story& story);
+
 // The numbered steps and the notes, one a line, each after `indent`.
 std::string StoryLines(const Story& story, std::string_view indent);
 

@@ -96,6 +96,12 @@ std::string Shortened(std::string_view text, std::size_t width) {
                      text.substr(BytesWithin(text, whole - tail)));
 }
 
+std::string Sentence(std::string clause) {
+  if (!clause.empty() && clause[0] >= 'a' && clause[0] <= 'z')
+    clause[0] = static_cast<char>(clause[0] - 'a' + 'A');
+  return std::move(clause) + '.';
+}
+
 std::string Counted(std::uint64_t count, std::string_view one, std::string_view many) {
   if (count == 1) return fmt::format("1 {}", one);
   return many.empty() ? fmt::format("{} {}s", count, one) : fmt::format("{} {}", count, many);

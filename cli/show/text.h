@@ -23,6 +23,9 @@ std::size_t Width(std::string_view text);
 // Printable text, cut in the middle if it is wider than `width`.
 std::string Shortened(std::string_view text, std::size_t width);
 
+// A clause with a capital and a full stop.
+std::string Sentence(std::string clause);
+
 // "1 copy", "2 copies". The default plural adds an s.
 std::string Counted(std::uint64_t count, std::string_view one, std::string_view many = {});
 

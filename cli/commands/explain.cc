@@ -1,0 +1,85 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "cli/commands/commands.h"
+#include "cli/commands/proof_flags.h"
+#include "cli/explain/explanation.h"
+#include "cli/explain/report.h"
+#include "cli/show/text.h"
+#include "graph/traversal.h"
+
+namespace copyproof::cli {
+namespace {
+
+class ExplainCopies : public Command {
+ public:
+  Usage Describe() override {
+    return {.name = "explain",
+            .summary = "Say why each TensorMove is still there, and what would free it",
+            .arguments = proof_flags_.After(
+                {{"IN", &in_, "The graph, in any format; - is standard input", "", /*required=*/true},
+                 {"COPY", &wanted_, "Explain only these TensorMoves"},
+                 {"--html", &html_, "Also write a page with a picture of each copy", "FILE"}}),
+            .examples = {"copyproof explain dump.txt --html copies.html",
+                         "copyproof explain dump.txt TensorMove_17"}};
+  }
+
+  Expected<Exit> Run(Context& context) override {
+    if (const auto writable = CheckPageOutput(html_); !writable) return tl::unexpected(writable.error());
+    Progress progress(context.console(), "reading");
+    const Expected<Document> document = context.Read(in_);
+    if (!document) return tl::unexpected(document.error());
+    WarnOfMissingOptions(*document, in_, context);
+    const NameIndex names(document->graph);
+    const Expected<std::vector<NodeId>> copies = Chosen(names);
+    if (!copies) return tl::unexpected(copies.error());
+    const Expected<ProverSettings> settings = proof_flags_.Settings(context);
+    if (!settings) return tl::unexpected(settings.error());
+
+    Prover prover(*settings);
+    const Buffers buffers(document->graph);
+    const Explanation explanation = Explain(names, buffers, *copies, prover, progress);
+    WarnOfRace(explanation.race, in_, context);
+    progress.Begin("writing");
+    if (context.flags().json) {
+      SetExplanation(context.json(), explanation, names);
+    } else {
+      context.Print(ExplanationText(explanation, names, context.console()));
+    }
+    if (!html_.empty()) {
+      Page page("Copies in " + Printable(in_));
+      AddExplanation(page, explanation, names, buffers);
+      if (const auto written = page.Write(html_, context); !written) return tl::unexpected(written.error());
+    }
+    return proof_flags_.Finish(prover, context).map([] { return Exit::kSuccess; });
+  }
+
+ private:
+  Expected<std::vector<NodeId>> Chosen(const NameIndex& names) const {
+    const Graph& graph = names.graph();
+    std::vector<NodeId> copies = TensorMoves(graph);
+    if (wanted_.empty()) return copies;
+    std::set<NodeId> chosen;
+    for (const std::string& name : wanted_) {
+      const NodeId id = names.Find(name);
+      if (id == kNone) return Fail(fmt::format("{}: no node is named '{}'", in_, name));
+      if (!std::ranges::binary_search(copies, id)) {
+        return Fail(fmt::format("{}: '{}' is of type {}, and no TensorMove", in_, name, graph.node(id).type));
+      }
+      chosen.insert(id);
+    }
+    return std::vector(chosen.begin(), chosen.end());
+  }
+
+  std::string in_;
+  std::vector<std::string> wanted_;
+  std::string html_;
+  ProofFlags proof_flags_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> ExplainCommand() { return std::make_unique<ExplainCopies>(); }
+
+}  // namespace copyproof::cli

@@ -1,0 +1,55 @@
+#include "cli/commands/proof_flags.h"
+
+#include <filesystem>
+
+#include <fmt/format.h>
+
+#include "graph/formats/files.h"
+#include "graph/traversal.h"
+
+namespace copyproof::cli {
+
+std::vector<Argument> ProofFlags::After(std::vector<Argument> arguments) {
+  arguments.push_back(
+      {"--dump-smt", &smt_folder_, "Write each query to Z3 as an SMT-LIB file in DIR", "DIR"});
+  arguments.push_back({"--no-memo", &no_memo_, "Ask Z3 again, even where it has answered the same query"});
+  return arguments;
+}
+
+Expected<ProverSettings> ProofFlags::Settings(const Context& context) {
+  ProverSettings settings = context.prover_settings();
+  settings.memo = !no_memo_;
+  if (smt_folder_.empty()) return settings;
+  std::error_code error;
+  std::filesystem::create_directories(smt_folder_, error);
+  if (error) return Fail(fmt::format("{}: cannot make the folder: {}", smt_folder_, error.message()));
+  settings.on_query = [this](std::string_view script) {
+    if (dumped_)
+      dumped_ = WriteAtomically(fmt::format("{}/query-{:06}.smt2", smt_folder_, ++queries_), script);
+  };
+  return settings;
+}
+
+Expected<void> ProofFlags::Finish(const Prover& prover, Context& context) const {
+  const ProverStatistics& counts = prover.statistics();
+  context.json().Set("prover",
+                     Json::Object({{"solver_calls", counts.solver_calls}, {"memo_hits", counts.memo_hits}}));
+  return dumped_;
+}
+
+void WarnOfRace(const std::optional<Race>& race, std::string_view file, Context& context) {
+  if (!race) return;
+  context.Warn(fmt::format("{} races already: '{}' writes a buffer that '{}' uses, and no edge orders them",
+                           file, race->writer, race->other));
+}
+
+void WarnOfMissingOptions(const Document& document, std::string_view file, Context& context) {
+  if (document.options_recorded || !context.flags().options.empty() || TensorMoves(document.graph).empty())
+    return;
+  context.Warn(
+      fmt::format("{} does not record its options, so no input counts as donated or paired; pass them with "
+                  "--option, or dump with DUMP_GE_GRAPH=2",
+                  file));
+}
+
+}  // namespace copyproof::cli

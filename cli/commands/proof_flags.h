@@ -1,0 +1,36 @@
+// What optimize, verify and explain share: the prover's flags, and the warnings about their input.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "verifier/prover.h"
+
+namespace copyproof::cli {
+
+class ProofFlags {
+ public:
+  std::vector<Argument> After(std::vector<Argument> arguments);  // The command's own, and then these.
+
+  // Makes the folder of --dump-smt. This object must outlive the prover.
+  Expected<ProverSettings> Settings(const Context& context);
+
+  // Puts the prover's counts in the JSON. Fails if a query could not be written.
+  Expected<void> Finish(const Prover& prover, Context& context) const;
+
+ private:
+  std::string smt_folder_;
+  bool no_memo_ = false;
+  std::uint64_t queries_ = 0;
+  Expected<void> dumped_;
+};
+
+void WarnOfRace(const std::optional<Race>& race, std::string_view file, Context& context);
+
+// Donations and pairs change verdicts, so the user should know if the file is silent about them.
+void WarnOfMissingOptions(const Document& document, std::string_view file, Context& context);
+
+}  // namespace copyproof::cli

@@ -1,0 +1,46 @@
+// Why each copy is still there, as data. cli/explain/report.h presents it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "cli/console.h"
+#include "cli/explain/effects.h"
+#include "cli/explain/sizes.h"
+#include "cli/show/buffers.h"
+#include "cli/show/name_index.h"
+#include "reference/pass.h"
+#include "verifier/prover.h"
+
+namespace copyproof::cli {
+
+enum class Status : std::uint8_t { kRemovable, kRemediable, kNeeded, kProtected, kUnknown };
+inline constexpr std::array kStatuses = {Status::kRemovable, Status::kRemediable, Status::kNeeded,
+                                         Status::kProtected, Status::kUnknown};
+inline constexpr std::array kRuleSets = {RuleSet::kBasic, RuleSet::kGe, RuleSet::kMaximal};
+
+struct ExplainedCopy {
+  NodeId copy = kNone;
+  std::optional<std::uint64_t> bytes;
+  Status status = Status::kUnknown;
+  Verdict verdict;                                   // On deleting it alone.
+  std::vector<Supposition> remedies;                 // Alternatives, each proved.
+  std::vector<NodeId> excludes;                      // Removable copies that cannot go as well as this one.
+  std::array<Decision, kRuleSets.size()> decisions;  // In a whole run of each rule set.
+  std::vector<Effect> effects;
+};
+
+struct Explanation {
+  std::vector<ExplainedCopy> copies;  // Largest first, and those of unknown size last.
+  std::array<Tally, kStatuses.size()> totals;
+  std::array<Tally, kRuleSets.size()> deleted;  // By each rule set.
+  std::optional<Race> race;
+};
+
+// `copies` are TensorMoves of the graph that `names` indexes, which must outlive the result.
+Explanation Explain(const NameIndex& names, const Buffers& buffers, const std::vector<NodeId>& copies,
+                    Prover& prover, Progress& progress);
+
+}  // namespace copyproof::cli

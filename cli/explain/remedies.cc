@@ -1,0 +1,146 @@
+#include "cli/explain/remedies.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace copyproof::cli {
+namespace {
+
+// Verdicts that the search for one copy's remedy may ask for.
+constexpr int kMostAttempts = 32;
+// Pairs of steps, from one failing schedule, that it thinks of ordering.
+constexpr std::size_t kMostOrders = 64;
+
+// The result whose buffer `port` is on every path, one step up. Unconnected if there is none.
+Port Upstream(const Graph& graph, Port port) {
+  Use use = {port.node, graph.aliased_operand(port)};
+  if (graph.role(port.node) == Role::kLoop) use.index = port.index;
+  if (graph.role(port.node) == Role::kCall) use = graph.returned(graph.bodies(port.node).front(), port.index);
+  if (graph.role(port.node) == Role::kParameter)
+    use = {graph.wrapper_of(port.node), graph.node(port.node).index};
+  return use.node != kNone && use.index < graph.operand_count(use.node) ? graph.source(use) : Port{};
+}
+
+}  // namespace
+
+RemedySearch::RemedySearch(const NameIndex& names, ProofSession& session)
+    : names_(names), graph_(names.graph()), session_(session), ordering_(graph_) {
+  FindOutputsOfCopies();
+}
+
+void RemedySearch::FindOutputsOfCopies() {
+  std::set<std::uint32_t> paired_outputs;
+  for (const auto& [input, output] : graph_.reuse().pairs) {
+    paired_inputs_.insert(input);
+    paired_outputs.insert(output);
+  }
+  std::vector<bool> walked(graph_.port_limit());
+  for (std::uint32_t output = 0; output < graph_.output_count(); ++output) {
+    for (Port port = graph_.source({graph_.return_node(kRoot), output});
+         port.connected() && !walked[graph_.port_number(port)]; port = Upstream(graph_, port)) {
+      walked[graph_.port_number(port)] = true;
+      if (graph_.role(port.node) == Role::kCopy && !paired_outputs.contains(output))
+        output_of_[port.node] = output;
+    }
+  }
+}
+
+bool RemedySearch::Frees(NodeId copy, const Supposition& supposition) {
+  return session_.JudgeSupposing(copy, supposition).outcome == Outcome::kProved;
+}
+
+std::vector<Supposition> RemedySearch::Find(NodeId copy, const Counterexample& failure) {
+  std::optional<Supposition> remedy = Search(copy, failure);
+  if (!remedy) return {};
+  DropNeedlessEdges(copy, *remedy);
+  if (std::optional<Supposition> pair = PairInPlaceOfDonation(copy, *remedy)) return {*pair, *remedy};
+  return {*remedy};
+}
+
+// Depth first: rule out the counterexample, ask again, and go on with the next one.
+std::optional<Supposition> RemedySearch::Search(NodeId copy, const Counterexample& failure) {
+  std::vector<Supposition> pending = Extensions({}, failure);
+  std::ranges::reverse(pending);
+  for (int attempt = 0; attempt < kMostAttempts && !pending.empty(); ++attempt) {
+    const Supposition guess = std::move(pending.back());
+    pending.pop_back();
+    const Verdict verdict = session_.JudgeSupposing(copy, guess);
+    if (verdict.outcome == Outcome::kProved) return guess;
+    if (!verdict.counterexample) continue;
+    const std::vector<Supposition> next = Extensions(guess, *verdict.counterexample);
+    pending.insert(pending.end(), next.rbegin(), next.rend());
+  }
+  return std::nullopt;
+}
+
+// The likeliest first.
+std::vector<Supposition> RemedySearch::Extensions(const Supposition& so_far,
+                                                  const Counterexample& failure) const {
+  std::vector<Supposition> extensions;
+  for (const auto [first, second] : WantedOrders(failure)) {
+    const std::vector<ControlEdge> edges = ordering_.EdgesFor(first, second, so_far.edges);
+    if (edges.empty()) continue;
+    Supposition& extension = extensions.emplace_back(so_far);
+    extension.edges.insert(extension.edges.end(), edges.begin(), edges.end());
+  }
+  if (failure.obligation == Obligation::kState || failure.obligation == Obligation::kOutputAlias) {
+    const NodeId id = names_.Find(failure.obligation == Obligation::kState ? failure.at.node : failure.other);
+    const std::uint32_t input =
+        id != kNone && graph_.role(id) == Role::kInput ? graph_.node(id).index : kNone;
+    if (input != kNone && !graph_.reuse().donated.contains(input) && !so_far.reuse.donated.contains(input)) {
+      extensions.emplace_back(so_far).reuse.donated.insert(input);
+    }
+  }
+  return extensions;
+}
+
+// Orders that the failing schedule goes against, between nodes of any bodies.
+std::vector<ControlEdge> RemedySearch::WantedOrders(const Counterexample& failure) const {
+  // An edge only rules schedules out.
+  if (failure.frequency == Frequency::kEverySchedule) return {};
+  std::vector<NodeId> steps;
+  for (const Moment& moment : failure.schedule) steps.push_back(names_.Find(moment.node));
+  const NodeId overwriter = failure.overwriter ? names_.Find(failure.overwriter->node) : kNone;
+
+  // What the overwriter overtook comes first, the nearest step first: that is the weakest edge.
+  std::vector<ControlEdge> orders;
+  for (const bool by_overwriter : {true, false}) {
+    for (std::size_t earlier = 0; earlier < steps.size(); ++earlier) {
+      if ((steps[earlier] == overwriter) != by_overwriter) continue;
+      for (std::size_t later = earlier + 1; later < steps.size() && orders.size() < kMostOrders; ++later) {
+        const ControlEdge order = {steps[later], steps[earlier]};
+        if (std::ranges::count(orders, order) == 0) orders.push_back(order);
+      }
+    }
+  }
+  return orders;
+}
+
+void RemedySearch::DropNeedlessEdges(NodeId copy, Supposition& remedy) {
+  for (std::size_t k = 0; k < remedy.edges.size() && remedy.edges.size() + remedy.reuse.donated.size() > 1;) {
+    Supposition smaller = remedy;
+    smaller.edges.erase(smaller.edges.begin() + static_cast<std::ptrdiff_t>(k));
+    if (Frees(copy, smaller)) {
+      remedy = std::move(smaller);
+    } else {
+      ++k;
+    }
+  }
+}
+
+// A pair changes what the graph computes, since it places a result in the input's buffer, and a proof under
+// the pair does not notice. So one is offered only where it does what the proved donation does: it puts this
+// very copy's result, which is the output on every path, in the input's buffer.
+std::optional<Supposition> RemedySearch::PairInPlaceOfDonation(NodeId copy, Supposition remedy) {
+  const auto output = output_of_.find(copy);
+  if (output == output_of_.end() || remedy.reuse.donated.size() != 1) return std::nullopt;
+  const std::uint32_t input = *remedy.reuse.donated.begin();
+  if (paired_inputs_.contains(input)) return std::nullopt;
+  Port source = graph_.source({copy, 0});
+  while (source.connected() && graph_.role(source.node) != Role::kInput) source = Upstream(graph_, source);
+  if (!source.connected() || graph_.node(source.node).index != input) return std::nullopt;
+  remedy.reuse = {.pairs = {{input, output->second}}};
+  return Frees(copy, remedy) ? std::optional(remedy) : std::nullopt;
+}
+
+}  // namespace copyproof::cli

@@ -1,0 +1,224 @@
+#include "cli/explain/report.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include "cli/show/story.h"
+#include "cli/show/summary.h"
+#include "cli/show/text.h"
+
+namespace copyproof::cli {
+namespace {
+
+// A longer option is not repeated for each copy: the remedy says what to add to it.
+constexpr std::size_t kLongestOption = 64;  // Entries.
+
+struct StatusWords {
+  std::string_view key;
+  std::string_view title;
+  Colour colour;
+};
+
+const StatusWords& WordsFor(Status status) {
+  static constexpr std::array<StatusWords, kStatuses.size()> kWords = {
+      {{"removable", "removable now", Colour::kGreen},
+       {"remediable", "removable with a remedy", Colour::kYellow},
+       {"needed", "needed", Colour::kRed},
+       {"protected", "protected", Colour::kFaint},
+       {"unknown", "unknown", Colour::kFaint}}};
+  return kWords.at(static_cast<std::size_t>(status));
+}
+
+struct EffectWords {
+  std::string_view key;
+  std::string_view one;
+  std::string_view many;
+};
+
+const EffectWords& WordsFor(Effect::Kind kind) {
+  static constexpr std::array<EffectWords, 7> kWords = {
+      {{"in-place", "writes in place", "write in place"},
+       {"clobbers", "overwrites its operands", "overwrite their operands"},
+       {"stores", "writes into a variable", "write into variables"},
+       {"view", "is a view", "are views"},
+       {"copy", "is a copy", "are copies"},
+       {"elementwise", "is elementwise", "are elementwise"},
+       {"reads", "only reads", "only read"}}};
+  return kWords.at(static_cast<std::size_t>(kind));
+}
+
+// The one option that a remedy changes.
+struct OptionChange {
+  std::string key;
+  std::string value;
+  bool whole = true;  // Else `value` is to be appended.
+};
+
+std::optional<OptionChange> ChangeOf(const Graph& graph, const Reuse& added) {
+  if (added == Reuse()) return std::nullopt;
+  const bool pair = !added.pairs.empty();
+  const Reuse& present = graph.reuse();
+  const bool whole = (pair ? present.pairs.size() : present.donated.size()) <= kLongestOption;
+  Reuse merged = added;
+  if (whole && pair) merged.pairs.insert(present.pairs.begin(), present.pairs.end());
+  if (whole && !pair) merged.donated.insert(present.donated.begin(), present.donated.end());
+  Options options;
+  merged.WriteTo(options);
+  const auto& [key, value] = *options.begin();
+  return OptionChange{key, whole ? value : (pair ? "|" : ",") + value, whole};
+}
+
+std::string RemedyText(const Graph& graph, const Supposition& remedy) {
+  std::vector<std::string> parts;
+  if (!remedy.edges.empty()) parts.push_back("add " + EdgesText(graph, remedy.edges));
+  for (const std::uint32_t input : remedy.reuse.donated)
+    parts.push_back(fmt::format("donate input {}", input));
+  for (const auto& [input, output] : remedy.reuse.pairs) {
+    parts.push_back(fmt::format("give input {} and output {} one address", input, output));
+  }
+  const std::string text = fmt::format("{}", fmt::join(parts, ", and "));
+  const std::optional<OptionChange> change = ChangeOf(graph, remedy.reuse);
+  if (!change) return text;
+  if (!change->whole) return fmt::format("{}: append '{}' to {}", text, change->value, change->key);
+  // A shell would take the bar for a pipe.
+  const std::string_view quote = change->value.find('|') == std::string::npos ? "" : "'";
+  return fmt::format("{0}: --option {1}{2}={3}{1}", text, quote, change->key, change->value);
+}
+
+std::string EffectsText(const std::vector<Effect>& effects) {
+  std::vector<std::string> clauses;
+  for (auto first = effects.begin(); first != effects.end();) {
+    const Effect& effect = *first;
+    std::vector<std::string> types;
+    for (; first != effects.end() && first->kind == effect.kind && first->origin == effect.origin; ++first) {
+      types.push_back(Printable(first->type));
+    }
+    const EffectWords& words = WordsFor(effect.kind);
+    clauses.push_back(fmt::format("{} {} ({})", Listed(types), types.size() == 1 ? words.one : words.many,
+                                  Printable(effect.origin)));
+  }
+  return fmt::format("{}", fmt::join(clauses, "; "));
+}
+
+std::string DecisionText(const Decision& decision, const Verdict& verdict, const Graph& graph) {
+  if (decision.fate != Fate::kDeleted) return fmt::format("keeps it: {}", ReasonText(decision, graph));
+  // With edges of its own, or after other deletions, a rule set can be right to delete it.
+  const bool doubtful = verdict.outcome == Outcome::kRefuted && decision.added_edges.empty();
+  return fmt::format("deletes it{}: {}", doubtful ? " all the same" : "", ReasonText(decision, graph));
+}
+
+PageRow Describe(const ExplainedCopy& entry, const NameIndex& names) {
+  const Graph& graph = names.graph();
+  PageRow row{.name = Printable(graph.node(entry.copy).name),
+              .copy = entry.copy,
+              .bytes = entry.bytes,
+              .status = std::string(WordsFor(entry.status).title),
+              .colour = WordsFor(entry.status).colour};
+  if (entry.status == Status::kProtected) {
+    row.story.headline = "it is marked _cannot_be_deleted or no_need_constant_folding";
+    return row;
+  }
+  row.story = TellVerdict(entry.verdict, names, "deleting it alone is proved safe");
+  for (const Supposition& remedy : entry.remedies) {
+    row.notes.push_back({row.notes.empty() ? "remedy" : "or", RemedyText(graph, remedy)});
+  }
+  if (!entry.remedies.empty()) row.proposed = entry.remedies.front().edges;
+  if (!entry.excludes.empty()) {
+    row.notes.push_back({"excludes", NamesText(graph, entry.excludes) + ": either can go, but not both"});
+  }
+  for (std::size_t k = 0; k < kRuleSets.size(); ++k) {
+    row.notes.push_back(
+        {std::string(ToString(kRuleSets.at(k))), DecisionText(entry.decisions.at(k), entry.verdict, graph)});
+  }
+  if (!entry.effects.empty()) row.notes.push_back({"rests on", EffectsText(entry.effects)});
+  return row;
+}
+
+std::vector<std::string> TotalLines(const Explanation& explanation) {
+  if (explanation.copies.empty()) return {"The graph has no TensorMove."};
+  std::vector<std::string> lines;
+  for (const Status status : kStatuses) {
+    const Tally& tally = explanation.totals.at(static_cast<std::size_t>(status));
+    if (tally.copies == 0 && status > Status::kNeeded) continue;
+    lines.push_back(fmt::format("{:<25}{}", fmt::format("{}:", WordsFor(status).title), TallyText(tally)));
+  }
+  lines.push_back(fmt::format("In one run, basic deletes {}, ge {} and maximal {}.",
+                              explanation.deleted[0].copies, explanation.deleted[1].copies,
+                              explanation.deleted[2].copies));
+  return lines;
+}
+
+Json RemedyJson(const Graph& graph, const Supposition& remedy) {
+  Json pairs = Json::Array();
+  for (const auto& [input, output] : remedy.reuse.pairs) pairs.Append(std::vector{input, output});
+  const std::optional<OptionChange> change = ChangeOf(graph, remedy.reuse);
+  return Json::Object(
+      {{"edges", EdgesJson(graph, remedy.edges)},
+       {"donate", std::vector(remedy.reuse.donated.begin(), remedy.reuse.donated.end())},
+       {"pairs", pairs},
+       {"option", change && change->whole ? Json(change->key + "=" + change->value) : Json()}});
+}
+
+Json CopyJson(const ExplainedCopy& entry, const NameIndex& names) {
+  const Graph& graph = names.graph();
+  Json json = Json::Object({{"name", graph.node(entry.copy).name},
+                            {"bytes", entry.bytes},
+                            {"status", WordsFor(entry.status).key},
+                            {"excludes", NamesOf(graph, entry.excludes)}});
+  SetVerdict(json, entry.verdict, names);
+  Json remedies = Json::Array();
+  for (const Supposition& remedy : entry.remedies) remedies.Append(RemedyJson(graph, remedy));
+  json.Set("remedies", std::move(remedies));
+  Json rules = Json::Object();
+  for (std::size_t k = 0; k < kRuleSets.size(); ++k) {
+    rules.Set(ToString(kRuleSets.at(k)), DecisionJson(entry.decisions.at(k), graph));
+  }
+  json.Set("rules", std::move(rules));
+  Json effects = Json::Array();
+  for (const Effect& effect : entry.effects) {
+    effects.Append(Json::Object(
+        {{"type", effect.type}, {"effect", WordsFor(effect.kind).key}, {"origin", effect.origin}}));
+  }
+  json.Set("effects", std::move(effects));
+  return json;
+}
+
+}  // namespace
+
+std::string ExplanationText(const Explanation& explanation, const NameIndex& names, const Console& console) {
+  std::string text;
+  for (const ExplainedCopy& entry : explanation.copies) {
+    const PageRow row = Describe(entry, names);
+    text += fmt::format("{} ({}): {}\n", console.Paint(row.name, Colour::kBold), SizeText(row.bytes),
+                        console.Paint(row.status, row.colour));
+    text += fmt::format("  {}\n{}", Sentence(row.story.headline), StoryLines(row.story, "    "));
+    for (const PageRow::Note& note : row.notes) {
+      text += fmt::format("  {}{}\n", console.Paint(fmt::format("{:<10}", note.label), Colour::kFaint),
+                          note.text);
+    }
+    text += '\n';
+  }
+  return text + fmt::format("{}\n", fmt::join(TotalLines(explanation), "\n"));
+}
+
+void SetExplanation(Json& object, const Explanation& explanation, const NameIndex& names) {
+  Json totals = Json::Object();
+  for (const Status status : kStatuses) {
+    totals.Set(WordsFor(status).key, TallyJson(explanation.totals.at(static_cast<std::size_t>(status))));
+  }
+  object.Set("totals", std::move(totals));
+  Json copies = Json::Array();
+  for (const ExplainedCopy& entry : explanation.copies) copies.Append(CopyJson(entry, names));
+  object.Set("copies", std::move(copies));
+}
+
+void AddExplanation(Page& page, const Explanation& explanation, const NameIndex& names,
+                    const Buffers& buffers) {
+  for (std::string& line : TotalLines(explanation)) page.AddSummary(std::move(line));
+  for (const ExplainedCopy& entry : explanation.copies)
+    page.AddRow(names.graph(), buffers, Describe(entry, names));
+}
+
+}  // namespace copyproof::cli

@@ -1,0 +1,18 @@
+// An explanation as text, as JSON and as a page.
+#pragma once
+
+#include <string>
+
+#include "cli/console.h"
+#include "cli/explain/explanation.h"
+#include "cli/show/json.h"
+#include "cli/show/page.h"
+
+namespace copyproof::cli {
+
+std::string ExplanationText(const Explanation& explanation, const NameIndex& names, const Console& console);
+void SetExplanation(Json& object, const Explanation& explanation, const NameIndex& names);
+void AddExplanation(Page& page, const Explanation& explanation, const NameIndex& names,
+                    const Buffers& buffers);
+
+}  // namespace copyproof::cli

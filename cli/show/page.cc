@@ -1,0 +1,117 @@
+#include "cli/show/page.h"
+
+#include <fmt/format.h>
+
+#include "cli/show/graphviz.h"
+#include "cli/show/page_template.h"
+#include "cli/show/picture.h"
+#include "cli/show/text.h"
+#include "graph/formats/files.h"
+
+namespace copyproof::cli {
+namespace {
+
+// Blanks come in few widths, so that `layer9` and `layer10` mostly share a shape.
+constexpr std::size_t kBlankStep = 4;
+
+// JSON that cannot end the <script> element around it.
+std::string Embedded(const Json& json) {
+  std::string text;
+  for (const char c : json.Dump()) {
+    if (c == '<') {
+      text += "\\u003c";
+    } else {
+      text += c;
+    }
+  }
+  return text;
+}
+
+std::string_view Tone(Colour colour) {
+  if (colour == Colour::kGreen) return "good";
+  if (colour == Colour::kYellow) return "mixed";
+  return colour == Colour::kRed ? "bad" : "plain";
+}
+
+std::vector<std::string_view> SvgElements(std::string_view documents) {
+  constexpr std::string_view kEnd = "</svg>";
+  std::vector<std::string_view> elements;
+  for (std::size_t end = 0; (end = documents.find(kEnd)) != std::string_view::npos;) {
+    const std::size_t start = std::min(documents.find("<svg"), end);
+    elements.push_back(documents.substr(start, end + kEnd.size() - start));
+    documents.remove_prefix(end + kEnd.size());
+  }
+  return elements;
+}
+
+}  // namespace
+
+void Page::AddRow(const Graph& graph, const Buffers& buffers, const PageRow& row) {
+  std::vector<std::string> labels;
+  const Relabel blank = [&](std::string label) {
+    const std::size_t width = (Width(label) + kBlankStep - 1) / kBlankStep * kBlankStep;
+    labels.push_back(std::move(label));
+    return fmt::format("@{:_<{}}", labels.size() - 1, std::max(width, kBlankStep) - 1);
+  };
+  const std::string dot =
+      DrawScene(graph, buffers, Neighbourhood(graph, buffers, row.copy, row.story, row.proposed), blank);
+  if (shapes_.size() < kMostShapes && shapes_.emplace(dot, shapes_.size()).second) dot_ += dot;
+  const auto shape = shapes_.find(dot);
+  if (shape == shapes_.end()) {
+    ++undrawn_;
+    labels.clear();
+  }
+
+  std::vector<std::string_view> steps;
+  for (const Story::Step& step : row.story.steps) steps.emplace_back(step.text);
+  std::vector<std::vector<std::string_view>> notes;
+  for (const PageRow::Note& note : row.notes) notes.push_back({note.label, note.text});
+  rows_ += "," + Embedded(std::vector<Json>{row.name, row.bytes, SizeText(row.bytes), row.status,
+                                            Tone(row.colour)});
+  details_ += Embedded(Json::Object({{"headline", Sentence(row.story.headline)},
+                                     {"steps", steps},
+                                     {"when", Circumstances(row.story)},
+                                     {"notes", notes},
+                                     {"shape", shape == shapes_.end() ? Json() : Json(shape->second)},
+                                     {"labels", labels}}));
+  details_ += '\n';
+}
+
+Expected<void> CheckPageOutput(const std::string& path) {
+  if (path.empty()) return {};
+  // In "--html dump.txt", the user has more likely left out the page's name than meant to lose the dump.
+  if (path.ends_with(".html") || path.ends_with(".htm")) return CheckWritable(path);
+  return Fail(fmt::format("--html {}: the page's name must end in .html", path));
+}
+
+Expected<void> Page::Write(const std::string& path, Context& context) const {
+  const Expected<std::string> svg = dot_.empty() ? std::string() : RenderSvg(dot_);
+  std::vector<std::string> summary = summary_;
+  if (!svg || undrawn_ > 0) {
+    const std::string omission =
+        svg ? fmt::format(
+                  "the page has no picture for {}; to draw one, name it to 'copyproof explain --html'",
+                  Counted(undrawn_, "copy", "copies"))
+            : "the page has no pictures: " + svg.error().message;
+    context.Warn(omission);
+    summary.push_back(Sentence(Printable(omission)));
+  }
+  const Json head = Json::Object(
+      {{"title", title_}, {"summary", summary}, {"shapes", SvgElements(svg ? std::string_view(*svg) : "")}});
+
+  constexpr std::string_view kSlot = "<!-- data -->";
+  const std::size_t slot = kPageTemplate.find(kSlot);
+  return StreamAtomically(path, [&](const Sink& sink) -> Expected<void> {
+    sink(kPageTemplate.substr(0, slot));
+    sink(fmt::format("<script type=\"application/json\" id=\"head\">{}</script>\n", Embedded(head)));
+    sink(fmt::format("<script type=\"application/json\" id=\"rows\">[{}]</script>\n",
+                     std::string_view(rows_).substr(rows_.empty() ? 0 : 1)));
+    sink(R"(<script type="application/x-ndjson" id="details">)");
+    sink(details_);
+    sink("</script>");
+    sink(kPageTemplate.substr(slot + kSlot.size()));
+    return {};
+  });
+}
+
+}  // namespace copyproof::cli

@@ -1,0 +1,63 @@
+// One self-contained HTML page: a table of copies, and for each its story and a picture of its neighbourhood.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "cli/console.h"
+#include "cli/context.h"
+#include "cli/show/buffers.h"
+#include "cli/show/story.h"
+
+namespace copyproof::cli {
+
+// All its text is `Printable`.
+struct PageRow {
+  struct Note {
+    std::string label;
+    std::string text;
+  };
+
+  std::string name;
+  NodeId copy = kNone;
+  std::optional<std::uint64_t> bytes;
+  std::string status;
+  Colour colour = Colour::kFaint;
+  Story story;
+  std::vector<Note> notes;
+  std::vector<ControlEdge> proposed;
+};
+
+// A model's layers repeat, so Graphviz lays out each shape of neighbourhood once, with blanks for the names,
+// and the browser fills them in. That also keeps users' text away from every parser but JSON's.
+class Page {
+ public:
+  // Rows whose neighbourhood has yet another shape get no picture, and say so. Add the weightiest first.
+  static constexpr std::size_t kMostShapes = 250;
+
+  explicit Page(std::string title) : title_(std::move(title)) {}
+
+  void AddSummary(std::string line) { summary_.push_back(std::move(line)); }
+  void AddRow(const Graph& graph, const Buffers& buffers, const PageRow& row);
+
+  // If Graphviz fails, warns and writes the page without pictures.
+  Expected<void> Write(const std::string& path, Context& context) const;
+
+ private:
+  std::string title_;
+  std::vector<std::string> summary_;
+  std::string rows_;     // JSON lists, each after a comma.
+  std::string details_;  // A line of JSON for each row, which the page parses only when it is shown.
+  std::string dot_;
+  std::unordered_map<std::string, std::size_t> shapes_;
+  std::size_t undrawn_ = 0;
+};
+
+// For the value of --html, which may be empty. Ask before the work.
+Expected<void> CheckPageOutput(const std::string& path);
+
+}  // namespace copyproof::cli

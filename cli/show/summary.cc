@@ -1,0 +1,62 @@
+#include "cli/show/summary.h"
+
+#include <fmt/format.h>
+
+#include "cli/show/text.h"
+
+namespace copyproof::cli {
+
+std::vector<std::string> NamesOf(const Graph& graph, const std::vector<NodeId>& nodes) {
+  std::vector<std::string> names;
+  names.reserve(nodes.size());
+  for (const NodeId id : nodes) names.push_back(graph.node(id).name);
+  return names;
+}
+
+std::string NamesText(const Graph& graph, const std::vector<NodeId>& nodes) {
+  std::vector<std::string> names = NamesOf(graph, nodes);
+  for (std::string& name : names) name = Quoted(name);
+  return Listed(names);
+}
+
+std::string EdgesText(const Graph& graph, const std::vector<ControlEdge>& edges) {
+  std::vector<std::string> arrows;
+  arrows.reserve(edges.size());
+  for (const auto [from, to] : edges) {
+    arrows.push_back(fmt::format("{} → {}", Quoted(graph.node(from).name), Quoted(graph.node(to).name)));
+  }
+  return fmt::format("the control edge{} {}", edges.size() == 1 ? "" : "s", Listed(arrows, arrows.size()));
+}
+
+Json EdgesJson(const Graph& graph, const std::vector<ControlEdge>& edges) {
+  Json list = Json::Array();
+  for (const auto [from, to] : edges) list.Append(NamesOf(graph, {from, to}));
+  return list;
+}
+
+std::string TallyText(const Tally& tally) {
+  std::string copies = Counted(tally.copies, "copy", "copies");
+  if (tally.copies == 0) return copies;
+  if (tally.unsized == tally.copies) return copies + " of unknown size";
+  return fmt::format("{} ({}{})", copies, SizeText(tally.bytes),
+                     tally.unsized == 0 ? "" : fmt::format(", and {} of unknown size", tally.unsized));
+}
+
+Json TallyJson(const Tally& tally) {
+  return Json::Object({{"copies", tally.copies}, {"bytes", tally.bytes}, {"unsized", tally.unsized}});
+}
+
+std::string ReasonText(const Decision& decision, const Graph& graph) {
+  const bool adds = !decision.added_edges.empty() && decision.fate != Fate::kKept;
+  return fmt::format("{}{} [{}]", Printable(decision.reason),
+                     adds ? "; adds " + EdgesText(graph, decision.added_edges) : "", decision.rule);
+}
+
+Json DecisionJson(const Decision& decision, const Graph& graph) {
+  return Json::Object({{"fate", ToString(decision.fate)},
+                       {"rule", decision.rule},
+                       {"why", decision.reason},
+                       {"added_edges", EdgesJson(graph, decision.added_edges)}});
+}
+
+}  // namespace copyproof::cli

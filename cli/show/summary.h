@@ -1,0 +1,30 @@
+// Small things that several commands report, each as text and as JSON.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/explain/sizes.h"
+#include "cli/show/json.h"
+#include "graph/graph.h"
+#include "reference/decision.h"
+
+namespace copyproof::cli {
+
+std::vector<std::string> NamesOf(const Graph& graph, const std::vector<NodeId>& nodes);
+std::string NamesText(const Graph& graph, const std::vector<NodeId>& nodes);  // Of the first few.
+
+// "the control edge 'r' → 'w'".
+std::string EdgesText(const Graph& graph, const std::vector<ControlEdge>& edges);
+Json EdgesJson(const Graph& graph, const std::vector<ControlEdge>& edges);
+
+// "3 copies (1.5 MiB)".
+std::string TallyText(const Tally& tally);
+Json TallyJson(const Tally& tally);
+
+// The reason, the edges that it adds, and the rule's id.
+std::string ReasonText(const Decision& decision, const Graph& graph);
+Json DecisionJson(const Decision& decision, const Graph& graph);
+
+}  // namespace copyproof::cli
