@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -60,16 +60,16 @@ class ExplainCopies : public Command {
     const Graph& graph = names.graph();
     std::vector<NodeId> copies = TensorMoves(graph);
     if (wanted_.empty()) return copies;
-    std::set<NodeId> chosen;
-    for (const std::string& name : wanted_) {
-      const NodeId id = names.Find(name);
-      if (id == kNone) return Fail(fmt::format("{}: no node is named '{}'", in_, name));
-      if (!std::ranges::binary_search(copies, id)) {
-        return Fail(fmt::format("{}: '{}' is of type {}, and no TensorMove", in_, name, graph.node(id).type));
-      }
-      chosen.insert(id);
-    }
-    return std::vector(chosen.begin(), chosen.end());
+    const std::set<std::string_view> wanted(wanted_.begin(), wanted_.end());
+    std::erase_if(copies, [&](NodeId copy) { return !wanted.contains(graph.node(copy).name); });
+    std::set<std::string_view> missing = wanted;
+    for (const NodeId copy : copies) missing.erase(graph.node(copy).name);
+    if (missing.empty()) return copies;
+    const std::string_view name = *missing.begin();
+    const NodeId id = names.Find(name);
+    if (id == kNone) return Fail(fmt::format("{}: no node is named '{}'", in_, name));
+    return Fail(
+        fmt::format("{}: '{}' is no TensorMove copy; its type is {}", in_, name, graph.node(id).type));
   }
 
   std::string in_;

@@ -102,7 +102,7 @@ std::vector<Effect> EffectIndex::Behind(NodeId copy, const Verdict& verdict) con
   if (failure) {
     const Graph& graph = names_.graph();
     AppendWrites(graph, copy, effects);
-    if (failure->overwriter) AppendWrites(graph, names_.Find(failure->overwriter->node), effects);
+    if (failure->overwriter) AppendWrites(graph, names_.Find(failure->overwriter->node, copy), effects);
   }
   std::ranges::sort(effects);
   effects.erase(std::unique(effects.begin(), effects.end()), effects.end());

@@ -59,7 +59,7 @@ std::vector<Supposition> RemedySearch::Find(NodeId copy, const Counterexample& f
 
 // Depth first: rule out the counterexample, ask again, and go on with the next one.
 std::optional<Supposition> RemedySearch::Search(NodeId copy, const Counterexample& failure) {
-  std::vector<Supposition> pending = Extensions({}, failure);
+  std::vector<Supposition> pending = Extensions(copy, {}, failure);
   std::ranges::reverse(pending);
   for (int attempt = 0; attempt < kMostAttempts && !pending.empty(); ++attempt) {
     const Supposition guess = std::move(pending.back());
@@ -67,24 +67,25 @@ std::optional<Supposition> RemedySearch::Search(NodeId copy, const Counterexampl
     const Verdict verdict = session_.JudgeSupposing(copy, guess);
     if (verdict.outcome == Outcome::kProved) return guess;
     if (!verdict.counterexample) continue;
-    const std::vector<Supposition> next = Extensions(guess, *verdict.counterexample);
+    const std::vector<Supposition> next = Extensions(copy, guess, *verdict.counterexample);
     pending.insert(pending.end(), next.rbegin(), next.rend());
   }
   return std::nullopt;
 }
 
 // The likeliest first.
-std::vector<Supposition> RemedySearch::Extensions(const Supposition& so_far,
+std::vector<Supposition> RemedySearch::Extensions(NodeId copy, const Supposition& so_far,
                                                   const Counterexample& failure) const {
   std::vector<Supposition> extensions;
-  for (const auto [first, second] : WantedOrders(failure)) {
+  for (const auto [first, second] : WantedOrders(copy, failure)) {
     const std::vector<ControlEdge> edges = ordering_.EdgesFor(first, second, so_far.edges);
     if (edges.empty()) continue;
     Supposition& extension = extensions.emplace_back(so_far);
     extension.edges.insert(extension.edges.end(), edges.begin(), edges.end());
   }
   if (failure.obligation == Obligation::kState || failure.obligation == Obligation::kOutputAlias) {
-    const NodeId id = names_.Find(failure.obligation == Obligation::kState ? failure.at.node : failure.other);
+    const NodeId id =
+        names_.Find(failure.obligation == Obligation::kState ? failure.at.node : failure.other, /*near=*/0);
     const std::uint32_t input =
         id != kNone && graph_.role(id) == Role::kInput ? graph_.node(id).index : kNone;
     if (input != kNone && !graph_.reuse().donated.contains(input) && !so_far.reuse.donated.contains(input)) {
@@ -95,12 +96,12 @@ std::vector<Supposition> RemedySearch::Extensions(const Supposition& so_far,
 }
 
 // Orders that the failing schedule goes against, between nodes of any bodies.
-std::vector<ControlEdge> RemedySearch::WantedOrders(const Counterexample& failure) const {
+std::vector<ControlEdge> RemedySearch::WantedOrders(NodeId copy, const Counterexample& failure) const {
   // An edge only rules schedules out.
   if (failure.frequency == Frequency::kEverySchedule) return {};
   std::vector<NodeId> steps;
-  for (const Moment& moment : failure.schedule) steps.push_back(names_.Find(moment.node));
-  const NodeId overwriter = failure.overwriter ? names_.Find(failure.overwriter->node) : kNone;
+  for (const Moment& moment : failure.schedule) steps.push_back(names_.Find(moment.node, copy));
+  const NodeId overwriter = failure.overwriter ? names_.Find(failure.overwriter->node, copy) : kNone;
 
   // What the overwriter overtook comes first, the nearest step first: that is the weakest edge.
   std::vector<ControlEdge> orders;

@@ -22,8 +22,9 @@ class RemedySearch {
 
  private:
   std::optional<Supposition> Search(NodeId copy, const Counterexample& failure);
-  std::vector<Supposition> Extensions(const Supposition& so_far, const Counterexample& failure) const;
-  std::vector<ControlEdge> WantedOrders(const Counterexample& failure) const;
+  std::vector<Supposition> Extensions(NodeId copy, const Supposition& so_far,
+                                      const Counterexample& failure) const;
+  std::vector<ControlEdge> WantedOrders(NodeId copy, const Counterexample& failure) const;
   void DropNeedlessEdges(NodeId copy, Supposition& remedy);
   std::optional<Supposition> PairInPlaceOfDonation(NodeId copy, Supposition remedy);
   void FindOutputsOfCopies();

@@ -120,7 +120,12 @@ PageRow Describe(const ExplainedCopy& entry, const NameIndex& names) {
     row.story.headline = "it is marked _cannot_be_deleted or no_need_constant_folding";
     return row;
   }
-  row.story = TellVerdict(entry.verdict, names, "deleting it alone is proved safe");
+  if (entry.verdict.counterexample) {
+    row.story = TellStory(*entry.verdict.counterexample, names, entry.copy);
+  } else {
+    row.story.headline = entry.status == Status::kRemovable ? "deleting it alone is proved safe"
+                                                            : Printable(entry.verdict.reason);
+  }
   for (const Supposition& remedy : entry.remedies) {
     row.notes.push_back({row.notes.empty() ? "remedy" : "or", RemedyText(graph, remedy)});
   }

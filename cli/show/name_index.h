@@ -2,30 +2,26 @@
 
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include "graph/graph.h"
 
 namespace copyproof::cli {
 
-// From the names in a verdict back to nodes, in constant time. The graph must outlive it and gain no node.
+// From the names in a verdict back to nodes, without a walk of the graph. The graph must outlive it and gain
+// no node. Removed nodes are found too: a story may name a copy that has gone since.
 class NameIndex {
  public:
-  explicit NameIndex(const Graph& graph) : graph_(graph) {
-    ids_.reserve(graph.node_limit());
-    // Removed nodes too: a story may name a copy that has gone since.
-    for (NodeId id = 0; id < graph.node_limit(); ++id) ids_.emplace(graph.node(id).name, id);
-  }
+  explicit NameIndex(const Graph& graph);
 
   const Graph& graph() const { return graph_; }
-  // The first of that name, or kNone.
-  NodeId Find(std::string_view name) const {
-    const auto found = ids_.find(name);
-    return found == ids_.end() ? kNone : found->second;
-  }
+  // kNone if no node has the name. Of namesakes in several bodies, the closest to `near`, or else the first.
+  NodeId Find(std::string_view name, NodeId near = kNone) const;
 
  private:
   const Graph& graph_;
-  std::unordered_map<std::string_view, NodeId> ids_;
+  std::unordered_map<std::string_view, NodeId> first_;
+  std::unordered_map<NodeId, std::vector<NodeId>> namesakes_;  // After the first, by id.
 };
 
 }  // namespace copyproof::cli

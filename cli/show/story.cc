@@ -31,8 +31,12 @@ std::string Describe(const Moment& moment) {
 
 class Teller {
  public:
-  Teller(const Counterexample& failure, const NameIndex& names)
-      : failure_(failure), names_(names), graph_(names.graph()), at_(Describe(failure.at)) {}
+  Teller(const Counterexample& failure, const NameIndex& names, NodeId copy)
+      : failure_(failure),
+        names_(names),
+        graph_(names.graph()),
+        copy_(copy == kNone ? names.Find(failure.copy) : copy),
+        at_(Describe(failure.at)) {}
 
   Story Tell() && {
     story_.headline = Blame() + TellFailure();
@@ -42,13 +46,15 @@ class Teller {
   }
 
  private:
+  NodeId Find(std::string_view name) const { return names_.Find(name, copy_); }
+
   void AddStep(std::string_view node, std::string text) {
-    story_.steps.push_back({names_.Find(node), std::move(text)});
+    story_.steps.push_back({Find(node), std::move(text)});
   }
 
   // "input 'x'", "variable 'v'", "constant 'c'", or the bare name.
   std::string Titled(std::string_view name) const {
-    const NodeId id = names_.Find(name);
+    const NodeId id = Find(name);
     const Role role = id == kNone ? Role::kOperator : graph_.role(id);
     if (role == Role::kInput) return "input " + Quoted(name);
     if (role == Role::kConstant) return "constant " + Quoted(name);
@@ -57,9 +63,8 @@ class Teller {
 
   std::string Blame() const {
     if (failure_.copy.empty() || failure_.obligation == Obligation::kProtected) return "";
-    return fmt::format(
-        fmt::runtime(names_.Find(failure_.copy) == kNone ? "with the new copy {}, " : "without {}, "),
-        Quoted(failure_.copy));
+    return fmt::format(fmt::runtime(copy_ == kNone ? "with the new copy {}, " : "without {}, "),
+                       Quoted(failure_.copy));
   }
 
   // Adds the steps, and gives the rest of the headline.
@@ -120,7 +125,9 @@ class Teller {
 
   std::string TellFinalContents(const std::string& holder) {
     TellWrites(holder + " should end with");
-    AddStep(failure_.at.node, fmt::format("{} ends with {}", holder, Seen()));
+    const bool untouched = failure_.seen == Origin{Origin::Kind::kInitial, failure_.at};
+    AddStep(failure_.at.node,
+            fmt::format("{} ends with {}", holder, untouched ? "what it held at the start" : Seen()));
     return holder + " ends with the wrong contents";
   }
 
@@ -137,7 +144,7 @@ class Teller {
   }
 
   std::string TellOverlap() {
-    const NodeId id = names_.Find(failure_.at.node);
+    const NodeId id = Find(failure_.at.node);
     const bool loop = id != kNone && graph_.role(id) == Role::kLoop;
     const auto port_name = [&](std::uint32_t port) {
       if (id == kNone || port < graph_.operand_count(id))
@@ -153,7 +160,7 @@ class Teller {
   std::string Choice(const PathChoice& choice) const {
     const std::string wrapper = Describe(choice.wrapper);
     if (choice.loop) return fmt::format("{} makes {}", wrapper, Counted(choice.value, "trip"));
-    const NodeId id = names_.Find(choice.wrapper.node);
+    const NodeId id = Find(choice.wrapper.node);
     if (id != kNone && graph_.node(id).type.ends_with("If") && choice.value < 2) {
       return fmt::format("{} takes its {} branch", wrapper, choice.value == 0 ? "then" : "else");
     }
@@ -189,6 +196,7 @@ class Teller {
   const Counterexample& failure_;
   const NameIndex& names_;
   const Graph& graph_;
+  const NodeId copy_;
   const std::string at_;
   Story story_;
 };
@@ -241,13 +249,8 @@ Json ToJson(const Counterexample& failure, const Story& story) {
 
 }  // namespace
 
-Story TellStory(const Counterexample& counterexample, const NameIndex& before) {
-  return Teller(counterexample, before).Tell();
-}
-
-Story TellVerdict(const Verdict& verdict, const NameIndex& before, std::string_view if_proved) {
-  if (verdict.counterexample) return TellStory(*verdict.counterexample, before);
-  return {verdict.outcome == Outcome::kProved ? std::string(if_proved) : Printable(verdict.reason)};
+Story TellStory(const Counterexample& counterexample, const NameIndex& before, NodeId copy) {
+  return Teller(counterexample, before, copy).Tell();
 }
 
 std::string Circumstances(const Story& story) {

@@ -23,11 +23,8 @@ struct Story {
   std::vector<std::string> notes;  // The branches and trips, and the schedules that fail.
 };
 
-// `before` indexes the first graph.
-Story TellStory(const Counterexample& counterexample, const NameIndex& before);
-
-// The same for any verdict. Only a refutation has more than a headline.
-Story TellVerdict(const Verdict& verdict, const NameIndex& before, std::string_view if_proved);
+// `before` indexes the first graph. `copy`, if known, tells the blamed copy from namesakes in other bodies.
+Story TellStory(const Counterexample& counterexample, const NameIndex& before, NodeId copy = kNone);
 
 // The notes as one sentence, or nothing.
 std::string Circumstances(const Story& story);
