@@ -108,19 +108,38 @@ void BeyondModel::MarkDataflowControl(const Graph& graph) {
   }
   if (causes_.empty()) return;
   const std::vector<NodeId> order = TopologicalOrder(graph);
-  std::vector<bool> leads_to_control(graph.node_limit());
+  leads_to_control_.resize(graph.node_limit());
   for (auto id = order.rbegin(); id != order.rend(); ++id) {
     ForEachSuccessor(graph, *id, [&](NodeId to) {
-      if (nodes_[to] != kNone || leads_to_control[to]) leads_to_control[*id] = true;
+      if (nodes_[to] != kNone || leads_to_control_[to]) leads_to_control_[*id] = true;
     });
   }
   for (const NodeId id : order) {
     if (nodes_[id] != kNone || id == root_return_) continue;
     ForEachPredecessor(graph, id, [&](NodeId from) {
-      const bool inside = leads_to_control[id] || !EndsDataflowControl(BaseType(graph.node(from)));
+      const bool inside = leads_to_control_[id] || !EndsDataflowControl(BaseType(graph.node(from)));
       if (nodes_[from] != kNone && inside) nodes_[id] = nodes_[from];
     });
   }
+  merge_before_.assign(graph.node_limit(), kNone);
+  runs_conditionally_.resize(graph.node_limit());
+  for (const NodeId id : order) {
+    runs_conditionally_[id] = nodes_[id] != kNone && !EndsDataflowControl(BaseType(graph.node(id)));
+    const auto inherit = [&](NodeId from) {
+      const std::uint32_t cause = IsMerge(graph.node(from)) ? nodes_[from] : merge_before_[from];
+      if (cause != kNone) merge_before_[id] = cause;
+    };
+    ForEachPredecessor(graph, id, inherit);
+    if (const NodeId wrapper = graph.wrapper_of(id); wrapper != kNone) {
+      inherit(wrapper);
+      if (leads_to_control_[wrapper]) leads_to_control_[id] = true;
+    }
+  }
+}
+
+const std::string* BeyondModel::Spread(const Graph& graph, ControlEdge edge) const {
+  const bool spreads = !runs_conditionally_.empty() && runs_conditionally_[edge.from];
+  return spreads && edge.to != graph.return_node(kRoot) ? OfNode(edge.from) : nullptr;
 }
 
 void BeyondModel::MarkOverlappingPairs(const Graph& graph) {

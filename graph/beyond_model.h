@@ -23,6 +23,14 @@ class BeyondModel {
   // The same for one operand: marked with its node, or as an output in a pair that overlaps another.
   const std::string* OfUse(Use use) const;
 
+  // Order through a Merge depends on which of its inputs is live. These tell which side of one a node is on.
+  const std::string* MergeBefore(NodeId id) const {
+    return merge_before_.empty() ? nullptr : Cause(merge_before_[id]);
+  }
+  bool HasMergeAfter(NodeId id) const { return !leads_to_control_.empty() && leads_to_control_[id]; }
+  // Why a new edge would change where or how often its target runs, or null.
+  const std::string* Spread(const Graph& graph, ControlEdge edge) const;
+
  private:
   const std::string* Cause(std::uint32_t index) const { return index == kNone ? nullptr : &causes_[index]; }
   std::uint32_t AddCause(std::string cause);
@@ -32,6 +40,10 @@ class BeyondModel {
   std::vector<std::string> causes_;
   std::vector<std::uint32_t> nodes_;
   std::vector<std::uint32_t> outputs_;
+  // These are empty without Switch/Merge-style control flow.
+  std::vector<std::uint32_t> merge_before_;
+  std::vector<bool> leads_to_control_;
+  std::vector<bool> runs_conditionally_;
   NodeId root_return_;
 };
 

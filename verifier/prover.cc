@@ -1,0 +1,197 @@
+// `Prover::Verify`. Refinement is transitive, so a pair of graphs is proved along a chain:
+//
+//   the first graph
+//   -> with the second's new control edges, which only take schedules away
+//   -> with the missing copies deleted, one proved step at a time
+//   -> the second graph, once its inserted copies are cleared, if it has the same data edges and no less
+//   order.
+//
+// The steps are for speed and for blame. Where the chain breaks, the verdict comes from the two ends.
+#include "verifier/prover.h"
+
+#include <algorithm>
+
+#include "graph/traversal.h"
+#include "verifier/matching.h"
+#include "verifier/prover/end_to_end.h"
+#include "verifier/prover/exact.h"
+#include "verifier/prover/session.h"
+#include "verifier/prover/structure.h"
+
+namespace copyproof {
+namespace {
+
+class Verification {
+ public:
+  Verification(Prover::Engine& engine, const Graph& before, const Graph& after, Matching matching)
+      : engine_(engine), before_(before), after_(after), matching_(std::move(matching)), stepped_(before) {}
+
+  Verdict Run() {
+    Verdict verdict = Decide();
+    if (verdict.counterexample && verdict.counterexample->copy.empty())
+      verdict.counterexample->copy = Culprit(verdict);
+    return verdict;
+  }
+
+ private:
+  Verdict Decide() {
+    if (auto broken = prover::BreaksStructure(before_, after_, matching_))
+      return prover::Refuted(*std::move(broken));
+    if (const auto cause = ChangedApproximation()) return prover::BeyondTheModel(*cause);
+    AddNewEdges();
+    if (std::optional<Verdict> refuted = DeleteMissingCopies()) return *std::move(refuted);
+    if (stuck_.empty() && SecondGraphFollows()) return prover::Proved();
+    Verdict from_steps = prover::EndToEnd(engine_, stepped_, after_).Decide();
+    if (from_steps.outcome == Outcome::kProved || !edited_) return from_steps;
+    Verdict verdict = ends().Decide();
+    // The shorter comparison knows better why it could not decide.
+    return verdict.outcome == Outcome::kUnknown && from_steps.outcome == Outcome::kUnknown ? from_steps
+                                                                                           : verdict;
+  }
+
+  prover::EndToEnd& ends() {
+    if (!ends_) ends_.emplace(engine_, before_, after_);
+    return *ends_;
+  }
+
+  // An edge or an attribute may have moved a node into or out of what the model describes.
+  std::optional<std::string> ChangedApproximation() const {
+    const BeyondModel was(before_);
+    const BeyondModel is(after_);
+    for (const NodeId id : before_.Nodes()) {
+      const NodeId twin = matching_.in_after[id];
+      if (twin == kNone || (was.OfNode(id) == nullptr) == (is.OfNode(twin) == nullptr)) continue;
+      return *(was.OfNode(id) != nullptr ? was.OfNode(id) : is.OfNode(twin));
+    }
+    return std::nullopt;
+  }
+
+  void AddNewEdges() {
+    stepped_.Checkpoint();
+    for (const NodeId id : after_.Nodes()) {
+      for (const NodeId from : after_.control_in(id)) {
+        const ControlEdge edge = {matching_.in_before[from], matching_.in_before[id]};
+        if (edge.from == kNone || edge.to == kNone || stepped_.HasControl(edge)) continue;
+        stepped_.AddControl(edge);
+        edited_ = true;
+      }
+    }
+    if (!edited_ || TopologicalOrder(stepped_).size() == stepped_.Nodes().size()) {
+      stepped_.Keep();
+    } else {
+      stepped_.Undo();
+    }
+  }
+
+  // Returns a verdict only if a step that fails is seen to fail between the two ends as well.
+  std::optional<Verdict> DeleteMissingCopies() {
+    std::vector<NodeId> missing = TopologicalOrder(before_);
+    std::erase_if(missing, [&](NodeId id) { return matching_.in_after[id] != kNone; });
+    ProofSession::State session(engine_, stepped_);
+    for (std::size_t done = 0; done < missing.size(); ++done) {
+      if (engine_.settings.on_progress) engine_.settings.on_progress(done, missing.size());
+      const Deletion deletion = PlanDeletion(stepped_, missing[done]);
+      const Outcome outcome = session.Judge(deletion, {.follow = true, .local = true}).outcome;
+      if (outcome == Outcome::kProved) {
+        if (rewired_ == kNone && !SecondGraphHas(deletion.edges)) rewired_ = deletion.copy;
+        Apply(deletion, stepped_);
+        edited_ = true;
+        continue;
+      }
+      stuck_.push_back(deletion.copy);
+      if (outcome != Outcome::kRefuted) continue;
+      if (std::optional<Verdict> refuted = ends().RefuteAround(deletion.copy)) {
+        refuted->counterexample->copy = before_.node(deletion.copy).name;
+        return refuted;
+      }
+    }
+    return std::nullopt;
+  }
+
+  bool SecondGraphHas(const std::vector<ControlEdge>& edges) const {
+    return std::ranges::all_of(edges, [&](ControlEdge edge) {
+      const ControlEdge twin = {matching_.in_after[edge.from], matching_.in_after[edge.to]};
+      return twin.from == kNone || twin.to == kNone || after_.HasControl(twin);
+    });
+  }
+
+  // The last link of the chain, held against the second graph's real edges.
+  bool SecondGraphFollows() {
+    ProofSession::State session(engine_, after_);
+    std::vector<Port> origins(after_.port_limit());  // Each port, or what an inserted copy took it from.
+    for (const NodeId id : TopologicalOrder(after_)) {
+      const bool inserted = matching_.in_before[id] == kNone && after_.role(id) == Role::kCopy;
+      if (inserted && !session.ClearInsertion(id)) {
+        inserted_ = id;
+        return false;
+      }
+      for (std::uint32_t k = 0; k < after_.result_count(id); ++k) {
+        origins[after_.port_number({id, k})] =
+            inserted ? origins[after_.port_number(after_.source({id, k}))] : Port{matching_.in_before[id], k};
+      }
+    }
+    for (const NodeId id : stepped_.Nodes()) {
+      if (stepped_.role(id) == Role::kVariable || stepped_.role(id) == Role::kConstant) continue;
+      const NodeId twin = matching_.in_after[id];
+      for (std::uint32_t k = 0; k < std::min(stepped_.operand_count(id), after_.operand_count(twin)); ++k) {
+        const Port source = after_.source({twin, k});
+        if (stepped_.source({id, k}) != (source.connected() ? origins[after_.port_number(source)] : Port{}))
+          return false;
+      }
+    }
+    prover::Order new_order(after_, prover::Nesting(after_));
+    return prover::Order(stepped_, prover::Nesting(stepped_)).LostIn(new_order, matching_.in_after).empty();
+  }
+
+  std::string Culprit(const Verdict& verdict) const {
+    if (verdict.counterexample->obligation == Obligation::kOrder)
+      return CopyThatOrdered(*verdict.counterexample);
+    if (!stuck_.empty()) return before_.node(stuck_.front()).name;
+    if (inserted_ != kNone) return after_.node(inserted_).name;
+    return rewired_ == kNone ? std::string() : before_.node(rewired_).name;
+  }
+
+  // A missing copy that stood directly after the earlier node, on the way to the later one.
+  std::string CopyThatOrdered(const Counterexample& lost) const {
+    for (const NodeId id : before_.Nodes()) {
+      if (matching_.in_after[id] != kNone) continue;
+      bool follows = false;
+      bool precedes = false;
+      const auto missing_or = [&](NodeId other, const std::string& name) {
+        return before_.node(other).name == name || matching_.in_after[other] == kNone;
+      };
+      ForEachPredecessor(before_, id,
+                         [&](NodeId from) { follows = follows || before_.node(from).name == lost.other; });
+      ForEachSuccessor(before_, id, [&](NodeId to) { precedes = precedes || missing_or(to, lost.at.node); });
+      if (follows && precedes) return before_.node(id).name;
+    }
+    return {};
+  }
+
+  Prover::Engine& engine_;
+  const Graph& before_;
+  const Graph& after_;
+  Matching matching_;
+  Graph stepped_;  // Refines `before_` at all times, and has its ids.
+  bool edited_ = false;
+  std::optional<prover::EndToEnd> ends_;
+  std::vector<NodeId> stuck_;  // The missing copies whose steps were not proved.
+  NodeId inserted_ = kNone;    // The first inserted copy that was not cleared.
+  NodeId rewired_ = kNone;     // The first deleted copy whose order the second graph does not restate.
+};
+
+}  // namespace
+
+Prover::Prover(ProverSettings settings) : engine_(std::make_unique<Engine>(std::move(settings))) {}
+
+Prover::~Prover() = default;
+
+const ProverStatistics& Prover::statistics() const { return engine_->statistics; }
+
+Expected<Verdict> Prover::Verify(const Graph& before, const Graph& after) {
+  return Match(before, after).map([&](Matching matching) {
+    return Verification(*engine_, before, after, std::move(matching)).Run();
+  });
+}
+
+}  // namespace copyproof

@@ -1,0 +1,71 @@
+// What each read sees, under a schedule.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "verifier/prover/schedule.h"
+#include "verifier/prover/unrolling.h"
+
+namespace copyproof::prover {
+
+// The symbol of a write or of an initial state, or a term that chooses among them.
+using Value = std::variant<Symbol, z3::expr>;
+
+Formula Differ(const Value& a, const Value& b);
+Symbol Evaluate(const Value& value, const z3::model& model);
+
+// Stands in for one write of a copy, which then passes nothing on from its read.
+struct StandIn {
+  Symbol contents;
+  // Whether to write even if the copy is onto itself. Such a write loses against the step's others.
+  Formula onto_itself_too;
+};
+using StandIns = std::function<std::optional<StandIn>(std::size_t step, std::size_t write)>;
+
+class Contents {
+ public:
+  // Asserts the definitions of any variables that it needs. They can always be met.
+  Contents(const Unrolling& unrolling, RunsBefore order, Vocabulary& vocabulary, Solver& solver,
+           const StandIns& stand_ins = nullptr);
+
+  const Value& Seen(std::size_t step, std::size_t read) const { return seen_[step][read]; }
+  Value Final(const Buffer& buffer) { return Read(buffer, unrolling_.steps.size()); }
+
+ private:
+  struct Write {
+    std::size_t step;
+    std::size_t index;
+    Formula happens;
+    std::optional<Symbol> contents;  // Unset: what the step's read of the same index saw.
+  };
+
+  void AddWrites(std::size_t step, const StandIns& stand_ins);
+  Formula Before(std::size_t a, std::size_t b) const;
+  Value Written(const Write& write);
+  Value Read(const Buffer& buffer, std::size_t reader);
+
+  const Unrolling& unrolling_;
+  RunsBefore order_;
+  Vocabulary& vocabulary_;
+  std::vector<Write> writes_;
+  std::map<Symbol, std::vector<std::size_t>> writes_to_;
+  std::vector<std::vector<Value>> seen_;
+  std::map<std::pair<std::size_t, std::size_t>, z3::expr> forward_references_;
+};
+
+// All that the `read`, `output` and `state` obligations compare, in an order that is the same for both
+// graphs.
+struct Observation {
+  Formula guard;
+  Value value;
+};
+std::vector<Observation> Observe(const Unrolling& unrolling, Contents& contents,
+                                 const Vocabulary& vocabulary);
+Formula Differ(const std::vector<Observation>& a, const std::vector<Observation>& b);
+
+}  // namespace copyproof::prover

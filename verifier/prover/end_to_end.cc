@@ -1,0 +1,99 @@
+// Outside the cone of the differences, both graphs have the same buffers with the same accesses. What remains
+// is their order:
+//  - If the second graph keeps all order, and the cone does not race, the cone's proof carries over
+//  (races.h).
+//  - Otherwise every group that may race in either graph joins the cone. The rest computes the same under
+//  every
+//    schedule of each graph, and the same in both if some one schedule suits both.
+//  - If none does, everything joins the cone.
+#include "verifier/prover/end_to_end.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "verifier/prover/exact.h"
+#include "verifier/prover/races.h"
+
+namespace copyproof::prover {
+
+std::size_t LargestCone(const Prover::Engine& engine) {
+  return 2 * static_cast<std::size_t>(std::sqrt(static_cast<double>(engine.settings.budget)));
+}
+
+void RenumberOutputs(const Cone::Cut& cut, Verdict& verdict) {
+  if (!verdict.counterexample) return;
+  Counterexample& story = *verdict.counterexample;
+  if (story.obligation != Obligation::kOutput && story.obligation != Obligation::kOutputAlias) return;
+  story.port = cut.outputs.at(story.port);
+  if (story.other == story.at.node) story.other_port = cut.outputs.at(story.other_port);
+}
+
+Verdict DecideCut(Prover::Engine& engine, const Cone::Cut& before, const Graph& after) {
+  Verdict verdict = DecideExactly(engine, before.graph, after);
+  RenumberOutputs(before, verdict);
+  return verdict;
+}
+
+EndToEnd::EndToEnd(Prover::Engine& engine, const Graph& before, const Graph& after)
+    : engine_(engine), matching_(Match(before, after).value()), before_(before), after_(after) {}
+
+void EndToEnd::AddDifferences(Cone& old_cone, Cone& new_cone) const {
+  const Graph& before = before_.graph;
+  const Graph& after = after_.graph;
+  for (const NodeId id : after.Nodes()) {
+    if (matching_.in_before[id] == kNone) new_cone.AddPortsOf(id);
+  }
+  for (const NodeId id : before.Nodes()) {
+    const NodeId twin = matching_.in_after[id];
+    if (twin == kNone) old_cone.AddPortsOf(id);
+    if (twin == kNone || before.role(id) == Role::kVariable || before.role(id) == Role::kConstant) continue;
+    for (std::uint32_t k = 0; k < std::min(before.operand_count(id), after.operand_count(twin)); ++k) {
+      Port source = before.source({id, k});
+      const bool gone = source.connected() && matching_.in_after[source.node] == kNone;
+      if (source.connected()) source.node = matching_.in_after[source.node];
+      if (gone || source != after.source({twin, k})) old_cone.AddVertex(before_.flow.of(Use{id, k}));
+    }
+  }
+}
+
+Verdict EndToEnd::DecideCones(Cone& old_cone, Cone& new_cone) {
+  Cone::Align(old_cone, new_cone, matching_);
+  for (const Cone* cone : {&old_cone, &new_cone}) {
+    if (const std::string* cause = cone->Approximation()) return BeyondTheModel(*cause);
+  }
+  if (old_cone.too_large() || new_cone.too_large()) return OutOfBudget(engine_);
+  return DecideCut(engine_, old_cone.CutOut(), new_cone.CutOut().graph);
+}
+
+std::optional<Verdict> EndToEnd::RefuteAround(NodeId copy) {
+  Cone old_cone(before_, LargestCone(engine_));
+  Cone new_cone(after_, LargestCone(engine_));
+  old_cone.AddPortsOf(copy);
+  Verdict verdict = DecideCones(old_cone, new_cone);
+  return verdict.outcome == Outcome::kRefuted ? std::optional(std::move(verdict)) : std::nullopt;
+}
+
+Verdict EndToEnd::Decide() {
+  Cone old_cone(before_, LargestCone(engine_));
+  Cone new_cone(after_, LargestCone(engine_));
+  AddDifferences(old_cone, new_cone);
+  Cone::Align(old_cone, new_cone, matching_);
+  const std::vector<EventEdge> lost = before_.order.LostIn(after_.order, matching_.in_after);
+  if (lost.empty() && MayRace(before_, old_cone.vertices()).empty()) return DecideCones(old_cone, new_cone);
+
+  Cone old_whole = old_cone;
+  Cone new_whole = new_cone;
+  for (const VertexId id : MayRace(before_)) old_whole.AddVertex(id);
+  for (const VertexId id : MayRace(after_)) new_whole.AddVertex(id);
+  Order both = after_.order;
+  if (!std::ranges::all_of(lost, [&](EventEdge edge) { return both.TryAdd(edge); })) {
+    for (const NodeId id : before_.graph.Nodes()) old_whole.AddPortsOf(id);
+  }
+  Verdict verdict = DecideCones(old_whole, new_whole);
+  if (verdict.outcome != Outcome::kUnknown) return verdict;
+  // The races may be too many to decide, and yet the differences alone fail.
+  Verdict local = DecideCones(old_cone, new_cone);
+  return local.outcome == Outcome::kRefuted ? local : verdict;
+}
+
+}  // namespace copyproof::prover

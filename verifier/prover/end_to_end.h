@@ -1,0 +1,44 @@
+// Tier 2 for two whole graphs, on the cone of what differs between them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "verifier/matching.h"
+#include "verifier/prover/analysis.h"
+#include "verifier/prover/cone.h"
+#include "verifier/prover/engine.h"
+
+namespace copyproof::prover {
+
+// The most vertices in a cone that the budget can cover.
+std::size_t LargestCone(const Prover::Engine& engine);
+
+// Gives a counterexample that was found in a cut the whole graph's output numbers.
+void RenumberOutputs(const Cone::Cut& cut, Verdict& verdict);
+
+Verdict DecideCut(Prover::Engine& engine, const Cone::Cut& before, const Graph& after);
+
+class EndToEnd {
+ public:
+  // The graphs must match.
+  EndToEnd(Prover::Engine& engine, const Graph& before, const Graph& after);
+
+  // The first five obligations.
+  Verdict Decide();
+
+  // A counterexample among the buffers of one copy of the first graph, if there is one.
+  std::optional<Verdict> RefuteAround(NodeId copy);
+
+ private:
+  void AddDifferences(Cone& old_cone, Cone& new_cone) const;
+  Verdict DecideCones(Cone& old_cone, Cone& new_cone);
+
+  Prover::Engine& engine_;
+  Matching matching_;
+  Analysis before_;
+  Analysis after_;
+};
+
+}  // namespace copyproof::prover

@@ -1,0 +1,25 @@
+// Tier 2: the first five obligations, for two small graphs within the model.
+#pragma once
+
+#include <string>
+
+#include "graph/graph.h"
+#include "verifier/prover/engine.h"
+#include "verifier/verdict.h"
+
+namespace copyproof::prover {
+
+inline Verdict Proved() { return {.outcome = Outcome::kProved}; }
+inline Verdict Unknown(std::string reason) {
+  return {.outcome = Outcome::kUnknown, .reason = std::move(reason)};
+}
+inline Verdict Refuted(Counterexample counterexample) {
+  return {Outcome::kRefuted, std::move(counterexample)};
+}
+Verdict OutOfBudget(const Prover::Engine& engine);
+Verdict BeyondTheModel(const std::string& cause);
+
+// The interpreter has replayed any counterexample that this returns.
+Verdict DecideExactly(Prover::Engine& engine, const Graph& before, const Graph& after);
+
+}  // namespace copyproof::prover

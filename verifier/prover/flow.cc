@@ -1,0 +1,255 @@
+#include "verifier/prover/flow.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "graph/traversal.h"
+
+namespace copyproof::prover {
+namespace {
+
+// Whether a loop's body returns slot `slot` itself on every path, so that nothing is copied back.
+bool PassesThrough(const Graph& graph, Use returned, std::uint32_t slot) {
+  Port port = graph.source(returned);
+  // Only a Merge can lead the walk round a cycle.
+  while (port.connected() && graph.aliased_operand(port) != kNone && !IsMerge(graph.node(port.node))) {
+    port = graph.source({port.node, graph.aliased_operand(port)});
+  }
+  return port.connected() && graph.role(port.node) == Role::kParameter && graph.node(port.node).index == slot;
+}
+
+}  // namespace
+
+Flow::Flow(const Graph& graph, const Order& order, const BeyondModel& beyond)
+    : graph_(graph), order_(order), paired_inputs_(PairedInputs(graph)), active_(order.size()) {
+  AddVertices();
+  for (const NodeId id : graph.Nodes()) {
+    for (std::uint32_t k = 0; k < graph.result_count(id); ++k) AddResult({id, k});
+    if (graph.role(id) == Role::kLoop) {
+      AddLoopAccesses(id);
+    } else {
+      AddOperatorAccesses(id);
+    }
+  }
+  AddOutputs();
+  if (!beyond.empty()) MarkBeyond(beyond);
+  changes_ = {};
+}
+
+VertexId Flow::AddVertex(Vertex vertex) {
+  vertices_.push_back(vertex);
+  return size() - 1;
+}
+
+VertexId Flow::NamedVertex(const Named& buffer) {
+  const auto [entry, added] = named_.try_emplace(buffer, size());
+  if (added) {
+    const Kind reused = IsPaired(graph_, buffer) ? Kind::kPaired : Kind::kDonated;
+    names_.emplace_hint(names_.end(), AddVertex({.kind = IsState(graph_, buffer) ? Kind::kState : reused}),
+                        buffer);
+  }
+  return entry->second;
+}
+
+// A buffer that is named by its node is matched through that node.
+VertexId Flow::TwinOfNamed(const Flow& other, VertexId id) const {
+  if (!other.vertex(id).named() || other.names_.at(id).kind == Named::Kind::kOfNode) return kNone;
+  const auto found = named_.find(other.names_.at(id));
+  return found == named_.end() ? kNone : found->second;
+}
+
+void Flow::AddVertices() {
+  vertices_.resize(graph_.port_limit());
+  use_vertices_.assign(graph_.use_limit(), kNone);
+  for (const NodeId id : graph_.Nodes()) {
+    for (Port port = {id, 0}; port.index < graph_.result_count(id); ++port.index) {
+      vertices_[of(port)] = {.kind = IsFresh(graph_, port) ? Kind::kFresh : Kind::kResult, .port = port};
+      if (const auto buffer = NamedBuffer(graph_, port)) NamedVertex(*buffer);
+    }
+    // An input with no result can still be paired.
+    if (graph_.role(id) == Role::kInput) NamedVertex(*NamedBuffer(graph_, {id, 0}));
+    for (std::uint32_t k = 0; k < graph_.operand_count(id); ++k) {
+      const Port source = graph_.source({id, k});
+      use_vertices_[graph_.use_number({id, k})] =
+          source.connected() ? of(source) : AddVertex({.kind = Kind::kOperand, .port = {id, k}});
+    }
+  }
+  for (auto* lists : {&sources_, &targets_, &written_targets_, &ties_, &outputs_}) lists->Resize(size());
+  accesses_.Resize(size());
+  writes_.Resize(size());
+}
+
+void Flow::AddResult(Port port) {
+  ForEachAliasedUse(graph_, port, [&](Use use) { Link(of(use), of(port)); });
+  if (const auto buffer = NamedBuffer(graph_, port)) {
+    Link(NamedVertex(*buffer), of(port));
+    if (!graph_.store(port).empty()) Touch(NamedVertex(*buffer), Filling(of(port)));
+  }
+}
+
+void Flow::AddOperatorAccesses(NodeId id) {
+  const Role role = graph_.role(id);
+  const auto touch = [&](std::uint32_t operand, bool write) {
+    Touch(of(Use{id, operand}), {order_.start(id), graph_.body_of(id), write});
+  };
+  if (role == Role::kBranch) touch(0, false);
+  if (role != Role::kOperator && role != Role::kCopy && role != Role::kView) return;
+  for (std::uint32_t k = role == Role::kView ? 1 : 0; k < graph_.operand_count(id); ++k)
+    touch(k, graph_.clobbers(id));
+  if (role == Role::kView) return;
+  active_[order_.start(id)] = true;
+  for (std::uint32_t k = 0; k < graph_.result_count(id); ++k) {
+    if (const std::uint32_t operand = graph_.aliased_operand({id, k}); operand != kNone) touch(operand, true);
+    if (role == Role::kCopy) Tie(of(Use{id, k}), of(Port{id, k}));
+  }
+}
+
+// The copy-back counts as touching every slot, copied or not, because two slots with one buffer can overlap.
+void Flow::AddLoopAccesses(NodeId loop) {
+  const BodyId condition = graph_.bodies(loop)[0];
+  const BodyId body = graph_.bodies(loop)[1];
+  if (const NodeId tested = graph_.return_node(condition); tested != kNone) {
+    for (std::uint32_t k = 0; k < graph_.operand_count(tested); ++k) {
+      Touch(of(Use{tested, k}), {order_.test(loop), condition, false});
+    }
+  }
+  for (std::uint32_t k = 0; k < graph_.operand_count(loop); ++k) {
+    const Use returned = graph_.returned(body, k);
+    const bool copied = returned.node != kNone && !PassesThrough(graph_, returned, k);
+    Touch(of(Use{loop, k}), {order_.copy_back(loop), body, copied});
+    if (!copied) continue;
+    Touch(of(returned), {order_.copy_back(loop), body, false});
+    Tie(of(returned), of(Use{loop, k}));
+  }
+}
+
+void Flow::AddOutputs() {
+  const auto source = [&](std::uint32_t output) { return of(Use{graph_.return_node(kRoot), output}); };
+  const std::uint32_t count = graph_.output_count();
+  for (std::uint32_t output = 0; output < count; ++output) {
+    vertices_[source(output)].output = true;
+    outputs_.Add(source(output), output);
+    Summarize(source(output), {.first_output = output});
+  }
+  // Downward, so that each vertex's last output is set once.
+  for (std::uint32_t output = count; output-- > 0;) Summarize(source(output), {.last_output = output});
+  for (const auto& [input, output] : graph_.reuse().pairs) Tie(of_input(input), source(output));
+  for (const VertexId result : std::exchange(moved_, {})) Place(result);
+}
+
+void Flow::MarkBeyond(const BeyondModel& beyond) {
+  beyond_.resize(size());
+  Marks seen;
+  seen.Resize(size());
+  const auto mark = [&](VertexId seed, const std::string* cause) {
+    if (cause == nullptr) return;
+    for (const VertexId id : Component(seed, seen)) beyond_[id] = cause;
+  };
+  for (const NodeId id : graph_.Nodes()) {
+    for (std::uint32_t k = 0; k < graph_.result_count(id); ++k) mark(of(Port{id, k}), beyond.OfNode(id));
+    for (std::uint32_t k = 0; k < graph_.operand_count(id); ++k) mark(of(Use{id, k}), beyond.OfUse({id, k}));
+  }
+}
+
+std::vector<VertexId> Flow::Component(VertexId seed, Marks& seen) const {
+  std::vector<VertexId> members;
+  if (seen.Insert(seed)) members.push_back(seed);
+  for (std::size_t next = 0; next < members.size(); ++next) {
+    for (const auto* edges : {&sources_, &targets_}) {
+      for (const VertexId id : (*edges)[members[next]]) {
+        if (seen.Insert(id)) members.push_back(id);
+      }
+    }
+  }
+  return members;
+}
+
+void Flow::Touch(VertexId id, Access access) {
+  active_[access.event] = true;
+  accesses_.Add(id, access);
+  if (!access.write) return;
+  writes_.Add(id, access);
+  Summarize(id, {.written = true});
+}
+
+void Flow::Tie(VertexId a, VertexId b) {
+  ties_.Add(a, b);
+  ties_.Add(b, a);
+}
+
+void Flow::Link(VertexId from, VertexId to) {
+  sources_.Add(to, from);
+  targets_.Add(from, to);
+  if (vertices_[to].written) written_targets_.Add(from, to);
+  changes_.tails.push_back(from);
+  changes_.heads.push_back(to);
+  Summarize(from, vertices_[to]);
+}
+
+// Folds `downstream`'s summary into a vertex and all upstream of it, stopping wherever nothing changes.
+void Flow::Summarize(VertexId id, const Vertex& downstream) {
+  std::vector<VertexId> pending;
+  for (;; id = pending.back(), pending.pop_back()) {
+    Vertex& vertex = vertices_[id];
+    const bool newly_written = downstream.written && !vertex.written;
+    const bool earlier = downstream.first_output < vertex.first_output;
+    if (newly_written || earlier || downstream.last_output > vertex.last_output) {
+      vertex.written = vertex.written || downstream.written;
+      vertex.first_output = std::min(vertex.first_output, downstream.first_output);
+      vertex.last_output = std::max(vertex.last_output, downstream.last_output);
+      if (earlier && vertex.kind == Kind::kFresh) moved_.push_back(id);
+      for (const VertexId from : sources_[id]) {
+        pending.push_back(from);
+        if (!newly_written) continue;
+        written_targets_.Add(from, id);
+        changes_.tails.push_back(from);
+      }
+    }
+    if (pending.empty()) return;
+  }
+}
+
+Access Flow::Filling(VertexId result) const {
+  const NodeId node = vertices_[result].port.node;
+  return {order_.start(node), graph_.body_of(node), true};
+}
+
+VertexId Flow::PlaceFor(std::uint32_t first_output) const {
+  const bool paired = first_output != kNone && paired_inputs_[first_output] != kNone;
+  return paired ? of_input(paired_inputs_[first_output]) : kNone;
+}
+
+// Takes a fresh result out of the input that it is placed in. The input's summary keeps what it had from the
+// result; nothing is decided by a named buffer's summary.
+void Flow::Detach(VertexId result) {
+  for (const VertexId from : sources_[result]) {
+    targets_.Remove(from, result);
+    written_targets_.Remove(from, result);
+    accesses_.Remove(from, Filling(result));
+    writes_.Remove(from, Filling(result));
+  }
+  sources_.Clear(result);
+  changes_.heads.push_back(result);
+}
+
+void Flow::Place(VertexId result) {
+  Detach(result);
+  const VertexId input = PlaceFor(vertices_[result].first_output);
+  if (input == kNone) return;
+  Link(input, result);
+  Touch(input, Filling(result));
+}
+
+Flow::Changes Flow::Merge(NodeId copy) {
+  active_[order_.start(copy)] = false;
+  for (std::uint32_t k = 0; k < graph_.result_count(copy); ++k) {
+    const VertexId result = of(Port{copy, k});
+    Detach(result);
+    vertices_[result].kind = Kind::kResult;
+    Link(of(Use{copy, k}), result);
+  }
+  for (const VertexId result : std::exchange(moved_, {})) Place(result);
+  return std::exchange(changes_, {});
+}
+
+}  // namespace copyproof::prover

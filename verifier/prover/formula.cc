@@ -1,0 +1,100 @@
+#include "verifier/prover/formula.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace copyproof::prover {
+
+Formula operator!(const Formula& a) { return a.term_ ? Formula(!*a.term_) : Formula(!a.value_); }
+
+Formula operator&(const Formula& a, const Formula& b) {
+  if (!a.term_) return a.value_ ? b : a;
+  if (!b.term_) return b.value_ ? a : b;
+  return a.SameAs(b) ? a : Formula(*a.term_ && *b.term_);
+}
+
+Formula operator|(const Formula& a, const Formula& b) {
+  if (!a.term_) return a.value_ ? a : b;
+  if (!b.term_) return b.value_ ? b : a;
+  return a.SameAs(b) ? a : Formula(*a.term_ || *b.term_);
+}
+
+Formula AnyOf(std::span<const Formula> formulas) {
+  std::optional<z3::expr_vector> terms;
+  for (const Formula& formula : formulas) {
+    if (formula.is_true()) return true;
+    if (!formula.term_) continue;
+    if (!terms) terms.emplace(formula.term_->ctx());
+    terms->push_back(*formula.term_);
+  }
+  if (!terms) return false;
+  return Formula(terms->size() == 1 ? (*terms)[0] : z3::mk_or(*terms));
+}
+
+bool Budget::Spend(std::uint64_t units) {
+  const bool enough = units <= left_;
+  left_ -= std::min(units, left_);
+  return enough;
+}
+
+// Changing Z3's limit costs more than most queries do. So each query may use a whole budget, and `Check`
+// stops a verdict whose queries have used one together.
+Solver::Solver(z3::context& context, const ProverSettings& settings, ProverStatistics& statistics)
+    : solver_(context, z3::solver::simple()), settings_(settings), statistics_(statistics) {
+  z3::params parameters(context);
+  const std::uint64_t limit = std::clamp<std::uint64_t>(settings.budget, 1, std::numeric_limits<int>::max());
+  parameters.set("rlimit", static_cast<unsigned>(limit));
+  parameters.set("ctrl_c", false);  // Ctrl-C is the program's to handle.
+  solver_.set(parameters);
+}
+
+void Solver::Assert(const Formula& formula) {
+  if (!formula.is_true()) solver_.add(formula.Term(context()));
+}
+
+// Z3 reports its count modulo 2^32, which differences survive.
+std::uint32_t Solver::UnitsUsed() const {
+  const z3::stats stats = solver_.statistics();
+  for (unsigned k = 0; k < stats.size(); ++k) {
+    if (stats.key(k) != "rlimit count") continue;
+    return stats.is_uint(k) ? stats.uint_value(k)
+                            : static_cast<std::uint32_t>(static_cast<std::uint64_t>(stats.double_value(k)));
+  }
+  return 0;
+}
+
+Answer Solver::Check(Budget& budget, const std::vector<z3::expr>& assumptions) {
+  if (budget.left() == 0) return Answer::kOutOfBudget;
+  z3::expr_vector assumed(context());
+  for (const z3::expr& assumption : assumptions) assumed.push_back(assumption);
+  const std::uint32_t used = UnitsUsed();
+  const z3::check_result result = solver_.check(assumed);
+  budget.Spend(UnitsUsed() - used + 1);
+  ++statistics_.solver_calls;
+  if (settings_.on_query) Report(assumed, result);
+  if (result == z3::unknown) return Answer::kOutOfBudget;
+  return result == z3::sat ? Answer::kSat : Answer::kUnsat;
+}
+
+void Solver::Report(const z3::expr_vector& assumptions, z3::check_result result) {
+  z3::expr_vector all = solver_.assertions();
+  for (const z3::expr& assumption : assumptions) all.push_back(assumption);
+  const z3::array<Z3_ast> terms(all);
+  const char* status = result == z3::sat ? "sat" : (result == z3::unsat ? "unsat" : "unknown");
+  settings_.on_query(Z3_benchmark_to_smtlib_string(context(), "copyproof", "ALL", status, "", terms.size(),
+                                                   terms.ptr(), context().bool_val(true)));
+}
+
+std::vector<Formula> Variables::NewChoice(std::size_t count) {
+  std::vector<Formula> alternatives;
+  Formula none_yet = true;
+  for (std::size_t k = 1; k < count; ++k) {
+    const Formula chosen(NewBoolean());
+    alternatives.push_back(none_yet & chosen);
+    none_yet = none_yet & !chosen;
+  }
+  alternatives.push_back(none_yet);
+  return alternatives;
+}
+
+}  // namespace copyproof::prover

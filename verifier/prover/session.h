@@ -1,0 +1,61 @@
+// Judges one step at a time, and keeps the analysis up to date.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "verifier/prover.h"
+#include "verifier/prover/analysis.h"
+#include "verifier/prover/cone.h"
+#include "verifier/prover/engine.h"
+#include "verifier/prover/slicer.h"
+#include "verifier/prover/upstream.h"
+
+namespace copyproof {
+
+class ProofSession::State {
+ public:
+  State(Prover::Engine& engine, const Graph& graph) : engine_(engine), graph_(graph) {}
+
+  struct Mode {
+    bool follow;  // Take a proved deletion as made.
+    bool local;   // Rather answer unknown than spend time on the whole graph.
+  };
+  Verdict Judge(const Deletion& deletion, Mode mode);
+  Verdict JudgeSupposing(NodeId copy, const Supposition& supposition);
+  Verdict JudgeAfter(NodeId first, NodeId second);
+
+  // Whether the graph refines the one without `copy`. If so, the session goes on with that one, though the
+  // graph itself is left as it is, and only this function and `analysis` may be called afterwards.
+  bool ClearInsertion(NodeId copy);
+
+  Prover::Engine& engine() { return engine_; }
+  prover::Analysis& analysis() { return tools().analysis; }
+
+ private:
+  struct Tools {
+    explicit Tools(const Graph& graph) : analysis(graph), upstream(analysis), slicer(analysis, upstream) {}
+    prover::Analysis analysis;
+    prover::Upstream upstream;
+    prover::Slicer slicer;
+  };
+
+  Tools& tools();
+  const std::string* Approximation(NodeId copy);
+  bool IsHazardFree(NodeId copy, prover::Direction direction);
+  std::vector<prover::EventEdge> AddToOrder(const std::vector<ControlEdge>& edges);
+  void RemoveFromOrder(const std::vector<prover::EventEdge>& edges);
+  bool KeepsOrder(const Deletion& deletion) const;
+  prover::Cone ConeOf(const Deletion& deletion);
+  std::optional<Verdict> JudgeCone(const Deletion& deletion, bool keeps_order);
+  Verdict Decide(const Deletion& deletion, bool keeps_order, bool local);
+  template <typename Change>
+  Verdict JudgeChanged(NodeId copy, prover::Cone& cone, Change change);
+
+  Prover::Engine& engine_;
+  const Graph& graph_;
+  std::unique_ptr<Tools> tools_;  // Made on demand, and again after a step that they cannot follow.
+};
+
+}  // namespace copyproof

@@ -1,0 +1,178 @@
+#include "verifier/prover/upstream.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace copyproof::prover {
+namespace {
+
+// Lists `start` and what lies upstream of it, sources first. `descend` says whether to go above a vertex, and
+// must allow that once at most for each.
+template <typename Descend>
+std::vector<VertexId> SourcesFirst(const Flow& flow, VertexId start, Descend descend) {
+  std::vector<VertexId> listed;
+  std::vector<std::pair<VertexId, bool>> stack = {{start, false}};
+  while (!stack.empty()) {
+    const auto [id, expanded] = stack.back();
+    stack.pop_back();
+    if (expanded) {
+      listed.push_back(id);
+    } else if (descend(id)) {
+      stack.emplace_back(id, true);
+      for (const VertexId from : flow.sources()[id]) stack.emplace_back(from, false);
+    }
+  }
+  return listed;
+}
+
+}  // namespace
+
+Upstream::Upstream(Analysis& analysis) : analysis_(analysis), flow_(analysis.flow), roots_(flow_.size()) {
+  for (Cache& cache : caches_) {
+    cache.answers.resize(flow_.size());
+    cache.blockers.resize(flow_.size());
+    cache.watchers.Resize(flow_.size());
+  }
+  seen_.Resize(flow_.size());
+  above_.Resize(flow_.size());
+}
+
+const Roots& Upstream::RootsOf(VertexId id) {
+  seen_.Clear();
+  const auto unknown = [&](VertexId at) { return roots_[at].loop_depth == kNone && seen_.Insert(at); };
+  for (const VertexId at : SourcesFirst(flow_, id, unknown)) {
+    const Flow::Vertex& vertex = flow_.vertex(at);
+    Roots& roots = roots_[at];
+    if (flow_.sources().size(at) == 0) {
+      const BodyId body = vertex.named() ? kRoot : analysis_.graph.body_of(vertex.port.node);
+      roots = {.state = vertex.kind == Flow::Kind::kState,
+               .paired = vertex.kind == Flow::Kind::kPaired,
+               .loop_depth = analysis_.nesting.loop_depth(body),
+               .only = at};
+      continue;
+    }
+    roots = roots_[*flow_.sources()[at]];
+    for (const VertexId from : flow_.sources()[at]) {
+      const Roots& more = roots_[from];
+      roots = {.state = roots.state || more.state,
+               .paired = roots.paired || more.paired,
+               .loop_depth = std::min(roots.loop_depth, more.loop_depth),
+               .only = roots.only == more.only ? roots.only : kNone};
+    }
+  }
+  return roots_[id];
+}
+
+std::vector<VertexId> Upstream::Unsettled(VertexId id, bool writes_only) {
+  Cache& cache = caches_[writes_only ? 1 : 0];
+  const auto unsettled_first = [&](std::vector<VertexId>& stops) {
+    seen_.Clear();
+    return SourcesFirst(flow_, id, [&](VertexId at) {
+      if (!seen_.Insert(at)) return false;
+      if (cache.answers[at] == Answer::kSettled) stops.push_back(at);
+      return cache.answers[at] != Answer::kSettled;
+    });
+  };
+  std::vector<VertexId> stops;
+  for (const VertexId at : unsettled_first(stops)) {
+    if (cache.answers[at] == Answer::kUnknown) Settle(at, writes_only);
+  }
+  stops.clear();
+  std::vector<VertexId> vertices = unsettled_first(stops);
+  vertices.insert(vertices.end(), stops.begin(), stops.end());
+  return vertices;
+}
+
+// The event of a store or an in-place operator is the vertex's own, and counts as over.
+bool Upstream::IsOver(const Access& access, VertexId id) {
+  if (access.event == kNone) return false;
+  const NodeId node = flow_.vertex(id).port.node;
+  const EventId ready = analysis_.order.end(node);
+  return !flow_.active(access.event) || access.event == ready ||
+         analysis_.nesting.Exclusive(access.body, analysis_.graph.body_of(node)) ||
+         analysis_.order.Before(access.event, ready);
+}
+
+// Walks up from `id` and down every side, and notes the first access that is not over.
+bool Upstream::FindBlocker(VertexId id, bool writes_only, std::vector<VertexId>& visited) {
+  Cache& cache = caches_[writes_only ? 1 : 0];
+  const BodyId body = analysis_.graph.body_of(flow_.vertex(id).port.node);
+  const auto blocks = [&](const Access& access) {
+    cache.blockers[id] = access;
+    return !IsOver(access, id);
+  };
+  seen_.Clear();
+  above_.Clear();
+  seen_.Insert(id);
+  std::vector<VertexId> up = {id};
+  for (std::size_t next = 0; !up.empty();) {
+    const VertexId at = up.back();
+    up.pop_back();
+    for (const VertexId from : flow_.sources()[at]) {
+      if (!above_.Insert(from)) continue;
+      // What blocked a source most likely blocks this too, which spares a walk along an unsettled chain.
+      if (cache.answers[from] == Answer::kUnsettled && blocks(cache.blockers[from])) return true;
+      if (cache.answers[from] != Answer::kSettled) up.push_back(from);
+      if (seen_.Insert(from)) visited.push_back(from);
+    }
+    for (; next < visited.size(); ++next) {
+      if (!writes_only && flow_.vertex(visited[next]).output) return blocks({kNone, kRoot, false});
+      for (const Access access : flow_.accesses(writes_only)[visited[next]]) {
+        if (blocks(access)) return true;
+      }
+      for (const VertexId to : flow_.targets(writes_only)[visited[next]]) {
+        const BodyId side = analysis_.graph.body_of(flow_.vertex(to).port.node);
+        if (!analysis_.nesting.Exclusive(side, body) && seen_.Insert(to)) visited.push_back(to);
+      }
+    }
+  }
+  return false;
+}
+
+void Upstream::Settle(VertexId id, bool writes_only) {
+  Cache& cache = caches_[writes_only ? 1 : 0];
+  std::vector<VertexId> visited;
+  const bool blocked = flow_.sources().size(id) > 0 && FindBlocker(id, writes_only, visited);
+  cache.answers[id] = blocked ? Answer::kUnsettled : Answer::kSettled;
+  if (blocked) return;
+  trial_.push_back(id);
+  for (const VertexId watched : visited) cache.watchers.Add(watched, id);
+}
+
+void Upstream::Forget(Cache& cache, VertexId id, bool itself) {
+  if (itself) cache.answers[id] = Answer::kUnknown;
+  std::vector<VertexId> pending = {id};
+  while (!pending.empty()) {
+    const VertexId at = pending.back();
+    pending.pop_back();
+    for (const VertexId watcher : cache.watchers[at]) {
+      if (std::exchange(cache.answers[watcher], Answer::kUnknown) == Answer::kSettled)
+        pending.push_back(watcher);
+    }
+    cache.watchers.Clear(at);
+  }
+}
+
+void Upstream::Follow(const Flow::Changes& changes) {
+  for (Cache& cache : caches_) {
+    for (const VertexId id : changes.tails) Forget(cache, id, false);
+    for (const VertexId id : changes.heads) Forget(cache, id, true);
+  }
+  // Roots are known only where they are known for all sources, so the walk can stop at an unknown one.
+  std::vector<VertexId> pending = changes.heads;
+  while (!pending.empty()) {
+    const VertexId at = pending.back();
+    pending.pop_back();
+    if (std::exchange(roots_[at], {}).loop_depth == kNone) continue;
+    for (const VertexId to : flow_.targets()[at]) pending.push_back(to);
+  }
+}
+
+void Upstream::EndTrial(bool edges_stay) {
+  if (edges_stay) return;
+  for (const VertexId id : trial_) {
+    for (Cache& cache : caches_) Forget(cache, id, true);
+  }
+}
+
+}  // namespace copyproof::prover
