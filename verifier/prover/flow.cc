@@ -125,14 +125,11 @@ void Flow::AddLoopAccesses(NodeId loop) {
 
 void Flow::AddOutputs() {
   const auto source = [&](std::uint32_t output) { return of(Use{graph_.return_node(kRoot), output}); };
-  const std::uint32_t count = graph_.output_count();
-  for (std::uint32_t output = 0; output < count; ++output) {
+  for (std::uint32_t output = 0; output < graph_.output_count(); ++output) {
     vertices_[source(output)].output = true;
     outputs_.Add(source(output), output);
     Summarize(source(output), {.first_output = output});
   }
-  // Downward, so that each vertex's last output is set once.
-  for (std::uint32_t output = count; output-- > 0;) Summarize(source(output), {.last_output = output});
   for (const auto& [input, output] : graph_.reuse().pairs) Tie(of_input(input), source(output));
   for (const VertexId result : std::exchange(moved_, {})) Place(result);
 }
@@ -193,10 +190,9 @@ void Flow::Summarize(VertexId id, const Vertex& downstream) {
     Vertex& vertex = vertices_[id];
     const bool newly_written = downstream.written && !vertex.written;
     const bool earlier = downstream.first_output < vertex.first_output;
-    if (newly_written || earlier || downstream.last_output > vertex.last_output) {
+    if (newly_written || earlier) {
       vertex.written = vertex.written || downstream.written;
       vertex.first_output = std::min(vertex.first_output, downstream.first_output);
-      vertex.last_output = std::max(vertex.last_output, downstream.last_output);
       if (earlier && vertex.kind == Kind::kFresh) moved_.push_back(id);
       for (const VertexId from : sources_[id]) {
         pending.push_back(from);

@@ -47,7 +47,6 @@ class Flow {
     // Over this vertex and all that it flows to:
     bool written = false;
     std::uint32_t first_output = kNone;
-    std::uint32_t last_output = 0;
     bool named() const { return kind >= Kind::kState; }
     bool reaches_output() const { return first_output != kNone; }
   };

@@ -59,19 +59,16 @@ Formula BreaksOutputAlias(const Unrolling& before, const Unrolling& after, Vocab
   for (std::size_t output = 0; output < after.outputs.size(); ++output) {
     const Buffer& was = before.outputs[output];
     const Buffer& is = after.outputs[output];
-    Formula shared = false;
-    for (std::size_t other = 0; other < after.outputs.size(); ++other) {
-      if (other == output) continue;
-      shared = shared | SameBuffer(is, after.outputs[other]);
+    for (std::size_t other = 0; other < output; ++other) {
       aliases.push_back(Newly(was, before.outputs[other], is, after.outputs[other]));
     }
     for (const auto& [symbol, condition] : is) {
-      if (!vocabulary.named.contains(symbol)) continue;
+      // If another output newly shares a donated input, the pair of outputs above shows it.
+      if (!vocabulary.named.contains(symbol) || vocabulary.donated.contains(symbol)) continue;
       if (paired[output] != kNone && symbol == vocabulary.Intern(Vocabulary::Tag::kInput, paired[output], 0))
         continue;
       const Buffer named = {{symbol, true}};
-      aliases.push_back(Newly(was, named, is, named) &
-                        (vocabulary.donated.contains(symbol) ? shared : Formula(true)));
+      aliases.push_back(Newly(was, named, is, named));
     }
     std::erase_if(aliases, [](const Formula& alias) { return alias.is_false(); });
   }

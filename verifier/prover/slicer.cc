@@ -48,13 +48,8 @@ std::optional<Slice> Slicer::Cut(NodeId copy, Direction direction) {
     // stays.
     return roots.only == place ? std::optional(Slice{}) : std::nullopt;
   }
-  if (result.reaches_output()) {
-    // An output may become a temporary, or a donated input that it has to itself.
-    const bool shared = result.first_output != result.last_output;
-    const bool temporary = roots.only != kNone && !flow_.vertex(roots.only).named();
-    if (roots.state || roots.paired || (shared && !temporary && !graph_.reuse().donated.empty()))
-      return std::nullopt;
-  }
+  // An output may become a temporary or a donated input, if no other output is that.
+  if (result.reaches_output() && (roots.state || roots.paired)) return std::nullopt;
 
   auto [source, destination] = CollectBoth(copy);
   if (source.output && result.reaches_output()) return std::nullopt;
