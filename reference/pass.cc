@@ -9,13 +9,11 @@
 namespace copyproof {
 namespace {
 
-std::unique_ptr<Rules> MakeRules(const Graph& graph, RuleSet rules, bool add_edges) {
+std::unique_ptr<Rules> MakeRules(const Graph& graph, const SymbolTable& symbols, RuleSet rules,
+                                 bool add_edges) {
   if (rules == RuleSet::kGe) return MakeGeRules(graph);
-  return rules == RuleSet::kMaximal ? MakeMaximalRules(graph, add_edges) : MakeBasicRules(graph);
-}
-
-bool IsTensorMove(const Graph& graph, NodeId id) {
-  return graph.contains(id) && graph.role(id) == Role::kCopy && graph.node(id).type == kTensorMove;
+  return rules == RuleSet::kMaximal ? MakeMaximalRules(graph, symbols, add_edges)
+                                    : MakeBasicRules(graph, symbols);
 }
 
 Decision DecideUnlessProtected(const Graph& graph, Rules& rules, NodeId copy) {
@@ -42,19 +40,15 @@ std::optional<RuleSet> ParseRuleSet(std::string_view name) {
   return std::nullopt;
 }
 
-Deletion Rules::Plan(const Graph& graph, const Decision& decision) {
-  Deletion deletion = PlanDeletion(graph, decision.copy);
-  deletion.edges.insert(deletion.edges.end(), decision.added_edges.begin(), decision.added_edges.end());
-  return deletion;
-}
-
 TensorMoveDeletePass::TensorMoveDeletePass(Graph& graph, PassSettings settings)
     : graph_(graph), settings_(std::move(settings)) {}
 
 TensorMoveDeletePass::~TensorMoveDeletePass() = default;
 
 void TensorMoveDeletePass::Init() {
-  rules_ = MakeRules(graph_, settings_.rules, settings_.add_edges);
+  rules_.reset();
+  symbols_ = std::make_unique<SymbolTable>(graph_);
+  rules_ = MakeRules(graph_, *symbols_, settings_.rules, settings_.add_edges);
   rejected_.resize(graph_.node_limit());
 }
 
@@ -65,9 +59,7 @@ std::optional<Decision> TensorMoveDeletePass::Run(NodeId node) {
   if (decision.fate == Fate::kDeleted && !rejected_[node]) {
     const Deletion deletion = rules_->Plan(graph_, decision);
     if (!settings_.judge || settings_.judge(deletion)) {
-      rules_->BeforeDeletion(deletion);
-      Apply(deletion, graph_);
-      rules_->AfterDeletion(deletion);
+      Delete(deletion);
       return decision;
     }
     rejected_[node] = true;
@@ -107,8 +99,24 @@ std::vector<Decision> TensorMoveDeletePass::RunAll() {
   return decisions;
 }
 
+const SymbolTable& TensorMoveDeletePass::symbols() {
+  if (rules_ == nullptr) Init();
+  return *symbols_;
+}
+
+void TensorMoveDeletePass::Delete(const Deletion& deletion) {
+  std::vector<Port> sources(graph_.operand_count(deletion.copy));
+  for (std::uint32_t k = 0; k < sources.size(); ++k) sources[k] = graph_.source({deletion.copy, k});
+  rules_->BeforeDeletion(deletion);
+  Apply(deletion, graph_);
+  symbols_->FollowDeletion(deletion.copy, sources);
+  rules_->AfterDeletion(deletion);
+}
+
 DecisionPreview::DecisionPreview(const Graph& graph, RuleSet rules, bool add_edges)
-    : graph_(graph), rules_(MakeRules(graph, rules, add_edges)) {}
+    : graph_(graph),
+      symbols_(std::make_unique<SymbolTable>(graph)),
+      rules_(MakeRules(graph, *symbols_, rules, add_edges)) {}
 
 DecisionPreview::~DecisionPreview() = default;
 

@@ -30,6 +30,7 @@ struct PassSettings {
 };
 
 class Rules;
+class SymbolTable;
 
 class TensorMoveDeletePass {
  public:
@@ -50,9 +51,15 @@ class TensorMoveDeletePass {
   // deleted ones, in the order in which they went, then the others by id.
   std::vector<Decision> RunAll();
 
+  // Declared in reference/symbol_table.h. Calls `Init` if nobody has.
+  const SymbolTable& symbols();
+
  private:
+  void Delete(const Deletion& deletion);
+
   Graph& graph_;
   PassSettings settings_;
+  std::unique_ptr<SymbolTable> symbols_;
   std::unique_ptr<Rules> rules_;
   std::vector<bool> rejected_;
 };
@@ -70,6 +77,7 @@ class DecisionPreview {
 
  private:
   const Graph& graph_;
+  std::unique_ptr<SymbolTable> symbols_;
   std::unique_ptr<Rules> rules_;
 };
 

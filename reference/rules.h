@@ -3,13 +3,16 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "graph/deletion.h"
 #include "graph/graph.h"
 #include "reference/decision.h"
+#include "reference/symbol_table.h"
 
 namespace copyproof {
 
@@ -42,9 +45,21 @@ class Rules {
   virtual void Traverse(const Offer& offer) = 0;
 };
 
-// Each keeps a reference to the graph.
-std::unique_ptr<Rules> MakeBasicRules(const Graph& graph);
+// Whether `id` is a TensorMove that is still in the graph.
+bool IsTensorMove(const Graph& graph, NodeId id);
+
+// In topological order.
+std::vector<NodeId> TensorMovesInOrder(const Graph& graph);
+
+// Offers the copies in turn, round after round, until a whole round deletes none.
+void OfferUntilNothingChanges(std::vector<NodeId> copies, const Rules::Offer& offer);
+
+// What keeps a copy under `basic` and `maximal` alike: the memory model does not say enough about it.
+std::optional<Objection> ModelObjection(const Graph& graph, const SymbolTable& symbols, NodeId copy);
+
+// Each keeps references to its arguments. The pass makes the symbol table follow each deletion.
+std::unique_ptr<Rules> MakeBasicRules(const Graph& graph, const SymbolTable& symbols);
 std::unique_ptr<Rules> MakeGeRules(const Graph& graph);
-std::unique_ptr<Rules> MakeMaximalRules(const Graph& graph, bool add_edges);
+std::unique_ptr<Rules> MakeMaximalRules(const Graph& graph, const SymbolTable& symbols, bool add_edges);
 
 }  // namespace copyproof

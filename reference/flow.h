@@ -1,0 +1,70 @@
+// How buffers are handed from operands to results. Deleting a copy changes none of it: only the graph's own
+// edges, from results to operands, move.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace copyproof {
+
+// A buffer that outlives the run.
+struct LastingBuffer {
+  enum class Kind : std::uint8_t { kInput, kVariable, kConstant } kind = Kind::kInput;
+  std::string_view name;        // Of its first node.
+  std::uint32_t input = kNone;  // The caller's number for it.
+  std::vector<Port> ports;      // Of the nodes that stand for it, and of the results stored into it.
+};
+
+class BufferFlow {
+ public:
+  // The graph must outlive it, and gain no nodes.
+  explicit BufferFlow(const Graph& graph);
+
+  // The operands whose buffer `port` is: one for a view, a result that aliases an operand, a body's Data and
+  // a result of a call or a loop; one a branch for a result of If or Case; none if `port` starts a buffer.
+  std::span<const Use> feeds(Port port) const { return Row(feeds_, feed_starts_, graph_.port_number(port)); }
+  // The reverse: the results that take on the buffer at `use`.
+  std::span<const Port> heirs(Use use) const { return Row(heirs_, heir_starts_, graph_.use_number(use)); }
+
+  // The lasting buffer that `port` stands for or is stored into, as an index of `lasting`. Else kNone.
+  std::uint32_t lasting_at(Port port) const { return lasting_at_[graph_.port_number(port)]; }
+  const std::vector<LastingBuffer>& lasting() const { return lasting_; }
+  // The lasting buffer of the input that a root output is paired with. Else kNone.
+  std::uint32_t paired_with(std::uint32_t output) const {
+    return output < paired_with_.size() ? paired_with_[output] : kNone;
+  }
+
+ private:
+  template <typename T>
+  static std::span<const T> Row(const std::vector<T>& items, const std::vector<std::uint32_t>& starts,
+                                std::uint32_t row) {
+    return std::span(items).subspan(starts[row], starts[row + 1] - starts[row]);
+  }
+  void AddFeeds(Port port);
+  void InvertFeeds();
+  void FindLastingBuffers();
+
+  const Graph& graph_;
+  std::vector<Use> feeds_;
+  std::vector<std::uint32_t> feed_starts_;
+  std::vector<Port> heirs_;
+  std::vector<std::uint32_t> heir_starts_;
+  std::vector<LastingBuffer> lasting_;
+  std::vector<std::uint32_t> lasting_at_;
+  std::vector<std::uint32_t> paired_with_;
+};
+
+// Visits every result of every node that is in the graph, by id.
+template <typename Visit>
+void ForEachPort(const Graph& graph, Visit visit) {
+  for (NodeId id = 0; id < graph.node_limit(); ++id) {
+    if (!graph.contains(id)) continue;
+    for (std::uint32_t k = 0; k < graph.result_count(id); ++k) visit(Port{id, k});
+  }
+}
+
+}  // namespace copyproof

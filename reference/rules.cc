@@ -1,0 +1,47 @@
+#include "reference/rules.h"
+
+#include "graph/traversal.h"
+
+namespace copyproof {
+
+Deletion Rules::Plan(const Graph& graph, const Decision& decision) {
+  Deletion deletion = PlanDeletion(graph, decision.copy);
+  deletion.edges.insert(deletion.edges.end(), decision.added_edges.begin(), decision.added_edges.end());
+  return deletion;
+}
+
+bool IsTensorMove(const Graph& graph, NodeId id) {
+  return graph.contains(id) && graph.role(id) == Role::kCopy && graph.node(id).type == kTensorMove;
+}
+
+void OfferUntilNothingChanges(std::vector<NodeId> copies, const Rules::Offer& offer) {
+  for (std::size_t before = 0; before != copies.size();) {
+    before = copies.size();
+    std::vector<NodeId> staying;
+    for (const NodeId copy : copies) {
+      if (!offer(copy)) staying.push_back(copy);
+    }
+    copies = std::move(staying);
+  }
+}
+
+std::vector<NodeId> TensorMovesInOrder(const Graph& graph) {
+  std::vector<NodeId> copies = TopologicalOrder(graph);
+  std::erase_if(copies, [&](NodeId id) { return !IsTensorMove(graph, id); });
+  return copies;
+}
+
+std::optional<Objection> ModelObjection(const Graph& graph, const SymbolTable& symbols, NodeId copy) {
+  if (graph.operand_count(copy) != 1) return Objection{"several-tensors", "it copies more than one tensor"};
+  const Port source = graph.source({copy, 0});
+  if (!source.connected()) return Objection{"unconnected", "its operand is not connected"};
+  if (symbols.MayBeUnconnected(source)) {
+    return Objection{"unconnected", "its source can be the buffer of an operand that is not connected"};
+  }
+  if (const std::string* cause = symbols.Approximation(copy)) {
+    return Objection{"beyond-model", "its buffers are beyond the memory model: " + *cause};
+  }
+  return std::nullopt;
+}
+
+}  // namespace copyproof

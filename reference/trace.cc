@@ -1,0 +1,145 @@
+#include "reference/trace.h"
+
+#include <fmt/format.h>
+
+#include "graph/traversal.h"
+#include "reference/rules.h"
+
+namespace copyproof {
+namespace {
+
+bool IsControlFlow(Role role) { return role == Role::kBranch || role == Role::kLoop; }
+
+}  // namespace
+
+Tracer::Tracer(const Graph& graph, const BufferFlow& flow)
+    : graph_(graph),
+      flow_(flow),
+      traces_(graph.port_limit()),
+      destinies_(graph.port_limit()),
+      destiny_known_(graph.port_limit()) {}
+
+// The path ends at a result of If, Case or While, and at a Data in one of their bodies.
+Port Tracer::StepUp(Port port) const {
+  const Role role = graph_.role(port.node);
+  if (IsControlFlow(role == Role::kParameter ? graph_.role(graph_.wrapper_of(port.node)) : role)) return {};
+  if (IsMerge(graph_.node(port.node))) return {};  // It can lie on a cycle.
+  if (const auto feeds = flow_.feeds(port); !feeds.empty()) return graph_.source(feeds[0]);
+  return IsTensorMove(graph_, port.node) ? graph_.source({port.node, port.index}) : Port{};
+}
+
+Port Tracer::Twin(Port port) const {
+  const bool data = graph_.role(port.node) == Role::kParameter || graph_.role(port.node) == Role::kInput;
+  const auto find_among = [&](std::span<const Port> ports) {
+    for (const Port other : ports) {
+      if (other != port && ((data && other.node != port.node) || !graph_.uses(other).empty())) return other;
+    }
+    return Port{};
+  };
+  if (graph_.role(port.node) == Role::kInput)
+    return find_among(flow_.lasting()[flow_.lasting_at(port)].ports);
+  const auto feeds = flow_.feeds(port);
+  return feeds.empty() ? Port{} : find_among(flow_.heirs(feeds[0]));
+}
+
+// A summary that blames a copy since deleted is worked out again, to name the port that took its place.
+bool Tracer::IsCurrent(const Trace& trace) const {
+  return trace.source.connected() && (!trace.fork.connected() || graph_.contains(trace.fork.node));
+}
+
+Trace Tracer::TraceUp(Port port) {
+  std::vector<Port> unknown;
+  Port at = port;
+  for (; at.connected() && !IsCurrent(traces_[graph_.port_number(at)]); at = StepUp(at))
+    unknown.push_back(at);
+  Trace trace = at.connected() ? traces_[graph_.port_number(at)] : Trace{.source = unknown.back()};
+  if (at.connected()) unknown.push_back(at);  // It may have inherited the consumers of a copy.
+  for (; !unknown.empty(); unknown.pop_back()) {
+    at = unknown.back();
+    if (graph_.uses(at).size() > 1 || Twin(at).connected()) trace.fork = at;
+    if (!graph_.store(at).empty()) trace.stored = at;
+    traces_[graph_.port_number(at)] = trace;
+  }
+  return trace;
+}
+
+std::vector<Port> Tracer::Path(Port port) {
+  const Port source = TraceUp(port).source;
+  std::vector<Port> path;
+  for (; port != source && path.size() + 1 < Decision::kLongestPath; port = StepUp(port))
+    path.push_back(port);
+  path.push_back(source);
+  return path;
+}
+
+bool Tracer::HandsOn(Use use) const {
+  const Role role = graph_.role(use.node);
+  if (role == Role::kView) return use.index == 0 && !IsMerge(graph_.node(use.node));
+  if (role == Role::kReturn) {
+    return graph_.body_of(use.node) != kRoot && graph_.role(graph_.wrapper_of(use.node)) == Role::kCall;
+  }
+  return role == Role::kCall || (IsTensorMove(graph_, use.node) && graph_.operand_count(use.node) == 1 &&
+                                 graph_.store({use.node, 0}).empty());
+}
+
+std::vector<Port> Tracer::StepsDown(Port port) const {
+  std::vector<Port> next;
+  for (const Use use : graph_.uses(port)) {
+    if (!HandsOn(use)) continue;
+    if (graph_.role(use.node) == Role::kCopy) {
+      next.push_back({use.node, 0});
+    } else {
+      next.insert(next.end(), flow_.heirs(use).begin(), flow_.heirs(use).end());
+    }
+  }
+  return next;
+}
+
+// The destinies of the next ports down must be known.
+Destiny Tracer::DestinyAt(Port port) const {
+  Destiny destiny;
+  const auto add_output = [&](Use output) {
+    if (output.node == kNone) return;
+    if (destiny.output.node == kNone) destiny.output = output;
+    if (flow_.paired_with(output.index) != flow_.paired_with(destiny.output.index)) {
+      destiny.differing_output = output;
+    }
+  };
+  for (const Use use : graph_.uses(port)) {
+    if (use.node == graph_.return_node(kRoot)) {
+      add_output(use);
+    } else if (!HandsOn(use)) {
+      destiny.consumer = use;
+    }
+  }
+  for (const Port next : StepsDown(port)) {
+    const Destiny& below = destinies_[graph_.port_number(next)];
+    if (destiny.consumer.node == kNone) destiny.consumer = below.consumer;
+    add_output(below.output);
+    add_output(below.differing_output);
+  }
+  return destiny;
+}
+
+// The ports below one form a tree, so listing them level by level and going back puts children first.
+Destiny Tracer::TraceDown(Port port) {
+  std::vector<Port> unknown;
+  if (!destiny_known_[graph_.port_number(port)]) unknown.push_back(port);
+  for (std::size_t k = 0; k < unknown.size(); ++k) {
+    for (const Port next : StepsDown(unknown[k])) {
+      if (!destiny_known_[graph_.port_number(next)]) unknown.push_back(next);
+    }
+  }
+  for (; !unknown.empty(); unknown.pop_back()) {
+    destinies_[graph_.port_number(unknown.back())] = DestinyAt(unknown.back());
+    destiny_known_[graph_.port_number(unknown.back())] = true;
+  }
+  return destinies_[graph_.port_number(port)];
+}
+
+std::string Quote(const Graph& graph, Port port) {
+  const std::string& name = graph.node(port.node).name;
+  return port.index == 0 ? fmt::format("'{}'", name) : fmt::format("'{}:{}'", name, port.index);
+}
+
+}  // namespace copyproof
