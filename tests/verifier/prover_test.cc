@@ -1,0 +1,202 @@
+// The prover's public interface. The cases in corpus/ and the properties check its verdicts at large.
+#include "verifier/prover.h"
+
+#include <gtest/gtest.h>
+
+#include <gmock/gmock.h>
+
+#include "graph/traversal.h"
+#include "tests/parse.h"
+#include "tests/verifier/shapes.h"
+
+namespace copyproof {
+namespace {
+
+using test::Parse;
+using test::Without;
+using testing::AllOf;
+using testing::Each;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+// Without the copy, `w` races with `r`.
+constexpr std::string_view kGuardedWriter = R"(
+  x = Data(0); f = Transpose(x); m = TensorMove(f)
+  w = InplaceRelu(inout m); r = Transpose(f)
+  return r, w)";
+
+constexpr std::string_view kTwinOutputs =
+    "x = Data(0); f = Relu(x); a = TensorMove(f); b = TensorMove(f); return a, b";
+
+// "proved", "unknown", or the obligation that is broken.
+std::string_view Summary(const Verdict& verdict) {
+  EXPECT_EQ(verdict.counterexample.has_value(), verdict.outcome == Outcome::kRefuted);
+  EXPECT_EQ(!verdict.reason.empty(), verdict.outcome == Outcome::kUnknown);
+  return verdict.counterexample ? ToString(verdict.counterexample->obligation) : ToString(verdict.outcome);
+}
+
+Deletion Deleting(const Graph& graph, std::string_view copy) { return PlanDeletion(graph, graph.Find(copy)); }
+
+Verdict JudgeDeleting(const Graph& graph, std::string_view copy, ProverSettings settings = {}) {
+  Prover prover(std::move(settings));
+  return ProofSession(prover, graph).Judge(Deleting(graph, copy));
+}
+
+ProverStatistics DeleteEveryCopy(Graph graph, ProverSettings settings) {
+  Prover prover(std::move(settings));
+  ProofSession session(prover, graph);
+  for (const NodeId copy : TensorMoves(graph)) {
+    const Deletion deletion = PlanDeletion(graph, copy);
+    if (session.Step(deletion).outcome == Outcome::kProved) Apply(deletion, graph);
+  }
+  EXPECT_THAT(TensorMoves(graph), IsEmpty());
+  return prover.statistics();
+}
+
+TEST(ProofSession, ARefutationNamesTheCopyTheWriterAndTheReader) {
+  const Counterexample story = JudgeDeleting(Parse(kGuardedWriter), "m").counterexample.value();
+  EXPECT_EQ(story.copy, "m");
+  EXPECT_EQ(story.at.node, "r");
+  EXPECT_EQ(story.expected.value().moment.node, "f");
+  EXPECT_EQ(story.overwriter.value().node, "w");
+  EXPECT_EQ(story.frequency, Frequency::kSomeSchedules);
+}
+
+TEST(ProofSession, JudgeForgetsADeletionAndStepRemembersIt) {
+  Graph graph = Parse(kTwinOutputs);
+  Prover prover;
+  ProofSession session(prover, graph);
+  EXPECT_EQ(Summary(session.Judge(Deleting(graph, "a"))), "proved");
+  EXPECT_EQ(Summary(session.Judge(Deleting(graph, "b"))), "proved");
+  ASSERT_EQ(Summary(session.Step(Deleting(graph, "a"))), "proved");
+  Apply(Deleting(graph, "a"), graph);
+  EXPECT_EQ(Summary(session.Step(Deleting(graph, "b"))), "output-alias");
+  EXPECT_EQ(Summary(session.Judge(Deleting(graph, "b"))), "output-alias");
+}
+
+TEST(ProofSession, JudgeAfterFindsCopiesThatExcludeEachOther) {
+  const Graph graph = Parse(kTwinOutputs);
+  Prover prover;
+  ProofSession session(prover, graph);
+  EXPECT_EQ(Summary(session.JudgeAfter(graph.Find("a"), graph.Find("b"))), "output-alias");
+  EXPECT_EQ(Summary(session.Judge(Deleting(graph, "b"))), "proved");
+}
+
+TEST(ProofSession, JudgesTheEdgesThatItIsGiven) {
+  const Graph graph = Parse("x = Data(0); a = Foo(x); f = Foo(x); m = TensorMove(f) after a; b = Foo(m)");
+  Prover prover;
+  ProofSession session(prover, graph);
+  EXPECT_EQ(Summary(session.Judge(Deleting(graph, "m"))), "proved");
+  EXPECT_EQ(Summary(session.Judge({.copy = graph.Find("m")})), "order");
+  EXPECT_EQ(Summary(session.Judge({graph.Find("m"), {{graph.Find("a"), graph.Find("f")}}})), "proved");
+}
+
+TEST(ProofSession, RefusesToDeleteAProtectedCopy) {
+  EXPECT_EQ(Summary(JudgeDeleting(Parse("f = Foo(); m = TensorMove(f) pinned; return m"), "m")), "protected");
+}
+
+TEST(ProofSession, SupposesAnEdgeAndThenForgetsIt) {
+  const Graph graph = Parse(kGuardedWriter);
+  const NodeId copy = graph.Find("m");
+  const NodeId reader = graph.Find("r");
+  const NodeId writer = graph.Find("w");
+  Prover prover;
+  ProofSession session(prover, graph);
+  EXPECT_EQ(Summary(session.JudgeSupposing(copy, {.edges = {{reader, writer}}})), "proved");
+  EXPECT_EQ(Summary(session.JudgeSupposing(copy, {.edges = {{writer, reader}}})), "read");
+  EXPECT_EQ(Summary(session.Judge(Deleting(graph, "m"))), "read");
+}
+
+TEST(ProofSession, SupposesADonationOrAPairAndThenForgetsIt) {
+  const Graph graph = Parse("x = Data(0); y = Data(1); m = TensorMove(x); w = Update(inout m, y); return w");
+  const NodeId copy = graph.Find("m");
+  Prover prover;
+  ProofSession session(prover, graph);
+  EXPECT_EQ(Summary(session.JudgeSupposing(copy, {.reuse = {.donated = {0}}})), "proved");
+  EXPECT_EQ(Summary(session.JudgeSupposing(copy, {.reuse = {.pairs = {{0, 0}}}})), "proved");
+  EXPECT_EQ(session.JudgeSupposing(copy, {.reuse = {.donated = {1}}}).outcome, Outcome::kRefuted);
+  EXPECT_EQ(session.Judge(Deleting(graph, "m")).outcome, Outcome::kRefuted);
+}
+
+TEST(ProofSession, FindsARaceOnlyWhereThereIsOne) {
+  Prover prover;
+  const Graph guarded = Parse(kGuardedWriter);
+  EXPECT_FALSE(ProofSession(prover, guarded).FindRace());
+  const Graph racy = Without(guarded, "m");
+  const Race race = ProofSession(prover, racy).FindRace().value();
+  EXPECT_EQ(race.writer, "w");
+  EXPECT_EQ(race.other, "r");
+  const Graph harmless = Parse("x = Data(0); a = TensorMove(x) into s; b = TensorMove(x) into s");
+  EXPECT_FALSE(ProofSession(prover, harmless).FindRace());
+}
+
+TEST(Prover, TheMemoSparesTheSolverOnRepeatedLayers) {
+  const Graph graph = Parse(test::Layers(40));
+  const ProverStatistics with = DeleteEveryCopy(graph, {.memo = true});
+  const ProverStatistics without = DeleteEveryCopy(graph, {.memo = false});
+  EXPECT_GT(with.memo_hits, 0);
+  EXPECT_LT(with.solver_calls, without.solver_calls);
+  EXPECT_EQ(without.memo_hits, 0);
+  EXPECT_GE(without.solver_calls, 40);
+}
+
+TEST(Prover, HandsOutEachQueryWithItsAnswer) {
+  std::vector<std::string> scripts;
+  const auto keep = [&](std::string_view script) { scripts.emplace_back(script); };
+  const ProverStatistics statistics = DeleteEveryCopy(Parse(test::Layers(2)), {.on_query = keep});
+  EXPECT_EQ(scripts.size(), statistics.solver_calls);
+  EXPECT_THAT(scripts,
+              AllOf(Not(IsEmpty()), Each(AllOf(HasSubstr(":status unsat"), HasSubstr("(check-sat")))));
+}
+
+TEST(Prover, OutOfBudgetIsUnknown) {
+  const Verdict verdict = JudgeDeleting(Parse(kGuardedWriter), "m", {.budget = 1});
+  EXPECT_EQ(Summary(verdict), "unknown");
+  EXPECT_THAT(verdict.reason, HasSubstr("budget"));
+}
+
+TEST(Prover, NestingIsNotLimitedByTheStack) {
+  constexpr int kDepth = 20000;
+  EXPECT_EQ(Summary(JudgeDeleting(test::Nested("PartitionedCall", kDepth, /*writes=*/false), "m")), "proved");
+  EXPECT_EQ(Summary(JudgeDeleting(test::Nested("PartitionedCall", kDepth / 10, /*writes=*/true), "m")),
+            "state");
+}
+
+TEST(Verify, BlamesTheOneWrongDeletionAmongSoundOnes) {
+  const Graph before = Parse(R"(
+    x = Data(0); f = Transpose(x); first = TensorMove(f); wrong = TensorMove(first)
+    w = InplaceRelu(inout wrong); r = Transpose(first); last = TensorMove(r)
+    return last)");
+  const Graph after = Without(Without(Without(before, "first"), "wrong"), "last");
+  EXPECT_EQ(Prover().Verify(before, after).value().counterexample.value().copy, "wrong");
+}
+
+TEST(Verify, JudgesInsertedCopies) {
+  const Graph before = Parse("s = Variable(); r = Relu(s); w = Foo(inout s) after r");
+  const Graph harmless = Parse("s = Variable(); i = Identity(s); r = Relu(i); w = Foo(inout s) after r");
+  const Graph harmful = Parse("s = Variable(); i = Identity(s); r = Relu(s); w = Foo(inout i) after r");
+  Prover prover;
+  EXPECT_EQ(Summary(prover.Verify(before, harmless).value()), "proved");
+  const Verdict verdict = prover.Verify(before, harmful).value();
+  EXPECT_EQ(Summary(verdict), "state");
+  EXPECT_EQ(verdict.counterexample.value().copy, "i");
+}
+
+TEST(Verify, ReportsItsProgress) {
+  const Graph before = Parse(test::Layers(3));
+  std::pair<std::size_t, std::size_t> last;
+  Prover prover({.on_progress = [&](std::size_t done, std::size_t total) { last = {done, total}; }});
+  EXPECT_EQ(Summary(prover.Verify(before, Without(Without(before, "m1"), "m3")).value()), "proved");
+  EXPECT_EQ(last.second, 2);
+  EXPECT_GE(last.first, 1);
+}
+
+TEST(Verify, FailsOnGraphsThatCannotBeCompared) {
+  const Expected<Verdict> verdict = Prover().Verify(Parse("f = Foo()"), Parse("f = Bar()"));
+  ASSERT_FALSE(verdict);
+  EXPECT_THAT(verdict.error().message, HasSubstr("'f'"));
+}
+
+}  // namespace
+}  // namespace copyproof
