@@ -1,0 +1,99 @@
+// Where each port's buffer comes from, and what can happen to it further down. All of it follows deletions.
+//
+// A buffer starts at an *origin*: a port that no operand feeds. It is handed down from there along any path
+// of the flow, and each such path can be taken, since it passes through each If once at most.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "graph/graph.h"
+#include "reference/flow.h"
+
+namespace copyproof::maximal {
+
+class Aliases {
+ public:
+  Aliases(const Graph& graph, const BufferFlow& flow);
+
+  // The nearest port at or above `port` that is an origin or a result of If or Case. Two ports with one
+  // anchor are one buffer on every path. `port` may be the result of a deleted copy.
+  Port Anchor(Port port);
+  bool IsOrigin(Port anchor) const { return flow_.feeds(anchor).empty(); }
+
+  // Visits the origins that `port` can have, until `visit` returns true; says whether it did. Passes over
+  // the anchors of which `skip` is true, and what lies above them.
+  template <typename Visit, typename Skip>
+  bool AnyOrigin(Port port, Visit visit, Skip skip);
+
+  // The lasting buffer that an origin stands for, is stored into, or is placed in. kNone: a fresh buffer.
+  std::uint32_t HomeOf(Port origin) const { return HomeIfFirstOutput(origin, first_output(origin)); }
+  std::uint32_t HomeIfFirstOutput(Port origin, std::uint32_t output) const;
+  // The one home of all of the port's origins. Else, or if that is not known, kNone.
+  std::uint32_t SoleHome(Port port);
+  // The origins whose home is `home`, among others that have left it or the graph: ask `Resides`.
+  const std::vector<Port>& residents(std::uint32_t home) const { return residents_[home]; }
+  bool Resides(Port origin, std::uint32_t home) const {
+    return graph_.contains(origin.node) && HomeOf(origin) == home;
+  }
+  // Whether the caller looks at the home's contents after the run.
+  bool KeepsState(std::uint32_t home) const { return keeps_state_[home]; }
+
+  // The lowest root output that the port's buffer can be handed down to, or kNone.
+  std::uint32_t first_output(Port port) const { return ports_[graph_.port_number(port)].first_output; }
+  bool several_outputs(Port port) const { return ports_[graph_.port_number(port)].several_outputs; }
+  // Whether anything at or below the port's uses may write its buffer.
+  bool written_below(Port port) const { return ports_[graph_.port_number(port)].written_below; }
+  // The port's uses at or below which a write or a root output lies. Some may be gone from the graph.
+  std::span<const Use> exposing_uses(Port port) const { return ports_[graph_.port_number(port)].exposing; }
+
+  // What a loop's body returns for a slot. Its node is kNone if that is the slot's own buffer on every path.
+  Use CopiedBack(Use slot);
+
+  // Call it before the graph is edited.
+  void FollowDeletion(NodeId copy);
+
+ private:
+  struct PortLinks {
+    Port above;  // On the way to its anchor; the port itself if it is one.
+    std::uint32_t first_output = kNone;
+    bool several_outputs = false;
+    bool written_below = false;
+    std::vector<Use> exposing;
+  };
+
+  PortLinks& links(Port port) { return ports_[graph_.port_number(port)]; }
+  bool MayWrite(Use use);
+  void Expose(Use use, bool written);
+  void ReachOutputs(Port port, std::uint32_t first, bool with_others);
+
+  const Graph& graph_;
+  const BufferFlow& flow_;
+  std::vector<PortLinks> ports_;
+  std::vector<bool> exposing_;  // By use.
+  std::vector<std::vector<Port>> residents_;
+  std::vector<bool> keeps_state_;
+  std::unordered_map<std::uint32_t, std::uint32_t> sole_homes_;  // By result of If or Case.
+};
+
+template <typename Visit, typename Skip>
+bool Aliases::AnyOrigin(Port port, Visit visit, Skip skip) {
+  const Port start = Anchor(port);
+  if (IsOrigin(start)) return !skip(start) && visit(start);
+  std::unordered_set<std::uint32_t> seen;
+  for (std::vector<Port> open = {start}; !open.empty();) {
+    const Port anchor = open.back();
+    open.pop_back();
+    if (!seen.insert(graph_.port_number(anchor)).second || skip(anchor)) continue;
+    if (IsOrigin(anchor) && visit(anchor)) return true;
+    for (const Use feed : flow_.feeds(anchor)) {
+      if (const Port source = graph_.source(feed); source.connected()) open.push_back(Anchor(source));
+    }
+  }
+  return false;
+}
+
+}  // namespace copyproof::maximal

@@ -1,0 +1,162 @@
+#include "reference/maximal/conflict.h"
+
+#include <algorithm>
+
+namespace copyproof::maximal {
+namespace {
+
+using Kind = Access::Kind;
+
+bool IsRead(const Access& access) { return !access.writes() && access.kind != Kind::kHold; }
+
+bool IsNew(const Meeting& meeting) { return meeting.shared_after && !meeting.shared_before; }
+
+}  // namespace
+
+PairTest::PairTest(Analysis& analysis, Liveness& liveness, Merger& merger, EdgePlan* edges)
+    : analysis_(analysis),
+      graph_(analysis.graph),
+      order_(analysis.order),
+      liveness_(liveness),
+      merger_(merger),
+      edges_(edges) {}
+
+std::optional<Conflict> PairTest::Check(const Access& a, const Access& b) {
+  if (a.event == order_.Last() && b.event == order_.Last()) {
+    return a.kind == Kind::kOutput ? CheckOutput(a, b) : CheckOutput(b, a);
+  }
+  if (!a.writes() && !b.writes()) return std::nullopt;
+  const Access& write = a.writes() ? a : b;
+  const Access& other = a.writes() ? b : a;
+  if (a.event == b.event && Overlaps(write, other)) return Conflict{Conflict::Kind::kOverlap, write, other};
+  return IsRead(other) ? CheckContents(write, other) : std::nullopt;
+}
+
+// An output may become its paired input or a donated one. Two that newly share it conflict with each other.
+std::optional<Conflict> PairTest::CheckOutput(const Access& output, const Access& other) {
+  if (output.kind != Kind::kOutput || output == other) return std::nullopt;
+  const bool allowed = other.kind == Kind::kFinal &&
+                       (analysis_.flow.paired_with(output.index) == other.index ||
+                        graph_.reuse().donated.contains(analysis_.flow.lasting()[other.index].input));
+  if (allowed || !merger_.OnSomePath(output, other, kNone, IsNew)) return std::nullopt;
+  return Conflict{Conflict::Kind::kOutputAlias, output, other};
+}
+
+bool PairTest::Overlaps(const Access& write, const Access& other) {
+  if (write == other) return false;
+  const Role role = graph_.role(write.node);
+  // Which of its tensors a copy of several moves first is not defined.
+  if (role == Role::kCopy)
+    return graph_.operand_count(write.node) > 1 && merger_.SharingChanges(write, other);
+  if (role == Role::kLoop) {
+    if (other.kind == Kind::kCopyRead) return other.index == write.index && ChangesWinningSlot(other, write);
+    const auto copies = [&](const Access& slot) {
+      return slot.writes() &&
+             !(slot.partner.connected() && merger_.AlwaysSharedAfter(slot.port, slot.partner));
+    };
+    if (!other.writes() && !copies(write)) return false;
+  } else if ((write.kind == Kind::kWrite) != (other.kind == Kind::kWrite) && graph_.elementwise(write.node)) {
+    return false;  // A result on an operand.
+  }
+  return merger_.OnSomePath(write, other, kNone, IsNew);
+}
+
+// Where slots share a buffer, the highest one that is copied wins. A copy-back that becomes a copy onto
+// itself drops out of that contest, and one that stops being so joins it.
+bool PairTest::ChangesWinningSlot(const Access& read, const Access& write) {
+  if (!merger_.SharingChanges(read, write)) return false;
+  const bool joins =
+      merger_.OnSomePath(read, write, kNone, [](const Meeting& meeting) { return !meeting.shared_after; });
+  const auto may_share = [&](const Access& a, const Access& b) {
+    return merger_.OnSomePath(a, b, kNone, [](const Meeting&) { return true; });
+  };
+  for (std::uint32_t k = 0; k < graph_.operand_count(write.node); ++k) {
+    const Access slot{Kind::kHold, write.event, write.node, k, graph_.source({write.node, k})};
+    if (k == write.index || !slot.port.connected() || !may_share(write, slot)) continue;
+    if (joins) return true;
+    const Use returned = analysis_.aliases.CopiedBack({write.node, k});
+    if (returned.node == kNone) continue;
+    const Access rival{Kind::kCopyRead, write.event, write.node, k, graph_.source(returned)};
+    if (!rival.port.connected()) return true;
+    const bool wins_anyway = k > write.index && !may_share(rival, slot);
+    if (!wins_anyway && !merger_.AlwaysSharedBefore(rival.port, read.port)) return true;
+  }
+  return false;
+}
+
+std::optional<Conflict> PairTest::CheckContents(const Access& write, const Access& read) {
+  const NodeId own_loop = order_.LoopAround(merger_.copy());
+  for (NodeId loop = order_.LoopAround(write.event); loop != kNone; loop = order_.LoopAround(loop)) {
+    if (!order_.InWrapper(read.event, loop)) continue;
+    if (source_renewed_ && order_.InWrapper(merger_.copy(), loop)) break;
+    if (auto conflict = CheckTrips(write, read, loop)) return conflict;
+  }
+  if (order_.NotAfter(read.event, write.event)) return std::nullopt;
+  if (source_renewed_ && order_.Before(order_.ExitOf(own_loop), read.event)) return std::nullopt;
+  std::optional<Conflict> conflict = CheckTrips(write, read, kNone);
+  if (conflict && edges_ != nullptr && edges_->OrderBefore(read, write)) return std::nullopt;
+  return conflict;
+}
+
+// Whether `write` can be a stray for `read`: in an earlier trip of `loop`, or in the same trips if kNone.
+std::optional<Conflict> PairTest::CheckTrips(const Access& write, const Access& read, NodeId loop) {
+  bool lost = false;
+  const bool stray = merger_.OnSomePath(write, read, loop, [&](const Meeting& meeting) {
+    if (meeting.shared_before == meeting.shared_after || CopiesOntoItself(write, meeting)) return false;
+    if (IsCovered(write, read, meeting.second, loop)) return false;
+    lost = meeting.shared_before;
+    return true;
+  });
+  if (!stray || !liveness_.Matters(read)) return std::nullopt;
+  return Conflict{lost ? Conflict::Kind::kLostWrite : Conflict::Kind::kStrayWrite, write, read,
+                  loop != kNone};
+}
+
+// In the graph in which it meets the read.
+bool PairTest::CopiesOntoItself(const Access& write, const Meeting& meeting) {
+  if (!write.partner.connected()) return false;
+  return meeting.shared_after ? merger_.AlwaysSharedAfter(write.port, write.partner)
+                              : merger_.AlwaysSharedBefore(write.port, write.partner);
+}
+
+// Whether something that writes the read's buffer in both graphs always comes after the write and before the
+// read: the origin of that buffer, or another result with the same home.
+bool PairTest::IsCovered(const Access& write, const Access& read, const Lineage& lineage, NodeId loop) {
+  if (lineage.through) {
+    if (loop == kNone ? CopyCanRunBetween(write, read) : order_.InWrapper(merger_.copy(), loop)) return true;
+  } else if (lineage.origin.connected() && IsWritten(graph_, lineage.origin)) {
+    const NodeId origin = lineage.origin.node;
+    if (loop == kNone ? order_.Before(write.event, origin) : order_.InWrapper(origin, loop)) return true;
+  }
+  if (lineage.home_before == kNone || lineage.home_after == kNone) return false;
+  constexpr std::size_t kMostResidents = 32;
+  const std::span<const Port> residents = analysis_.aliases.residents(lineage.home_before);
+  return std::ranges::any_of(residents.last(std::min(residents.size(), kMostResidents)), [&](Port other) {
+    return analysis_.aliases.Resides(other, lineage.home_before) && IsWritten(graph_, other) &&
+           AlwaysRunsBetween(other.node, write, read, loop) &&
+           merger_.SoleHomeAfter(other) == lineage.home_after;
+  });
+}
+
+// The copy is in no schedule of the second graph, so we choose its place: just before its first successor.
+// The write is before that place, unless it can run after a successor that itself runs before the read.
+bool PairTest::CopyCanRunBetween(const Access& write, const Access& read) {
+  if (order_.Before(write.event, merger_.copy())) return true;
+  if (successors_.empty()) successors_ = order_.FirstSuccessors(merger_.copy());
+  return std::ranges::all_of(successors_, [&](Event successor) {
+    return order_.NotAfter(read.event, successor) || order_.Before(write.event, successor);
+  });
+}
+
+bool PairTest::AlwaysRunsBetween(NodeId id, const Access& write, const Access& read, NodeId loop) {
+  const BodyId guard = order_.BarrierOf(graph_.body_of(id));
+  const bool with_write = order_.InBody(write.event, guard);
+  const bool with_read = order_.InBody(read.event, guard);
+  if (loop == kNone) {
+    return (with_write || with_read) && order_.Before(write.event, id) && order_.Before(id, read.event);
+  }
+  return order_.InWrapper(id, loop) &&
+         ((with_write && order_.Before(write.event, id)) || (with_read && order_.Before(id, read.event)));
+}
+
+}  // namespace copyproof::maximal

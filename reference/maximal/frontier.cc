@@ -1,0 +1,137 @@
+#include "reference/maximal/frontier.h"
+
+#include <algorithm>
+
+namespace copyproof::maximal {
+namespace {
+
+constexpr std::size_t kLongestFrontier = 16;
+constexpr std::uint32_t kShortClimb = 2;  // Not worth remembering.
+
+template <typename T>
+void AddOnce(std::vector<T>& items, const T& item) {
+  if (std::ranges::find(items, item) == items.end()) items.push_back(item);
+}
+
+}  // namespace
+
+Frontiers::Frontiers(Analysis& analysis, const SymbolTable& symbols)
+    : analysis_(analysis),
+      graph_(analysis.graph),
+      symbols_(symbols),
+      walker_(analysis),
+      exposed_at_(graph_.port_limit()) {}
+
+bool Frontiers::AnyAccessToSource(NodeId copy, AccessWalker::Scope scope, bool with_past,
+                                  const AccessVisitor& visit) {
+  const Port source = graph_.source({copy, 0});
+  const bool exposing_only = scope.exposing_only;
+  std::vector<Port> housed;
+  walker_.Start(std::move(scope));
+  if (with_past) return walker_.Up(source, visit, housed) || WalkHomes(housed, visit);
+  ports_climbed_ = 0;
+  const bool found = WalkUp(source, exposing_only, visit, housed) || WalkHomes(housed, visit);
+  if (ports_climbed_ > kShortClimb) Prepare(source, exposing_only);
+  return found;
+}
+
+bool Frontiers::WalkUp(Port start, bool exposing_only, const AccessVisitor& visit,
+                       std::vector<Port>& housed) {
+  bool found = false;
+  const auto shortcut = [&](Port port) {
+    ++ports_climbed_;
+    const Frontier* frontier = Find(port, exposing_only);
+    if (found || frontier == nullptr || frontier->too_long) return found;
+    found = std::ranges::any_of(frontier->accesses, visit);
+    housed.insert(housed.end(), frontier->housed.begin(), frontier->housed.end());
+    return true;
+  };
+  return walker_.Up(
+             start, [&](const Access& access) { return found || visit(access); }, housed, shortcut) ||
+         found;
+}
+
+bool Frontiers::WalkHomes(std::vector<Port>& housed, const AccessVisitor& visit) {
+  const auto home_of = [&](Port origin) { return analysis_.aliases.HomeOf(origin); };
+  std::ranges::sort(housed, {}, [&](Port origin) { return std::pair(home_of(origin), origin); });
+  housed.erase(std::unique(housed.begin(), housed.end()), housed.end());
+  for (auto first = housed.begin(); first != housed.end();) {
+    const std::uint32_t home = home_of(*first);
+    const auto last = std::find_if(first, housed.end(), [&](Port origin) { return home_of(origin) != home; });
+    // The climb has covered what lies below an origin only for the paths that start there.
+    if (last - first == 1) walker_.Exclude(*first);
+    if (walker_.AtHome(home, visit)) return true;
+    first = last;
+  }
+  return false;
+}
+
+// A deletion adds the destination's accesses to the source. A frontier that listed the copy's read is out of
+// date, and so is one of writes alone, which lists no reads. `BeforeDeletion` drops those after the copy.
+const Frontiers::Frontier* Frontiers::Find(Port port, bool exposing_only) const {
+  const Table& table = tables_[exposing_only];
+  const auto found = table.find(graph_.port_number(port));
+  if (found == table.end()) return nullptr;
+  const Frontier& frontier = found->second;
+  if (frontier.too_long) return &frontier;
+  if (exposing_only && frontier.made_at < exposed_at_[symbols_.SymbolOf(port)]) return nullptr;
+  const auto gone = [&](const Access& access) { return !graph_.contains(access.node); };
+  return std::ranges::any_of(frontier.accesses, gone) ? nullptr : &frontier;
+}
+
+// Makes the frontiers of `start` and of the ports above it that lack one, from the top down.
+void Frontiers::Prepare(Port start, bool exposing_only) {
+  for (std::vector<Port> open = {start}; !open.empty();) {
+    const Port port = open.back();
+    const std::size_t waiting = open.size();
+    if (Find(port, exposing_only) == nullptr) {
+      for (const Use feed : analysis_.flow.feeds(port)) {
+        if (Find(graph_.source(feed), exposing_only) == nullptr) open.push_back(graph_.source(feed));
+      }
+      if (open.size() > waiting) continue;
+      tables_[exposing_only][graph_.port_number(port)] = Make(port, exposing_only);
+      by_rank_.emplace(analysis_.order.rank(analysis_.order.ExitOf(port.node)), graph_.port_number(port));
+    }
+    open.pop_back();
+  }
+}
+
+Frontiers::Frontier Frontiers::Make(Port port, bool exposing_only) {
+  const Event done = analysis_.order.ExitOf(port.node);
+  Frontier frontier{.made_at = clock_};
+  std::vector<Port> housed;
+  walker_.Start({.exposing_only = exposing_only, .location = port.node});
+  walker_.Exclude(port);
+  const auto note = [&](const Access& access) {
+    if ((exposing_only && !access.exposes()) || analysis_.order.NotAfter(access.event, done)) return false;
+    AddOnce(frontier.accesses, access);
+    return frontier.accesses.size() > kLongestFrontier;
+  };
+  if (WalkUp(port, exposing_only, note, housed)) return {.too_long = true};
+  for (const Port origin : housed) {
+    AddOnce(frontier.housed, origin);
+    if (frontier.housed.size() > kLongestFrontier) return {.too_long = true};
+  }
+  return frontier;
+}
+
+void Frontiers::BeforeDeletion(NodeId copy) {
+  for (; !by_rank_.empty() && by_rank_.top().first >= analysis_.order.rank(copy); by_rank_.pop()) {
+    for (Table& table : tables_) table.erase(by_rank_.top().second);
+  }
+  const Port result{copy, 0};
+  merged_ = graph_.source({copy, 0});
+  merged_exposed_at_ =
+      analysis_.aliases.exposing_uses(result).empty()
+          ? std::max(exposed_at_[symbols_.SymbolOf(merged_)], exposed_at_[symbols_.SymbolOf(result)])
+          : ++clock_;
+}
+
+void Frontiers::AfterDeletion() { exposed_at_[symbols_.SymbolOf(merged_)] = merged_exposed_at_; }
+
+void Frontiers::ForgetAll() {
+  tables_ = {Table(), Table()};
+  by_rank_ = {};
+}
+
+}  // namespace copyproof::maximal

@@ -1,0 +1,183 @@
+#include "reference/maximal/merger.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <set>
+
+namespace copyproof::maximal {
+
+// Climbs from two ports to their origins at once. The later of the two always moves first, so if both pass
+// through one If they stand at its results together, and take the same branch.
+class Merger::Search {
+ public:
+  Search(Merger& merger, const Access& first, const Access& second, NodeId loop)
+      : merger_(merger),
+        graph_(merger.analysis_.graph),
+        order_(merger.analysis_.order),
+        aliases_(merger.aliases_),
+        accesses_{&first, &second},
+        loop_(loop) {}
+
+  bool Run(const Test& test) {
+    constexpr std::size_t kMostStates = 256;
+    State state = {ClimberAt(accesses_[0]->port, false), ClimberAt(accesses_[1]->port, false)};
+    while (true) {
+      if (AtBranch(state[0]) || AtBranch(state[1])) {
+        Expand(state);
+        if (seen_.size() > kMostStates) return true;
+      } else if (const Meeting meeting = Meet(state); meeting.shared_before || meeting.shared_after) {
+        if (test(meeting)) return true;
+      }
+      if (open_.empty()) return false;
+      state = open_.back();
+      open_.pop_back();
+    }
+  }
+
+ private:
+  struct Climber {
+    Port anchor;
+    bool through = false;
+    auto operator<=>(const Climber&) const = default;
+  };
+  using State = std::array<Climber, 2>;
+
+  Climber ClimberAt(Port port, bool through) {
+    if (!port.connected()) return {};
+    return {merger_.AnchorAfter(port), through || aliases_.Anchor(port) == merger_.result()};
+  }
+
+  bool AtBranch(const Climber& climber) const {
+    return climber.anchor.connected() && !aliases_.IsOrigin(climber.anchor);
+  }
+
+  bool RunsEachTrip(NodeId id) const { return loop_ != kNone && order_.InWrapper(id, loop_); }
+
+  void Expand(const State& state) {
+    const auto height = [&](const Climber& climber) {
+      return AtBranch(climber) ? order_.position(order_.ExitOf(climber.anchor.node)) : 0;
+    };
+    const std::size_t mover = height(state[0]) >= height(state[1]) ? 0 : 1;
+    const std::size_t other = 1 - mover;
+    const NodeId branch = state[mover].anchor.node;
+    const bool one_choice = !RunsEachTrip(branch);
+    for (const BodyId body : graph_.bodies(branch)) {
+      if (Excludes(*accesses_[other], branch, body) && one_choice) continue;
+      State next = state;
+      const bool both = one_choice && state[other].anchor.node == branch;
+      if (Enter(next[mover], body) && (!both || Enter(next[other], body)) && seen_.insert(next).second) {
+        open_.push_back(next);
+      }
+    }
+  }
+
+  bool Excludes(const Access& access, NodeId branch, BodyId body) const {
+    return order_.InWrapper(access.event, branch) && !order_.InBody(access.event, body);
+  }
+
+  // False if the branch returns no tensor there, which is then a buffer of its own.
+  bool Enter(Climber& climber, BodyId body) {
+    const Use returned = graph_.returned(body, climber.anchor.index);
+    if (returned.node == kNone || !graph_.source(returned).connected()) return false;
+    climber = ClimberAt(graph_.source(returned), climber.through);
+    return true;
+  }
+
+  Lineage LineageOf(const Climber& climber, const Access& access) const {
+    if (!climber.anchor.connected()) return {.home_before = access.index, .home_after = access.index};
+    return {climber.anchor, climber.through,
+            climber.through ? merger_.home() : aliases_.HomeOf(climber.anchor),
+            merger_.HomeAfter(climber.anchor)};
+  }
+
+  Meeting Meet(const State& state) const {
+    const Lineage a = LineageOf(state[0], *accesses_[0]);
+    const Lineage b = LineageOf(state[1], *accesses_[1]);
+    const auto same = [&](std::uint32_t home_a, std::uint32_t home_b, Port origin_a, Port origin_b) {
+      return home_a == home_b && (home_a != kNone || (origin_a == origin_b && !RunsEachTrip(origin_a.node)));
+    };
+    const auto until_then = [&](const Lineage& lineage) {
+      return lineage.through ? merger_.result() : lineage.origin;
+    };
+    return {a, b, same(a.home_before, b.home_before, until_then(a), until_then(b)),
+            same(a.home_after, b.home_after, a.origin, b.origin)};
+  }
+
+  Merger& merger_;
+  const Graph& graph_;
+  const Order& order_;
+  Aliases& aliases_;
+  std::array<const Access*, 2> accesses_;
+  NodeId loop_;
+  std::vector<State> open_;
+  std::set<State> seen_;
+};
+
+Merger::Merger(Analysis& analysis, NodeId copy)
+    : analysis_(analysis),
+      aliases_(analysis.aliases),
+      copy_(copy),
+      source_(analysis.graph.source({copy, 0})),
+      home_(aliases_.HomeOf(result())) {
+  const std::uint32_t output = aliases_.first_output(result());
+  if (output == kNone || analysis.graph.reuse().pairs.empty()) return;
+  aliases_.AnyOrigin(
+      source_,
+      [&](Port origin) {
+        if (aliases_.HomeIfFirstOutput(origin, output) != aliases_.HomeOf(origin))
+          displaced_.push_back(origin);
+        return false;
+      },
+      [&](Port anchor) { return aliases_.first_output(anchor) <= output; });
+  std::ranges::sort(displaced_);
+}
+
+std::uint32_t Merger::HomeAfter(Port origin) const {
+  if (!std::ranges::binary_search(displaced_, origin)) return aliases_.HomeOf(origin);
+  return aliases_.HomeIfFirstOutput(origin, aliases_.first_output(result()));
+}
+
+Port Merger::AnchorAfter(Port port) {
+  const Port anchor = aliases_.Anchor(port);
+  return anchor == result() ? aliases_.Anchor(source_) : anchor;
+}
+
+std::uint32_t Merger::SoleHomeAfter(Port port) {
+  constexpr int kMostOrigins = 32;
+  int origins = 0;
+  std::optional<std::uint32_t> sole;
+  bool through = false;
+  const auto differs = [&](Port origin) {
+    through = through || origin == result();
+    if (origin == result()) return false;
+    if (!sole) sole = HomeAfter(origin);
+    return *sole == kNone || *sole != HomeAfter(origin) || ++origins > kMostOrigins;
+  };
+  const auto never = [](Port) { return false; };
+  if (aliases_.AnyOrigin(port, differs, never)) return kNone;
+  return through && aliases_.AnyOrigin(source_, differs, never) ? kNone : sole.value_or(kNone);
+}
+
+bool Merger::AlwaysSharedBefore(Port a, Port b) {
+  return aliases_.Anchor(a) == aliases_.Anchor(b) ||
+         (aliases_.SoleHome(a) != kNone && aliases_.SoleHome(a) == aliases_.SoleHome(b));
+}
+
+bool Merger::AlwaysSharedAfter(Port a, Port b) {
+  if (AnchorAfter(a) == AnchorAfter(b)) return true;
+  const std::uint32_t home = SoleHomeAfter(a);
+  return home != kNone && home == SoleHomeAfter(b);
+}
+
+bool Merger::OnSomePath(const Access& first, const Access& second, NodeId loop, const Test& test) {
+  if (loop == kNone && analysis_.order.Exclusive(first.event, second.event)) return false;
+  return Search(*this, first, second, loop).Run(test);
+}
+
+bool Merger::SharingChanges(const Access& first, const Access& second) {
+  return OnSomePath(first, second, kNone,
+                    [](const Meeting& meeting) { return meeting.shared_before != meeting.shared_after; });
+}
+
+}  // namespace copyproof::maximal

@@ -1,0 +1,70 @@
+// What deleting one copy does to the buffers, and which ports then hold the same one.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "reference/maximal/access.h"
+
+namespace copyproof::maximal {
+
+// The buffer of an access on one path.
+struct Lineage {
+  Port origin;           // Once the copy is gone. Unconnected for the end of the run at a home.
+  bool through = false;  // It comes through the copy, which is its origin until then.
+  std::uint32_t home_before = kNone;
+  std::uint32_t home_after = kNone;
+};
+
+// The buffers of two accesses on one path.
+struct Meeting {
+  Lineage first;
+  Lineage second;
+  bool shared_before = false;
+  bool shared_after = false;
+};
+
+class Merger {
+ public:
+  using Test = std::function<bool(const Meeting&)>;
+
+  Merger(Analysis& analysis, NodeId copy);
+
+  NodeId copy() const { return copy_; }
+  Port source() const { return source_; }
+  Port result() const { return {copy_, 0}; }
+  std::uint32_t home() const { return home_; }  // Of the destination, until the copy goes.
+
+  // The source's origins that the deletion places in a paired input, or takes out of one.
+  const std::vector<Port>& displaced() const { return displaced_; }
+  // Whether it does more than put a fresh destination into the source's buffer.
+  bool MovesHomes() const { return home_ != kNone || !displaced_.empty(); }
+  std::uint32_t HomeAfter(Port origin) const;
+  // The one home of all the origins that `port` can have once the copy is gone. Else kNone.
+  std::uint32_t SoleHomeAfter(Port port);
+  // Whether the two are one buffer on every path.
+  bool AlwaysSharedBefore(Port a, Port b);
+  bool AlwaysSharedAfter(Port a, Port b);
+
+  // Whether `test` is true on some path on which both accesses run and share a buffer, before the deletion or
+  // after it. If `loop` is set, they run in different trips of that loop, which is around both; otherwise in
+  // the same trips of all such loops. It also says yes if the paths are too many to try.
+  bool OnSomePath(const Access& first, const Access& second, NodeId loop, const Test& test);
+  // Whether they can share a buffer on one side of the deletion only.
+  bool SharingChanges(const Access& first, const Access& second);
+
+ private:
+  class Search;
+
+  Port AnchorAfter(Port port);
+
+  Analysis& analysis_;
+  Aliases& aliases_;
+  NodeId copy_;
+  Port source_;
+  std::uint32_t home_;
+  std::vector<Port> displaced_;  // Sorted.
+};
+
+}  // namespace copyproof::maximal

@@ -1,0 +1,188 @@
+// The `maximal` rules: a copy goes unless two accesses conflict without it (conflict.h has the argument), or
+// GE would put it back for the sake of layout.
+#include "reference/rules.h"
+
+#include <functional>
+#include <map>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "reference/layout.h"
+#include "reference/maximal/search.h"
+#include "reference/trace.h"
+
+namespace copyproof {
+namespace maximal {
+namespace {
+
+using Kind = Access::Kind;
+
+// Equal sizes stay in topological order, and unknown ones come last.
+std::vector<NodeId> LargestFirst(const Graph& graph) {
+  std::map<std::uint64_t, std::vector<NodeId>, std::greater<>> by_size;
+  for (const NodeId copy : TensorMovesInOrder(graph)) {
+    by_size[graph.node(copy).results[0].type.Bytes().value_or(0)].push_back(copy);
+  }
+  std::vector<NodeId> copies;
+  for (const auto& [bytes, ids] : by_size) copies.insert(copies.end(), ids.begin(), ids.end());
+  return copies;
+}
+
+class MaximalRules final : public Rules {
+ public:
+  MaximalRules(const Graph& graph, const SymbolTable& symbols, bool add_edges)
+      : graph_(graph),
+        symbols_(symbols),
+        add_edges_(add_edges),
+        analysis_(graph, symbols.flow()),
+        frontiers_(analysis_, symbols),
+        search_(analysis_, frontiers_),
+        layout_(graph) {}
+
+  Decision Decide(NodeId copy) override {
+    Decision decision{.copy = copy};
+    std::optional<Objection> objection = ModelObjection(graph_, symbols_, copy);
+    if (!objection) {
+      decision.path = Path(graph_.source({copy, 0}));
+      objection = Judge(decision);
+    }
+    decision.rule = objection->rule;
+    decision.reason = std::move(objection->reason);
+    return decision;
+  }
+
+  void BeforeDeletion(const Deletion& deletion) override {
+    const NodeId copy = deletion.copy;
+    const bool stored = !graph_.store({copy, 0}).empty();
+    if (stored || (!CopiesOntoItself(copy) && Merger(analysis_, copy).MovesHomes())) frontiers_.ForgetAll();
+    frontiers_.BeforeDeletion(copy);
+    analysis_.aliases.FollowDeletion(copy);
+    layout_.NoteDeletion(copy);
+    for (const ControlEdge edge : deletion.edges) analysis_.order.AddControl(edge);
+  }
+
+  void AfterDeletion(const Deletion& /*deletion*/) override { frontiers_.AfterDeletion(); }
+
+  // Edges cost parallelism, so they are added only for the copies that stay without them.
+  void Traverse(const Offer& offer) override {
+    const std::vector<NodeId> copies = LargestFirst(graph_);
+    const bool add_edges = std::exchange(add_edges_, false);
+    OfferUntilNothingChanges(copies, offer);
+    add_edges_ = add_edges;
+    if (add_edges) OfferUntilNothingChanges(copies, offer);
+  }
+
+ private:
+  bool CopiesOntoItself(NodeId copy) {
+    Aliases& aliases = analysis_.aliases;
+    const Port result{copy, 0};
+    if (!aliases.IsOrigin(result)) return true;
+    const std::uint32_t home = aliases.HomeOf(result);
+    return home != kNone && home == aliases.SoleHome(graph_.source({copy, 0})) &&
+           Merger(analysis_, copy).displaced().empty();
+  }
+
+  // Sets the fate and the edges, and gives the rule that decides.
+  Objection Judge(Decision& decision) {
+    const NodeId copy = decision.copy;
+    Objection permission{"same-buffer", "its source and its destination are one buffer"};
+    if (!CopiesOntoItself(copy)) {
+      Merger merger(analysis_, copy);
+      EdgePlan plan(analysis_, copy);
+      if (const auto conflict = search_.Find(merger, add_edges_ ? &plan : nullptr))
+        return Describe(*conflict);
+      decision.added_edges = plan.edges();
+      permission = Permission(merger, decision.added_edges);
+    }
+    if (const auto conflict = layout_.NewConflict(copy)) {
+      decision.added_edges.clear();
+      return {"layout", "GE would put it back: " + copyproof::Describe(graph_, *conflict)};
+    }
+    decision.fate = Fate::kDeleted;
+    return permission;
+  }
+
+  Objection Permission(const Merger& merger, const std::vector<ControlEdge>& edges) const {
+    if (!edges.empty()) {
+      const std::string others = edges.size() > 1 ? fmt::format(" (one of {} new edges)", edges.size()) : "";
+      return {"new-order", fmt::format("nothing conflicts once '{}' runs before '{}'{}", Name(edges[0].from),
+                                       Name(edges[0].to), others)};
+    }
+    const std::string source = Quote(graph_, merger.source());
+    if (merger.MovesHomes()) {
+      return {"harmless-move",
+              fmt::format("nothing conflicts when {} takes over its place or its consumers", source)};
+    }
+    return {"no-conflict", fmt::format("no access to it conflicts with one to {}", source)};
+  }
+
+  Objection Describe(const Conflict& conflict) const {
+    const Access& first = conflict.first;
+    const Access& second = conflict.second;
+    const std::string_view when = conflict.across_trips ? " in an earlier trip" : "";
+    switch (conflict.kind) {
+      case Conflict::Kind::kStrayWrite:
+        return {"stray-write", fmt::format("{} could see what {} writes{}", Tell(second), Tell(first), when)};
+      case Conflict::Kind::kLostWrite:
+        return {"lost-write",
+                fmt::format("{} would no longer see what {} writes{}", Tell(second), Tell(first), when)};
+      case Conflict::Kind::kOverlap:
+        return {"overlap",
+                fmt::format("{} would write a buffer that it also has on another port", Tell(first))};
+      case Conflict::Kind::kOutputAlias:
+        return {"output-alias",
+                fmt::format("{} would be the buffer of {}", Tell(first),
+                            second.kind == Kind::kFinal ? TellHome(second.index) : Tell(second))};
+      case Conflict::Kind::kTooLarge:
+        break;
+    }
+    return {"too-large", "it moves a store or a placement among more accesses than the rules compare"};
+  }
+
+  std::string Tell(const Access& access) const {
+    if (access.kind == Kind::kOutput) return fmt::format("output {}", access.index);
+    if (access.kind == Kind::kFinal) return fmt::format("the final state of {}", TellHome(access.index));
+    if (access.event == access.node) return fmt::format("'{}'", Name(access.node));
+    return fmt::format("the {} of '{}'", access.kind == Kind::kRead ? "test" : "copy-back",
+                       Name(access.node));
+  }
+
+  std::string TellHome(std::uint32_t home) const {
+    const LastingBuffer& buffer = analysis_.flow.lasting()[home];
+    if (buffer.kind == LastingBuffer::Kind::kInput) return fmt::format("input '{}'", buffer.name);
+    return fmt::format("{} '{}'", buffer.kind == LastingBuffer::Kind::kVariable ? "variable" : "constant",
+                       buffer.name);
+  }
+
+  // Up to where the buffer starts, or to the If or Case that chooses it.
+  std::vector<Port> Path(Port port) {
+    const Port anchor = analysis_.aliases.Anchor(port);
+    std::vector<Port> path;
+    for (; port != anchor && path.size() + 1 < Decision::kLongestPath;
+         port = graph_.source(analysis_.flow.feeds(port)[0])) {
+      path.push_back(port);
+    }
+    path.push_back(anchor);
+    return path;
+  }
+
+  const std::string& Name(NodeId id) const { return graph_.node(id).name; }
+
+  const Graph& graph_;
+  const SymbolTable& symbols_;
+  bool add_edges_;
+  Analysis analysis_;
+  Frontiers frontiers_;
+  ConflictSearch search_;
+  Layout layout_;
+};
+
+}  // namespace
+}  // namespace maximal
+
+std::unique_ptr<Rules> MakeMaximalRules(const Graph& graph, const SymbolTable& symbols, bool add_edges) {
+  return std::make_unique<maximal::MaximalRules>(graph, symbols, add_edges);
+}
+
+}  // namespace copyproof

@@ -1,0 +1,240 @@
+#include "reference/maximal/search.h"
+
+#include <algorithm>
+#include <set>
+
+namespace copyproof::maximal {
+
+namespace {
+
+using Kind = Access::Kind;
+
+// A store or a placement is lost or moves. The accesses below one origin move together, so those of each
+// origin that changes buffer are held against those of every other origin of the buffers that it leaves and
+// enters.
+class MovedBuffers {
+ public:
+  MovedBuffers(Analysis& analysis, AccessWalker& walker, Merger& merger, PairTest& test)
+      : analysis_(analysis), aliases_(analysis.aliases), walker_(walker), merger_(merger), test_(test) {}
+
+  std::optional<Conflict> Find() {
+    if (!ListOrigins()) return Conflict{Conflict::Kind::kTooLarge};
+    std::vector<std::vector<Access>> groups;
+    groups.reserve(origins_.size() + 1);
+    for (const Port origin : origins_) groups.push_back(AccessesFrom(origin));
+    groups.push_back(ends_);
+    for (std::size_t moved = 0; moved <= merger_.displaced().size(); ++moved) {
+      for (std::size_t other = moved + 1; other < groups.size(); ++other) {
+        if (auto conflict = FindBetween(groups[moved], groups[other])) return conflict;
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  static constexpr std::size_t kMostOrigins = 256;
+  static constexpr std::size_t kMostPairs = 16000000;
+
+  // Lists the copy and the displaced origins first. False if there are too many.
+  bool ListOrigins() {
+    const auto overflows = [&](Port origin) {
+      if (std::ranges::find(origins_, origin) == origins_.end()) origins_.push_back(origin);
+      return origins_.size() > kMostOrigins;
+    };
+    origins_ = {merger_.result()};
+    if (std::ranges::any_of(merger_.displaced(), overflows)) return false;
+    if (aliases_.AnyOrigin(merger_.source(), overflows, [](Port) { return false; })) return false;
+    std::set<std::uint32_t> homes;
+    for (const Port origin : origins_) homes.insert({aliases_.HomeOf(origin), merger_.HomeAfter(origin)});
+    homes.erase(kNone);
+    for (const std::uint32_t home : homes) {
+      ends_.push_back({.kind = Kind::kFinal, .event = analysis_.order.Last(), .index = home});
+      for (const Port origin : aliases_.residents(home)) {
+        if (aliases_.Resides(origin, home) && overflows(origin)) return false;
+      }
+    }
+    return true;
+  }
+
+  std::vector<Access> AccessesFrom(Port origin) {
+    std::vector<Access> accesses;
+    if (IsWritten(analysis_.graph, origin)) accesses.push_back(WriteOf(analysis_.graph, origin));
+    walker_.Start({});
+    walker_.Down(origin, [&](const Access& access) {
+      accesses.push_back(access);
+      return false;
+    });
+    return accesses;
+  }
+
+  std::optional<Conflict> FindBetween(const std::vector<Access>& some, const std::vector<Access>& others) {
+    for (const Access& access : some) {
+      pairs_ += others.size();
+      if (pairs_ > kMostPairs) return Conflict{Conflict::Kind::kTooLarge};
+      for (const Access& other : others) {
+        if (auto conflict = test_.Check(access, other)) return conflict;
+      }
+    }
+    return std::nullopt;
+  }
+
+  Analysis& analysis_;
+  Aliases& aliases_;
+  AccessWalker& walker_;
+  Merger& merger_;
+  PairTest& test_;
+  std::vector<Port> origins_;
+  std::vector<Access> ends_;
+  std::size_t pairs_ = 0;
+};
+
+}  // namespace
+
+// The usual deletion puts a fresh destination into the source's buffer and moves nothing else. Only an access
+// to the source and one to the destination can then conflict.
+class ConflictSearch::SourceAgainstDestination {
+ public:
+  SourceAgainstDestination(ConflictSearch& search, Merger& merger, PairTest& test)
+      : search_(search),
+        graph_(search.analysis_.graph),
+        order_(search.analysis_.order),
+        aliases_(search.analysis_.aliases),
+        merger_(merger),
+        test_(test),
+        copy_(merger.copy()),
+        destination_written_(aliases_.written_below(merger.result())) {}
+
+  std::optional<Conflict> Find() {
+    if (graph_.uses(merger_.result()).empty()) return std::nullopt;
+    if (destination_written_ && order_.LoopAround(copy_) != kNone) {
+      carried_ = !IsSourceRenewedEachTrip();
+      if (!carried_) test_.AssumeSourceRenewed();
+    }
+    if (carried_ && ConflictsWithDestination(ReadBy(graph_, copy_))) return conflict_;
+    const AccessWalker::Scope scope{.exposing_only = !destination_written_,
+                                    .location = carried_ ? kNone : copy_,
+                                    .prune = [&](Port port) { return DestinationIsDoneBy(port); }};
+    const bool found =
+        search_.frontiers_.AnyAccessToSource(copy_, scope, carried_, [&](const Access& access) {
+          return (carried_ || !order_.NotAfter(access.event, copy_)) && ConflictsWithDestination(access);
+        });
+    return found ? conflict_ : std::nullopt;
+  }
+
+ private:
+  // Whether a write to the destination is out of reach of later trips, and of all that follows the loop: the
+  // source was made in this trip, or is a slot that the trip ends by copying into.
+  bool IsSourceRenewedEachTrip() {
+    const NodeId loop = order_.LoopAround(copy_);
+    const auto is_renewed_slot = [&](Port anchor) {
+      if (order_.InWrapper(anchor.node, loop) || !order_.InBody(copy_, graph_.bodies(loop)[1])) return false;
+      for (std::uint32_t k = 0; k < graph_.operand_count(loop); ++k) {
+        const Port slot = graph_.source({loop, k});
+        if (slot.connected() && aliases_.Anchor(slot) == anchor &&
+            aliases_.CopiedBack({loop, k}).node != kNone) {
+          return true;
+        }
+      }
+      return false;
+    };
+    const auto outlives_trip = [&](Port origin) {
+      return !order_.InWrapper(origin.node, loop) || aliases_.HomeOf(origin) != kNone;
+    };
+    return !aliases_.AnyOrigin(merger_.source(), outlives_trip, is_renewed_slot);
+  }
+
+  bool Conflicts(const Access& of_source, const Access& of_destination) {
+    conflict_ = test_.Check(of_source, of_destination);
+    return conflict_.has_value();
+  }
+
+  bool ConflictsWithDestination(const Access& access) {
+    if (access.writes()) return ConflictsWithAnyAccess(access);
+    if (access.event == order_.Last() && ConflictsWithOutputs(access)) return true;
+    if (access.kind == Kind::kFinal && !aliases_.KeepsState(access.index)) return false;
+    return destination_written_ && ConflictsWithWrites(access);
+  }
+
+  bool ConflictsWithAnyAccess(const Access& write) {
+    std::vector<Event> events;
+    search_.walker_.Start({});
+    const bool found = search_.walker_.Down(merger_.result(), [&](const Access& access) {
+      events.push_back(access.event);
+      return Conflicts(write, access);
+    });
+    std::ranges::reverse(events);
+    destination_events_ = std::move(events);
+    return found;
+  }
+
+  bool ConflictsWithWrites(const Access& read) {
+    const Event over = OverBy(read.event);
+    const auto comes_later = [&](Port port) {
+      return !carried_ && order_.Before(over, order_.ExitOf(port.node));
+    };
+    search_.walker_.Start({.exposing_only = true, .prune = comes_later});
+    return search_.walker_.Down(
+        merger_.result(), [&](const Access& access) { return access.writes() && Conflicts(read, access); });
+  }
+
+  bool ConflictsWithOutputs(const Access& at_end) {
+    return std::ranges::any_of(Outputs(), [&](const Access& output) { return Conflicts(at_end, output); });
+  }
+
+  const std::vector<Access>& Outputs() {
+    const std::uint32_t first = aliases_.first_output(merger_.result());
+    if (first == kNone || !outputs_.empty()) return outputs_;
+    if (!aliases_.several_outputs(merger_.result())) {
+      const Use use{graph_.return_node(kRoot), first};
+      outputs_.push_back({Kind::kOutput, order_.Last(), use.node, first, graph_.source(use)});
+      return outputs_;
+    }
+    search_.walker_.Start({.exposing_only = true});
+    search_.walker_.Down(merger_.result(), [&](const Access& access) {
+      if (access.kind == Kind::kOutput) outputs_.push_back(access);
+      return false;
+    });
+    return outputs_;
+  }
+
+  // When the last run of `event` is over, within one run of the copy.
+  Event OverBy(Event event) const {
+    for (NodeId loop = order_.LoopAround(event); loop != kNone && !order_.InWrapper(copy_, loop);
+         loop = order_.LoopAround(loop)) {
+      event = order_.ExitOf(loop);
+    }
+    return event;
+  }
+
+  // If the destination is only read, no write to the source matters once those reads are over.
+  bool DestinationIsDoneBy(Port port) {
+    if (destination_written_ || !destination_events_) return false;
+    const Event exit = order_.ExitOf(port.node);
+    return std::ranges::all_of(*destination_events_,
+                               [&](Event event) { return order_.NotAfter(OverBy(event), exit); });
+  }
+
+  ConflictSearch& search_;
+  const Graph& graph_;
+  Order& order_;
+  Aliases& aliases_;
+  Merger& merger_;
+  PairTest& test_;
+  const NodeId copy_;
+  const bool destination_written_;
+  bool carried_ = false;  // A write to the destination may last into the next trip of a loop around the copy.
+  std::optional<std::vector<Event>> destination_events_;  // Known once a write has been held against them.
+  std::vector<Access> outputs_;
+  std::optional<Conflict> conflict_;
+};
+
+ConflictSearch::ConflictSearch(Analysis& analysis, Frontiers& frontiers)
+    : analysis_(analysis), frontiers_(frontiers), liveness_(analysis), walker_(analysis) {}
+
+std::optional<Conflict> ConflictSearch::Find(Merger& merger, EdgePlan* edges) {
+  PairTest test(analysis_, liveness_, merger, edges);
+  if (merger.MovesHomes()) return MovedBuffers(analysis_, walker_, merger, test).Find();
+  return SourceAgainstDestination(*this, merger, test).Find();
+}
+
+}  // namespace copyproof::maximal

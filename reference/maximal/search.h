@@ -1,0 +1,31 @@
+// Looks for two accesses that conflict once a copy is gone, among as few pairs as it can.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "reference/maximal/access.h"
+#include "reference/maximal/conflict.h"
+#include "reference/maximal/frontier.h"
+#include "reference/maximal/liveness.h"
+#include "reference/maximal/merger.h"
+
+namespace copyproof::maximal {
+
+class ConflictSearch {
+ public:
+  ConflictSearch(Analysis& analysis, Frontiers& frontiers);
+
+  // The first conflict found that `edges`, if set, cannot order away.
+  std::optional<Conflict> Find(Merger& merger, EdgePlan* edges);
+
+ private:
+  class SourceAgainstDestination;
+
+  Analysis& analysis_;
+  Frontiers& frontiers_;
+  Liveness liveness_;
+  AccessWalker walker_;
+};
+
+}  // namespace copyproof::maximal
