@@ -15,11 +15,9 @@ std::unique_ptr<Command> ConvertCommand();
 // In the order in which --help lists them.
 inline Commands AllCommands() {
   Commands commands;
-#ifndef COPYPROOF_PROVER_PENDING
   commands.push_back(OptimizeCommand());
   commands.push_back(VerifyCommand());
   commands.push_back(ExplainCommand());
-#endif
   commands.push_back(ConvertCommand());
   return commands;
 }

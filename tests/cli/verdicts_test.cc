@@ -1,0 +1,273 @@
+// optimize and verify, end to end.
+#include <fmt/format.h>
+
+#include "tests/cli/harness.h"
+
+namespace copyproof::cli {
+namespace {
+
+using nlohmann::json;
+using testing::AllOf;
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+using testing::StartsWith;
+using testing::UnorderedElementsAre;
+
+using OptimizeTest = CommandTest;
+
+TEST_F(OptimizeTest, ListsEachCopyAndWritesAGraphThatVerifies) {
+  const Ran ran = Copyproof({"optimize", kExample, "-o", "b.air"});
+  EXPECT_EQ(ran.exit, 0);
+  EXPECT_EQ(ran.err, "");
+  EXPECT_THAT(ran.out,
+              AllOf(ContainsRegex("deleted +q_copy +64.0 KiB"), ContainsRegex("kept +scores_copy +2.0 MiB"),
+                    HasSubstr("Deleted 2 copies (128.0 KiB), with proof; kept 3."),
+                    HasSubstr("--rules maximal would save 1 more copy and 128.0 MiB more."),
+                    ContainsRegex("reading .* pass .* proofs .* writing")));
+  const json verified = Copyproof({"verify", kExample, "b.air", "--json"}).json();
+  EXPECT_EQ(verified.at("verdict"), "proved");
+  EXPECT_THAT(verified.at("deleted").get<Words>(), UnorderedElementsAre("q_copy", "out_copy"));
+}
+
+TEST_F(OptimizeTest, ReportsAsJson) {
+  const json report =
+      Copyproof({"optimize", kExample, "-o", "b.graph", "--rules", "maximal", "--json"}).json();
+  EXPECT_THAT(report.at("deleted").get<Words>(), UnorderedElementsAre("q_copy", "out_copy", "k_cache_copy"));
+  EXPECT_EQ(report.at("verified"), true);
+  EXPECT_EQ(report.at("saved").at("bytes"), (128 << 20) + (128 << 10));
+  EXPECT_EQ(report.at("copies").size(), 5);
+  EXPECT_EQ(report.at("copies").back().at("fate"), "kept");
+  EXPECT_EQ(report.at("seconds").size(), 4);
+}
+
+TEST_F(OptimizeTest, AddsAndReportsEdgesOnlyWhenAsked) {
+  Write("a.graph", kGuarded);
+  Words words = {"optimize", "a.graph", "-o", "b.graph", "--rules", "maximal"};
+  EXPECT_THAT(Copyproof(words).out, StartsWith("kept"));
+  words.emplace_back("--add-edges");
+  EXPECT_THAT(Copyproof(words).out, AllOf(StartsWith("deleted"), HasSubstr("the control edge 'r' → 'w'")));
+  EXPECT_THAT(Read("b.graph"), HasSubstr("after r"));
+}
+
+TEST_F(OptimizeTest, KeepsACopyWhoseDeletionIsRefuted) {
+  // GE's rules do not see the store.
+  Write("a.graph",
+        "x = Data(0); s = Variable(); f = Relu(x); m = TensorMove(f) into s; r = Relu(m); return r");
+  Words words = {"optimize", "a.graph", "-o", "b.graph", "--rules", "ge"};
+  const Ran checked = Copyproof(words);
+  EXPECT_EQ(checked.exit, 1);
+  EXPECT_THAT(checked.out,
+              AllOf(StartsWith("rejected m"), HasSubstr("variable 's' ends with the wrong contents")));
+  EXPECT_THAT(Read("b.graph"), HasSubstr("TensorMove"));
+
+  words.emplace_back("--no-verify");
+  const Ran unchecked = Copyproof(words);
+  EXPECT_EQ(unchecked.exit, 0);
+  EXPECT_THAT(unchecked.out, HasSubstr("WITHOUT proof"));
+  EXPECT_THAT(Read("b.graph"), Not(HasSubstr("TensorMove")));
+}
+
+TEST_F(OptimizeTest, KeepsACopyWhenTheBudgetEnds) {
+  const Ran ran =
+      Copyproof({"optimize", kExample, "-o", "b.graph", "--rules", "maximal", "--budget", "1", "--json"});
+  EXPECT_EQ(ran.exit, 3);
+  EXPECT_THAT(ran.out, AllOf(HasSubstr(R"("verdict":"unknown")"), HasSubstr("budget")));
+}
+
+TEST_F(OptimizeTest, WarnsOfARaceInItsInput) {
+  Write("a.graph", kUnguarded);
+  const Ran ran = Copyproof({"optimize", "a.graph", "-o", "b.graph", "--json"});
+  EXPECT_EQ(ran.exit, 0);
+  EXPECT_THAT(ran.err, HasSubstr("warning: a.graph races already: 'w' writes a buffer that 'r' uses"));
+  EXPECT_EQ(ran.json().at("warnings").size(), 1);
+}
+
+TEST_F(OptimizeTest, TheMemoSavesQueries) {
+  std::string layers = "w0 = Data(0)\n";
+  for (int k = 1; k <= 10; ++k) {
+    layers +=
+        fmt::format("f{0} = Relu(w{1}); m{0} = TensorMove(f{0}); w{0} = Scatter(inout m{0})\n", k, k - 1);
+  }
+  Write("a.graph", layers + "return w10");
+  const json with = Copyproof({"optimize", "a.graph", "-o", "b.graph", "--json"}).json();
+  const json without = Copyproof({"optimize", "a.graph", "-o", "b.graph", "--json", "--no-memo"}).json();
+  EXPECT_EQ(with.at("deleted"), without.at("deleted"));
+  EXPECT_EQ(without.at("prover").at("memo_hits"), 0);
+  EXPECT_LT(with.at("prover").at("solver_calls"), without.at("prover").at("solver_calls"));
+}
+
+TEST_F(OptimizeTest, AnotherSolverAgreesWithTheDumpedQueries) {
+  if (!Installed("cvc5")) GTEST_SKIP() << "cvc5 is not installed";
+  ASSERT_EQ(Copyproof({"explain", kExample, "--dump-smt", "new/smt"}).exit, 0);
+  std::set<std::string> answers;
+  for (const std::string& name : Listing("new/smt")) {
+    const std::string out = RunProgram({"cvc5", "--incremental", "new/smt/" + name}).out;
+    const std::string answer = out.substr(0, out.find('\n'));
+    EXPECT_THAT(Read("new/smt/" + name), HasSubstr(":status " + answer + ")")) << name;
+    answers.insert(answer);
+  }
+  EXPECT_THAT(answers, UnorderedElementsAre("sat", "unsat"));
+}
+
+class VerifyTest : public CommandTest {
+ protected:
+  static std::string Refutation(std::string_view before, std::string_view after) {
+    Write("a.graph", before);
+    Write("b.graph", after);
+    const Ran ran = Copyproof({"verify", "a.graph", "b.graph"});
+    EXPECT_EQ(ran.exit, 1) << ran.err;
+    return ran.out;
+  }
+};
+
+TEST_F(VerifyTest, TellsAConflictAsThreeSteps) {
+  EXPECT_EQ(Refutation(kGuarded, kUnguarded),
+            "refuted (read): without 'm', 'r' reads the wrong contents\n"
+            "  1. 'f' writes what 'r' should read\n"
+            "  2. 'w' writes other contents in its place\n"
+            "  3. 'r' reads operand 0, and sees what 'w' wrote\n"
+            "  This happens only under some schedules, such as 'f' → 'w' → 'r'.\n");
+  const json report = Copyproof({"verify", "a.graph", "b.graph", "--json"}).json();
+  EXPECT_EQ(report.at("verdict"), "refuted");
+  const json& failure = report.at("counterexample");
+  EXPECT_EQ(failure.at("obligation"), "read");
+  EXPECT_EQ(failure.at("copy"), "m");
+  EXPECT_EQ(failure.at("expected").at("node"), "f");
+  EXPECT_EQ(failure.at("overwriter").at("node"), "w");
+  EXPECT_EQ(failure.at("at").at("node"), "r");
+  EXPECT_EQ(failure.at("schedules"), "some");
+}
+
+TEST_F(VerifyTest, TellsTheBranchesAndTrips) {
+  constexpr std::string_view kBranch = R"(x = Data(0); f = Relu(x); {}
+      c = If(x, {}) {{ a = Data(1); return a }} {{ b = Data(1); w = Scatter(inout b); return w }}
+      r = Add(f, c); return r)";
+  EXPECT_THAT(Refutation(fmt::format(kBranch, "m = TensorMove(f)", "m"), fmt::format(kBranch, "", "f")),
+              HasSubstr("This happens when 'c' takes its else branch, under every schedule."));
+  constexpr std::string_view kLoop = R"(x = Data(0); f = Relu(x); {}
+      l = While({}) {{ a = Data(0); k = IsFinite(a); return k }} {{ b = Data(0); n = Sqrt(b); return n }}
+      r = Add(f, l); return r)";
+  EXPECT_THAT(
+      Refutation(fmt::format(kLoop, "m = TensorMove(f)", "m"), fmt::format(kLoop, "", "f")),
+      AllOf(HasSubstr("the copy-back of 'l' in trip 1 writes"), ContainsRegex("when 'l' makes [0-9] trip")));
+}
+
+TEST_F(VerifyTest, HasWordsForEveryObligation) {
+  EXPECT_THAT(Refutation("x = Data(0); f = Relu(x); m = TensorMove(f); w = Scatter(inout m); return f",
+                         "x = Data(0); f = Relu(x); w = Scatter(inout f); return f"),
+              HasSubstr("(output): without 'm', output 0 ends with the wrong contents"));
+  EXPECT_THAT(
+      Refutation("x = Data(0); m = TensorMove(x); w = Scatter(inout m)", "x = Data(0); w = Scatter(inout x)"),
+      AllOf(HasSubstr("(state)"), HasSubstr("1. input 'x' starts with"),
+            HasSubstr("ends with what 'w' wrote")));
+  EXPECT_THAT(Refutation("c = Const(); m = TensorMove(c); return m", "c = Const(); return c"),
+              HasSubstr("(output-alias): without 'm', output 0 is the buffer of constant 'c'"));
+  EXPECT_THAT(Refutation("x = Data(0); f = Relu(x); m = TensorMove(f); return f, m",
+                         "x = Data(0); f = Relu(x); return f, f"),
+              HasSubstr("outputs 0 and 1 are one buffer"));
+  EXPECT_THAT(Refutation("x = Data(0); f = Relu(x); m = TensorMove(f); w = Scatter(inout m, f)",
+                         "x = Data(0); f = Relu(x); w = Scatter(inout f, f)"),
+              AllOf(HasSubstr("(overlap)"), HasSubstr("its operand 1")));
+  EXPECT_THAT(
+      Refutation("x = Data(0); a = Relu(x); b = Abs(x) after a", "x = Data(0); a = Relu(x); b = Abs(x)"),
+      HasSubstr("(order): 'b' can run before 'a'"));
+  EXPECT_THAT(Refutation("x = Data(0); m = TensorMove(x) pinned; r = Relu(m)", "x = Data(0); r = Relu(x)"),
+              HasSubstr("(protected): the protected copy 'm' is gone"));
+}
+
+TEST_F(VerifyTest, TakesTheOptionsFromTheFirstFile) {
+  const std::string donated = "option ge.exec.inputReuseMemIndexes \"0\"\n";
+  const std::string before = "x = Data(0); m = TensorMove(x); w = Scatter(inout m)";
+  const std::string after = "x = Data(0); w = Scatter(inout x)";
+  EXPECT_THAT(Refutation(before, donated + after), HasSubstr("(state)"));
+  Write("a.graph", donated + before);
+  Write("b.graph", after);
+  EXPECT_EQ(Copyproof({"verify", "a.graph", "b.graph"}).exit, 0);
+  EXPECT_EQ(Copyproof({"verify", "a.graph", "b.graph", "--option", "ge.exec.inputReuseMemIndexes="}).exit, 1);
+}
+
+TEST_F(VerifyTest, IsUnknownWhenTheBudgetEnds) {
+  Write("a.graph", kGuarded);
+  Write("b.graph", kUnguarded);
+  const Ran ran = Copyproof({"verify", "a.graph", "b.graph", "--budget", "1"});
+  EXPECT_EQ(ran.exit, 3);
+  EXPECT_THAT(ran.out, AllOf(StartsWith("unknown: "), HasSubstr("budget")));
+}
+
+class DumpFolderTest : public CommandTest {
+ protected:
+  static constexpr std::string_view kBefore = "PreRunAfterOptimizeGraphBeforeBuild";
+  static constexpr std::string_view kAfter = "PreRunAfterOptimizeTensorMove";
+
+  void Dump(std::string_view prefix, std::string_view stage, std::string_view graph) {
+    Write("source.graph", graph);
+    std::filesystem::create_directories("dumps/pid_7");
+    const std::string path = fmt::format("dumps/pid_7/ge_proto_{:08}_{}{}.txt", ++counter_, prefix, stage);
+    ASSERT_EQ(Copyproof({"convert", "source.graph", "-o", path}).exit, 0);
+  }
+
+ private:
+  int counter_ = 0;
+};
+
+TEST_F(DumpFolderTest, PairsTheDumpsOfEachCompilation) {
+  Dump("graph_1_", kBefore, kGuarded);
+  Dump("graph_2_", kBefore,
+       "option ge.exec.inputReuseMemIndexes \"0\"; x = Data(0); m = TensorMove(x); return m");
+  Dump("graph_1_", kAfter, kGuarded);
+  Dump("graph_2_", "BeforeHandleMemConflict", "x = Data(0); return x");
+  Dump("graph_2_", "Build", kUnguarded);
+  EXPECT_EQ(Copyproof({"verify", "dumps"}).exit, 0);
+
+  Dump("graph_1_", kBefore, kGuarded);
+  Dump("graph_1_", kAfter, kUnguarded);
+  const Ran ran = Copyproof({"verify", "dumps/pid_7/"});
+  EXPECT_EQ(ran.exit, 1);
+  EXPECT_THAT(ran.out,
+              AllOf(StartsWith("graph 1: proved"), HasSubstr("graph 2: proved: 1 copy deleted"),
+                    HasSubstr("graph 1 (compilation 2): refuted"), HasSubstr("may put a copy back")));
+  const json report = Copyproof({"verify", "dumps", "--json"}).json();
+  EXPECT_EQ(report.at("verdict"), "refuted");
+  EXPECT_EQ(report.at("graphs").size(), 3);
+}
+
+TEST_F(DumpFolderTest, JudgesTheLaterDumpOnRequest) {
+  Dump("graph_1_", kBefore, kGuarded);
+  Dump("graph_1_", kAfter, kUnguarded);
+  Dump("graph_1_", "PreRunAfterMemConflictProc",
+       "x = Data(0); f = Transpose(x); r = Relu(f); i = Identity(f); w = Scatter(inout i); return r, w");
+  const json graph = Copyproof({"verify", "dumps", "--later", "--json"}).json().at("graphs").at(0);
+  EXPECT_EQ(graph.at("verdict"), "refuted");
+  EXPECT_EQ(graph.at("later").at("verdict"), "proved");
+  EXPECT_EQ(graph.at("later").at("inserted"), Words{"i"});
+}
+
+TEST_F(DumpFolderTest, SaysWhatToSetForAMissingDump) {
+  const auto advises = AllOf(HasSubstr(fmt::format("DUMP_GRAPH_LEVEL='{}|{}", kBefore, kAfter)));
+  EXPECT_THAT(Copyproof({"verify", "."}).err, advises);
+  Dump("", kBefore, kGuarded);
+  EXPECT_THAT(Copyproof({"verify", "dumps"}).err, advises);
+
+  // A graph that was not judged is never hidden behind one that was proved.
+  Dump("graph_1_", kBefore, kGuarded);
+  Dump("graph_1_", kAfter, kGuarded);
+  const Ran ran = Copyproof({"verify", "dumps", "--json"});
+  EXPECT_EQ(ran.exit, 2);
+  EXPECT_THAT(ran.err, advises);
+  EXPECT_FALSE(ran.json().contains("verdict"));
+  EXPECT_EQ(ran.json().at("graphs").at(1).at("verdict"), "proved");
+}
+
+TEST_F(DumpFolderTest, WarnsIfTheOptionsWereNotRecorded) {
+  constexpr std::string_view kBare =
+      R"(graph { op { name: "x" type: "Data" output_desc {} }
+                 op { name: "m" type: "TensorMove" input: "x:0" input_desc {} output_desc {} } })";
+  Write(fmt::format("ge_proto_00001_{}.txt", kBefore), kBare);
+  Write(fmt::format("ge_proto_00002_{}.txt", kAfter), kBare);
+  EXPECT_THAT(Copyproof({"verify", "."}).err, HasSubstr("does not record its options"));
+  EXPECT_EQ(Copyproof({"verify", ".", "--option", "ge.exec.inputReuseMemIndexes="}).err, "");
+}
+
+}  // namespace
+}  // namespace copyproof::cli
