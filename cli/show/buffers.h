@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
 #include "graph/graph.h"
+#include "reference/symbol_table.h"
 
 namespace copyproof::cli {
 
@@ -11,22 +13,25 @@ namespace copyproof::cli {
 // on it.
 class Buffers {
  public:
-  explicit Buffers(const Graph& graph);
+  explicit Buffers(const Graph& graph) : graph_(graph), symbols_(graph) {}
 
-  // Below `Graph::port_limit`; kNone for the source of an unconnected operand.
-  std::uint32_t Of(Port port) const { return port.connected() ? group_[graph_.port_number(port)] : kNone; }
+  // kNone for the source of an unconnected operand.
+  Symbol Of(Port port) const { return port.connected() ? symbols_.SymbolOf(port) : kNone; }
+
   // A copy's sources and destinations, in that order, each once.
-  std::vector<std::uint32_t> At(NodeId copy) const;
+  std::vector<Symbol> At(NodeId copy) const {
+    std::vector<Symbol> buffers;
+    for (std::uint32_t k = 0; k < graph_.operand_count(copy); ++k) {
+      for (const Symbol buffer : {Of(graph_.source({copy, k})), Of({copy, k})}) {
+        if (buffer != kNone && std::ranges::count(buffers, buffer) == 0) buffers.push_back(buffer);
+      }
+    }
+    return buffers;
+  }
 
  private:
-  std::uint32_t Root(std::uint32_t port);
-  void Join(Port a, Port b);
-  void JoinWithinNode(NodeId id);
-  void JoinByName();
-  void JoinInputs();
-
   const Graph& graph_;
-  std::vector<std::uint32_t> group_;
+  SymbolTable symbols_;
 };
 
 }  // namespace copyproof::cli

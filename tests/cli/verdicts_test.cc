@@ -14,6 +14,10 @@ using testing::Not;
 using testing::StartsWith;
 using testing::UnorderedElementsAre;
 
+// GE's rules do not see the store.
+constexpr std::string_view kFoolsGe =
+    "x = Data(0); s = Variable(); f = Relu(x); m = TensorMove(f) into s; r = Relu(m); return r";
+
 using OptimizeTest = CommandTest;
 
 TEST_F(OptimizeTest, ListsEachCopyAndWritesAGraphThatVerifies) {
@@ -51,9 +55,7 @@ TEST_F(OptimizeTest, AddsAndReportsEdgesOnlyWhenAsked) {
 }
 
 TEST_F(OptimizeTest, KeepsACopyWhoseDeletionIsRefuted) {
-  // GE's rules do not see the store.
-  Write("a.graph",
-        "x = Data(0); s = Variable(); f = Relu(x); m = TensorMove(f) into s; r = Relu(m); return r");
+  Write("a.graph", kFoolsGe);
   Words words = {"optimize", "a.graph", "-o", "b.graph", "--rules", "ge"};
   const Ran checked = Copyproof(words);
   EXPECT_EQ(checked.exit, 1);
@@ -69,8 +71,9 @@ TEST_F(OptimizeTest, KeepsACopyWhoseDeletionIsRefuted) {
 }
 
 TEST_F(OptimizeTest, KeepsACopyWhenTheBudgetEnds) {
+  Write("a.graph", kFoolsGe);
   const Ran ran =
-      Copyproof({"optimize", kExample, "-o", "b.graph", "--rules", "maximal", "--budget", "1", "--json"});
+      Copyproof({"optimize", "a.graph", "-o", "b.graph", "--rules", "ge", "--budget", "1", "--json"});
   EXPECT_EQ(ran.exit, 3);
   EXPECT_THAT(ran.out, AllOf(HasSubstr(R"("verdict":"unknown")"), HasSubstr("budget")));
 }
