@@ -52,7 +52,7 @@ class FailureSearch {
 
   Search FindWrongContents() {
     const Solver::Scope scope(engine_.solver);
-    RuleOut(Anchoring::InLockStep(pair_.before, pair_.after, Anchoring::Side::kJustBeforeTheFirst));
+    RuleOut(Anchoring::InLockStep(pair_.before, pair_.after, Anchoring::Drift::kLate));
     Answer answer = engine_.solver.Check(budget_);
     if (answer != Answer::kSat) return {answer};
 

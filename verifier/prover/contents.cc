@@ -57,14 +57,13 @@ void Contents::AddWrites(std::size_t index, const StandIns& stand_ins) {
                          vocabulary_.Intern(Vocabulary::Tag::kWritten, step.symbol, step.writes[k].number)});
       continue;
     }
-    const Formula onto_itself = SameBuffer(step.reads[k].buffer, step.writes[k].buffer);
     const std::optional<StandIn> stand_in = stand_ins ? stand_ins(index, k) : std::nullopt;
     if (!stand_in) {
-      winning.push_back({index, k, !onto_itself, std::nullopt});
+      winning.push_back({index, k, !SameBuffer(step.reads[k].buffer, step.writes[k].buffer), std::nullopt});
       continue;
     }
-    losing.push_back({index, k, stand_in->onto_itself_too & onto_itself, stand_in->contents});
-    winning.push_back({index, k, !onto_itself, stand_in->contents});
+    losing.push_back({index, k, stand_in->renames & !stand_in->moves, stand_in->contents});
+    winning.push_back({index, k, stand_in->moves, stand_in->contents});
   }
   losing.insert(losing.end(), winning.begin(), winning.end());
   for (Write& write : losing) {

@@ -22,8 +22,8 @@ Symbol Evaluate(const Value& value, const z3::model& model);
 // Stands in for one write of a copy, which then passes nothing on from its read.
 struct StandIn {
   Symbol contents;
-  // Whether to write even if the copy is onto itself. Such a write loses against the step's others.
-  Formula onto_itself_too;
+  Formula moves;    // It writes.
+  Formula renames;  // If it does not, it writes all the same, but loses against the step's other writes.
 };
 using StandIns = std::function<std::optional<StandIn>(std::size_t step, std::size_t write)>;
 
@@ -34,6 +34,8 @@ class Contents {
            const StandIns& stand_ins = nullptr);
 
   const Value& Seen(std::size_t step, std::size_t read) const { return seen_[step][read]; }
+  // What the buffer holds as a step begins, wherever that step runs.
+  Value Read(const Buffer& buffer, std::size_t reader);
   Value Final(const Buffer& buffer) { return Read(buffer, unrolling_.steps.size()); }
 
  private:
@@ -47,7 +49,6 @@ class Contents {
   void AddWrites(std::size_t step, const StandIns& stand_ins);
   Formula Before(std::size_t a, std::size_t b) const;
   Value Written(const Write& write);
-  Value Read(const Buffer& buffer, std::size_t reader);
 
   const Unrolling& unrolling_;
   RunsBefore order_;

@@ -1,20 +1,21 @@
 // Contents can travel through a loop's slots for any number of trips, so no unrolling alone is a proof. They
-// travel only through copies, though, and the induction cuts those chains.
+// cross from trip to trip only by *carries*: copy-backs, and copies in a loop that do not fill a fresh
+// buffer. The induction cuts the chains there.
 //
-// Run the two graphs in lock step. Let each copy in a loop that both graphs have, copy-backs included, be
-// either
-//  - trusted: it must read the same in both graphs, and then writes new contents, the same in both; or
+// Run the two graphs in lock step, and let each carry be one of these:
+//  - idle in one graph: it must bring what its destination holds already, and then counts as onto itself;
+//  - trusted: it must read the same in both graphs, and then writes new contents, the same in both;
 //  - untrusted: it writes junk, which equals nothing in the other graph. Dead values end up here.
 // By induction over time, contents that are equal in this abstraction are really equal. So if no obligation
-// and no trusted read fails in it, the graphs agree. The trusted set is the largest that works, found by
-// dropping each copy whose read Z3 shows to differ.
+// and no "must" fails in it, the graphs agree. All carries start idle and trusted, and lose what Z3 shows to
+// be false.
 //
-// Two trips of each loop are enough to show any such failure. Take a read that sees write a in one graph and
-// b in the other, with a no earlier than b. Between a write and the read lie only copies outside all loops,
-// and copies into fresh buffers in the read's own trips. Drop every trip that holds neither the read nor a:
+// Two trips of each loop are enough to show any such failure. It compares two reads at one step, which see
+// writes a and b, with a no earlier than b. Between a write and its read lie only copies outside all loops,
+// and copies into fresh buffers in the read's own trips. Drop every trip that holds neither the step nor a:
 // trips are chosen freely, no buffer's identity depends on them, and the markers keep each copy's place in
-// the lock step, so this is a run too. In it the read still sees a, and in the other graph b or something
-// earlier, which is not a. An edge that the lock step breaks has two ends, so two trips show that as well.
+// the lock step, so this is a run too. In it one read still sees a, and the other b or something earlier,
+// which is not a. An edge that the lock step breaks has two ends, so two trips show that as well.
 #include "verifier/prover/induction.h"
 
 #include <set>
@@ -26,6 +27,16 @@
 namespace copyproof::prover {
 namespace {
 
+bool IsCarry(const Unrolling& unrolling, const Step& step, std::size_t lane) {
+  return step.kind == Step::Kind::kCopy && !step.trips.empty() &&
+         (step.phase == Phase::kCopyBack ||
+          !IsFresh(*unrolling.graph, {step.node, static_cast<std::uint32_t>(lane)}));
+}
+
+Formula OntoItself(const Step& step, std::size_t lane) {
+  return SameBuffer(step.reads[lane].buffer, step.writes[lane].buffer);
+}
+
 class Induction {
  public:
   Induction(Prover::Engine& engine, UnrolledPair& pair, Budget& budget)
@@ -35,75 +46,124 @@ class Induction {
         scope_(solver_),
         schedule_(pair.after, pair.vocabulary.variables, solver_) {}
 
-  bool Holds(Anchoring::Side side) {
-    const Anchoring lock_step = Anchoring::InLockStep(pair_.before, pair_.after, side);
+  // With `rename`, a trusted carry onto itself takes the new contents' name if its twin really copies. That
+  // keeps it equal to the twin's destination, and loses that it equals the twin's source.
+  bool Holds(const Anchoring& lock_step, bool rename) {
     const RunsBefore order = lock_step.Following(schedule_);
-    untrusted_.clear();
+    rename_ = rename;
+    disproved_.clear();
     for (;;) {
-      const std::size_t known = untrusted_.size();
-      const Answer answer = FindDifference(order);
-      if (answer == Answer::kUnsat) return true;
-      if (untrusted_.size() == known) return false;
+      const std::size_t known = disproved_.size();
+      if (FindFailure(order) == Answer::kUnsat) return true;
+      if (disproved_.size() == known) return false;
     }
   }
 
  private:
-  // One tensor of a copy, in all its trips: the second graph's node, and the number of the write.
-  using Lane = std::pair<NodeId, std::size_t>;
+  enum Side : std::uint8_t { kBefore, kAfter };
+  enum class Property : std::uint8_t { kIdle, kTrusted };
+  // About one tensor of a carry, in all its trips. Trust is filed under the second graph's node.
+  using Claim = std::tuple<Property, Side, NodeId, std::size_t>;
+  struct Failures {
+    std::vector<Claim> claims;
+    std::vector<Formula> formulas;  // One for each claim, then the obligations.
+  };
 
-  static const Step* Twin(const Step& step, const Unrolling& other) {
+  const Unrolling& graph(Side side) const { return side == kBefore ? pair_.before : pair_.after; }
+  static Side Other(Side side) { return side == kBefore ? kAfter : kBefore; }
+
+  const Step* Twin(Side side, const Step& step) const {
+    const Unrolling& other = graph(Other(side));
     const auto found = other.step_of.find(step.symbol);
     return found == other.step_of.end() ? nullptr : &other.steps[found->second];
   }
 
-  StandIns StandInsFor(const Unrolling& own, const Unrolling& other) {
-    return [this, &own, &other](std::size_t index, std::size_t k) -> std::optional<StandIn> {
-      const Step& step = own.steps[index];
-      const Step* twin = Twin(step, other);
-      const auto lane = static_cast<std::uint32_t>(k);
-      if (step.trips.empty() || (twin == nullptr && IsFresh(*own.graph, {step.node, lane})))
-        return std::nullopt;
-      const bool second = &own == &pair_.after;
-      if (twin == nullptr || untrusted_.contains({(second ? step : *twin).node, k})) {
-        return StandIn{
-            pair_.vocabulary.Intern(Vocabulary::Tag::kJunk, step.symbol, 2 * lane + (second ? 1 : 0)), false};
-      }
-      // A copy onto itself leaves what it read, so it may take the new name too. It must, if its twin really
-      // copies.
-      return StandIn{pair_.vocabulary.Intern(Vocabulary::Tag::kWritten, step.symbol, lane),
-                     !SameBuffer(twin->reads[k].buffer, twin->writes[k].buffer)};
-    };
+  bool IsIdle(Side side, const Step& step, std::size_t lane) const {
+    return !disproved_.contains({Property::kIdle, side, step.node, lane});
   }
 
-  // Stops trusting each copy whose read differs in the run that Z3 finds.
-  Answer FindDifference(const RunsBefore& order) {
-    const Solver::Scope scope(solver_);
-    Contents old_contents(pair_.before, order, pair_.vocabulary, solver_,
-                          StandInsFor(pair_.before, pair_.after));
-    Contents new_contents(pair_.after, schedule_.order(), pair_.vocabulary, solver_,
-                          StandInsFor(pair_.after, pair_.before));
-    std::vector<Lane> lanes;
-    std::vector<Formula> failures;
-    for (std::size_t index = 0; index < pair_.after.steps.size(); ++index) {
-      const Step& step = pair_.after.steps[index];
-      if (step.kind != Step::Kind::kCopy || step.trips.empty() || Twin(step, pair_.before) == nullptr)
-        continue;
-      const std::size_t twin = pair_.before.step_of.at(step.symbol);
-      for (std::size_t k = 0; k < step.reads.size(); ++k) {
-        if (untrusted_.contains({step.node, k})) continue;
-        lanes.emplace_back(step.node, k);
-        failures.push_back(step.guard & Differ(old_contents.Seen(twin, k), new_contents.Seen(index, k)));
+  Formula Moves(Side side, const Step& step, std::size_t lane) const {
+    return IsCarry(graph(side), step, lane) && IsIdle(side, step, lane) ? Formula(false)
+                                                                        : !OntoItself(step, lane);
+  }
+
+  std::optional<StandIn> StandInFor(Side side, const Step& step, std::size_t lane) {
+    if (!IsCarry(graph(side), step, lane)) return std::nullopt;
+    const Step* twin = Twin(side, step);
+    const auto number = static_cast<std::uint32_t>(lane);
+    if (twin == nullptr ||
+        disproved_.contains({Property::kTrusted, kAfter, (side == kAfter ? step : *twin).node, lane})) {
+      return StandIn{pair_.vocabulary.Intern(Vocabulary::Tag::kJunk, step.symbol, 2 * number + side),
+                     Moves(side, step, lane), false};
+    }
+    return StandIn{pair_.vocabulary.Intern(Vocabulary::Tag::kWritten, step.symbol, number),
+                   Moves(side, step, lane), Formula(rename_) & Moves(Other(side), *twin, lane)};
+  }
+
+  // An idle carry that wins over another write of its step would undo that write, so that counts against it
+  // too.
+  void AddIdleFailures(Side side, Contents& contents, Failures& failures) const {
+    for (std::size_t index = 0; index < graph(side).steps.size(); ++index) {
+      const Step& step = graph(side).steps[index];
+      for (std::size_t lane = 0; lane < step.writes.size(); ++lane) {
+        if (!IsCarry(graph(side), step, lane) || !IsIdle(side, step, lane)) continue;
+        const Buffer& destination = step.writes[lane].buffer;
+        Formula changes = Differ(contents.Seen(index, lane), contents.Read(destination, index));
+        for (std::size_t lower = 0; lower < lane; ++lower) {
+          changes = changes | (Moves(side, step, lower) & SameBuffer(destination, step.writes[lower].buffer));
+        }
+        failures.claims.emplace_back(Property::kIdle, side, step.node, lane);
+        failures.formulas.push_back(step.guard & !OntoItself(step, lane) & changes);
       }
     }
-    failures.push_back(BreaksAnEdge(pair_.before, order));
-    failures.push_back(Differ(Observe(pair_.before, old_contents, pair_.vocabulary),
-                              Observe(pair_.after, new_contents, pair_.vocabulary)));
-    solver_.Assert(AnyOf(failures));
+  }
+
+  void AddTrustFailures(const Contents& old_contents, const Contents& new_contents,
+                        Failures& failures) const {
+    for (std::size_t index = 0; index < pair_.after.steps.size(); ++index) {
+      const Step& step = pair_.after.steps[index];
+      if (Twin(kAfter, step) == nullptr) continue;
+      for (std::size_t lane = 0; lane < step.writes.size(); ++lane) {
+        const Claim claim = {Property::kTrusted, kAfter, step.node, lane};
+        if (!IsCarry(pair_.after, step, lane) || disproved_.contains(claim)) continue;
+        const Value& old_value = old_contents.Seen(pair_.before.step_of.at(step.symbol), lane);
+        failures.claims.push_back(claim);
+        failures.formulas.push_back(step.guard & Differ(old_value, new_contents.Seen(index, lane)));
+      }
+    }
+  }
+
+  // Withdraws the claims that fail in the run that Z3 finds. A false claim of idleness can make a true one of
+  // trust fail, so those go first.
+  Answer FindFailure(const RunsBefore& order) {
+    const Solver::Scope scope(solver_);
+    const auto stand_ins = [this](Side side) -> StandIns {
+      return [this, side](std::size_t step, std::size_t lane) {
+        return StandInFor(side, graph(side).steps[step], lane);
+      };
+    };
+    Contents old_contents(pair_.before, order, pair_.vocabulary, solver_, stand_ins(kBefore));
+    Contents new_contents(pair_.after, schedule_.order(), pair_.vocabulary, solver_, stand_ins(kAfter));
+    Failures idleness;
+    AddIdleFailures(kBefore, old_contents, idleness);
+    AddIdleFailures(kAfter, new_contents, idleness);
+    if (const Answer answer = Withdraw(idleness); answer != Answer::kUnsat) return answer;
+    Failures rest;
+    AddTrustFailures(old_contents, new_contents, rest);
+    rest.formulas.push_back(BreaksAnEdge(pair_.before, order));
+    rest.formulas.push_back(Differ(Observe(pair_.before, old_contents, pair_.vocabulary),
+                                   Observe(pair_.after, new_contents, pair_.vocabulary)));
+    return Withdraw(rest);
+  }
+
+  Answer Withdraw(const Failures& failures) {
+    const Solver::Scope scope(solver_);
+    solver_.Assert(AnyOf(failures.formulas));
     const Answer answer = solver_.Check(budget_);
     if (answer != Answer::kSat) return answer;
     const z3::model model = solver_.model();
-    for (std::size_t k = 0; k < lanes.size(); ++k) {
-      if (failures[k].Holds(model)) untrusted_.insert(lanes[k]);
+    for (std::size_t k = 0; k < failures.claims.size(); ++k) {
+      if (failures.formulas[k].Holds(model)) disproved_.insert(failures.claims[k]);
     }
     return answer;
   }
@@ -113,15 +173,20 @@ class Induction {
   Budget& budget_;
   Solver::Scope scope_;
   FreeSchedule schedule_;
-  std::set<Lane> untrusted_;
+  std::set<Claim> disproved_;
+  bool rename_ = false;
 };
 
 }  // namespace
 
 bool HoldsByInduction(Prover::Engine& engine, UnrolledPair& pair, Budget& budget) {
   Induction induction(engine, pair, budget);
-  return induction.Holds(Anchoring::Side::kJustBeforeTheFirst) ||
-         induction.Holds(Anchoring::Side::kJustAfterTheLast);
+  for (const Anchoring::Drift drift :
+       {Anchoring::Drift::kLate, Anchoring::Drift::kEarly, Anchoring::Drift::kLateWithCopies}) {
+    const Anchoring lock_step = Anchoring::InLockStep(pair.before, pair.after, drift);
+    if (induction.Holds(lock_step, true) || induction.Holds(lock_step, false)) return true;
+  }
+  return false;
 }
 
 }  // namespace copyproof::prover

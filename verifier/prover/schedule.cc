@@ -64,10 +64,18 @@ std::vector<std::size_t> FreeSchedule::Sorted(const z3::model& model) const {
   return steps;
 }
 
-Anchoring Anchoring::InLockStep(const Unrolling& before, const Unrolling& after, Side side) {
-  const bool late = side == Side::kJustBeforeTheFirst;
-  const auto shared = [&](std::size_t step) { return after.step_of.contains(before.steps[step].symbol); };
-  Anchoring anchoring = {.side = side};
+Anchoring Anchoring::InLockStep(const Unrolling& before, const Unrolling& after, Drift drift) {
+  const bool late = drift != Drift::kEarly;
+  std::vector<std::size_t> drifting;
+  for (std::size_t index = 0; index < before.steps.size(); ++index) {
+    const Step& step = before.steps[index];
+    const bool dragged =
+        drift == Drift::kLateWithCopies && step.kind == Step::Kind::kCopy && step.trips.empty() &&
+        std::ranges::any_of(drifting, [&](std::size_t other) { return before.Ordered(other, index); });
+    if (dragged || !after.step_of.contains(step.symbol)) drifting.push_back(index);
+  }
+  const auto shared = [&](std::size_t step) { return !std::ranges::binary_search(drifting, step); };
+  Anchoring anchoring = {.side = late ? Side::kJustBeforeTheFirst : Side::kJustAfterTheLast};
   for (std::size_t step = 0; step < before.steps.size(); ++step) {
     std::vector<std::size_t> anchors = {step};
     if (!shared(step))

@@ -41,9 +41,14 @@ struct Anchoring {
   std::vector<std::vector<std::size_t>> anchors;
   std::vector<std::size_t> tie_breaks;
 
-  // The steps that both graphs have run in the second's order, and the others as late or as early as they
-  // can.
-  static Anchoring InLockStep(const Unrolling& before, const Unrolling& after, Side side);
+  // Where the steps go that only the first graph has.
+  enum class Drift : std::uint8_t {
+    kLate,
+    kEarly,
+    kLateWithCopies,  // And so do the copies outside loops that follow one of them.
+  };
+  // Every other step runs in the second graph's order.
+  static Anchoring InLockStep(const Unrolling& before, const Unrolling& after, Drift drift);
 
   RunsBefore Following(const FreeSchedule& schedule) const;
 };
