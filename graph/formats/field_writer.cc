@@ -25,17 +25,11 @@ FieldWriter::FieldWriter(FieldReader* source, bool text, const Sink& sink)
     : source_(source), text_(text), sink_(sink) {}
 
 void FieldWriter::Copy(const Field& field, protobuf::Message& scratch) {
-  if (source_->is_text() == text_) {
+  if (!changes_encoding()) {
     if (text_) Emit(TakeGap(field));
     return Emit(field.whole.in(source_->content()));
   }
   source_->Parse(field.whole, scratch, FieldReader::Weights::kNeeded);
-  if (text_) {
-    // Text would show them by number, which GE's loader refuses.
-    const std::size_t size = scratch.ByteSizeLong();
-    scratch.DiscardUnknownFields();
-    dropped_unknown_fields_ = dropped_unknown_fields_ || scratch.ByteSizeLong() != size;
-  }
   Put(scratch);
 }
 
@@ -44,12 +38,17 @@ void FieldWriter::Drop(const Field& field) {
   if (const std::string_view gap = TakeGap(field); gap.find('#') != std::string_view::npos) Emit(gap);
 }
 
-void FieldWriter::Put(const protobuf::Message& fields) {
+void FieldWriter::Put(protobuf::Message& fields) {
   if (!text_) return EmitOwned(fields.SerializeAsString());
+  if (changes_encoding()) {
+    // Text would show them by number, which GE's loader refuses.
+    const std::size_t size = fields.ByteSizeLong();
+    fields.DiscardUnknownFields();
+    dropped_unknown_fields_ = dropped_unknown_fields_ || fields.ByteSizeLong() != size;
+  }
   const bool one_line = levels_.back().one_line;
   protobuf::TextFormat::Printer printer;
   printer.SetSingleLineMode(one_line);
-  printer.SetHideUnknownFields(true);
   printer.SetInitialIndentLevel(one_line ? 0 : static_cast<int>(levels_.size()) - 1);
   std::string printed;
   printer.PrintToString(fields, &printed);

@@ -21,7 +21,7 @@ class FieldWriter {
   void Copy(const Field& field, protobuf::Message& scratch);
   void Drop(const Field& field);
   // Adds the fields that `fields` has set. In text they are laid out like the last one copied or dropped.
-  void Put(const protobuf::Message& fields);
+  void Put(protobuf::Message& fields);
 
   // What is written between these two is the value of a message field. `like` is that field in the source,
   // or null for a new one.
@@ -30,6 +30,7 @@ class FieldWriter {
 
   void Finish();
 
+  bool changes_encoding() const { return source_ != nullptr && source_->is_text() != text_; }
   bool dropped_unknown_fields() const { return dropped_unknown_fields_; }
   std::size_t size() const { return size_; }
 

@@ -65,6 +65,7 @@ class GeReader {
   void Read(std::string_view name, const ReadSettings& settings) {
     IndexModel(name);
     for (Open(0, kNone); !frames_.empty();) Step();
+    CheckUnusedGraphs();
     Warn();
     FinishReading(graph_, original_.file_options, settings,
                   [&](NodeId id) { return id == kNone ? options_place_ : places_[id]; });
@@ -251,6 +252,14 @@ class GeReader {
         throw At(edge.to, fmt::format("output port {} of '{}' is out of range: it has {} output_desc",
                                       edge.port, edge.from, graph_.result_count(found->second)));
       }
+    }
+  }
+
+  // They are written back, so they must not be damaged.
+  void CheckUnusedGraphs() {
+    for (std::size_t k = 0; k < graphs_.size(); ++k) {
+      if (original_.ge_graphs[k].body != kNone) continue;
+      for (const Span span : graphs_[k].ops) in_->Parse(span, op_, kNoWeights);
     }
   }
 

@@ -249,7 +249,7 @@ class EditWriter {
     return graph_.body(body).attributes != before_.body(body).attributes;
   }
 
-  void Replace(const Field& field, const protobuf::Message& fields) {
+  void Replace(const Field& field, protobuf::Message& fields) {
     out_.Drop(field);
     out_.Put(fields);
   }
@@ -321,10 +321,22 @@ class EditWriter {
     const bool same_inputs = SameInputs(before_, graph_, id);
     const bool same_ranks = !ranks_before_ || ranks_before_->Of(id) == scratch_.ranks().Of(id);
     if (same_inputs && same_ranks) return out_.Copy(field, fields);
-    Rewire(id, field);
+    if (!out_.changes_encoding()) return RewireInPlace(id, field);
+    in_.Parse(field.whole, fields, Weights::kNeeded);
+    OpDef& op = *fields.mutable_op(0);
+    op.clear_input();
+    LowerInputs(graph_, id, op);
+    UpdateRanks(id, op);
+    out_.Put(fields);
   }
 
-  void Rewire(NodeId id, const Field& op_field) {
+  void UpdateRanks(NodeId id, OpDef& op) const {
+    for (ge_ir::Attr& attr : *op.mutable_attr()) {
+      if (attr.key() == kRankAttribute) LowerRanks(scratch_.ranks().Of(id), *attr.mutable_value());
+    }
+  }
+
+  void RewireInPlace(NodeId id, const Field& op_field) {
     bool inputs_written = false;
     const auto write_inputs = [&] {
       if (std::exchange(inputs_written, true)) return;
@@ -347,9 +359,7 @@ class EditWriter {
     if (field.whole.in(in_.content()).find(kRankAttribute) == std::string_view::npos)
       return out_.Copy(field, op_);
     in_.Parse(field.whole, op_, Weights::kNeeded);
-    for (ge_ir::Attr& attr : *op_.mutable_attr()) {
-      if (attr.key() == kRankAttribute) LowerRanks(scratch_.ranks().Of(id), *attr.mutable_value());
-    }
+    UpdateRanks(id, op_);
     Replace(field, op_);
   }
 

@@ -66,6 +66,8 @@ Expected<Warnings> TryToWrite(const Document& document, Format format, const Sin
   } catch (const BadInput& bad) {
     const std::string_view source = document.original ? std::string_view(document.original->content) : "";
     return tl::unexpected(bad.Located("", source));
+  } catch (const std::bad_alloc&) {
+    return Fail("there is not enough memory");
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "graph/attribute_names.h"
 #include "graph/formats/notation.h"
 #include "graph/formats/notation_defaults.h"
 #include "graph/formats/notation_lexer.h"
@@ -43,6 +44,7 @@ struct Outline {
   std::deque<Statement> statements;  // A deque, so that `Block::names` can point into it.
   std::vector<Block> blocks = std::vector<Block>(1);
   Options options;
+  std::string idle_attribute;  // The first that nothing consults.
   std::size_t reuse_option_offset = BadInput::kNowhere;
 };
 
@@ -109,7 +111,7 @@ class Parser {
     } else {
       in_.Expect("graph");
       if (in_.AtName() && !in_.At("with")) block().body.name = in_.TakeName("a name");
-      if (in_.Accept("with")) ParseAttributes(block().body.attributes);
+      if (in_.Accept("with")) ParseAttributes(block().body.attributes, attr::kOfBodies);
     }
     EndStatement();
   }
@@ -232,7 +234,7 @@ class Parser {
     } else if (in_.Accept("clobber")) {
       node.clobbers = true;
     } else if (in_.Accept("with")) {
-      ParseAttributes(node.attributes);
+      ParseAttributes(node.attributes, attr::kOfNodes);
     } else if (!statement.lists_results && in_.Accept("->")) {
       ParseResults(statement);
     } else if (in_.At("into") || in_.At("into_ref")) {
@@ -287,7 +289,7 @@ class Parser {
     return integers;
   }
 
-  void ParseAttributes(Attributes& attributes) {
+  void ParseAttributes(Attributes& attributes, std::span<const std::string_view> consulted) {
     constexpr std::size_t kMaxAttributes = 256;
     in_.Expect("(");
     ParseList(")", [&] {
@@ -295,6 +297,8 @@ class Parser {
         throw BadInput(fmt::format("this exceeds the limit of {} attributes", kMaxAttributes), in_.offset());
       }
       const std::string key = in_.TakeName("an attribute's name");
+      if (outline_.idle_attribute.empty() && std::ranges::count(consulted, key) == 0)
+        outline_.idle_attribute = key;
       attributes.Set(key, in_.Accept("=") ? ParseValue() : true);
     });
   }
@@ -398,6 +402,11 @@ void ReadNotation(Original& original, const ReadSettings& settings, Document& do
   for (NodeId id = 0; id < graph.node_limit(); ++id) {
     AddEdges(outline.statements[id], id, graph);
     original.statements.push_back(outline.statements[id].span);
+  }
+  if (!outline.idle_attribute.empty()) {
+    document.warnings.push_back(fmt::format(
+        "attribute '{}' has no effect; effects are spelled inout, reuse, clobber, into and pinned",
+        outline.idle_attribute));
   }
   original.file_options = outline.options;
   FinishReading(graph, original.file_options, settings, [&](NodeId id) {

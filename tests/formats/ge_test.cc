@@ -218,6 +218,7 @@ TEST(GeReader, WarnsOfWhatItPassesOver) {
   const std::string unused = Replaced(kCall, "\"inner\"", "\"\"");
   EXPECT_THAT(Read(unused).warnings, ElementsAre(HasSubstr("no node runs are left alone: 'inner'")));
   EXPECT_EQ(Convert(unused, Format::kGeText), unused);
+  EXPECT_THAT(ReadError(Replaced(unused, "\"Const\"", "5")), HasSubstr("in:7: Expected string"));
 }
 
 TEST(GeWriter, ChangesOnlyWhatADeletionTouches) {
@@ -232,6 +233,7 @@ TEST(GeWriter, ChangesOnlyWhatADeletionTouches) {
   Document binary = Read(Convert(kDump, Format::kGeBinary));
   DeleteCopy(binary.graph, "m");
   EXPECT_EQ(Write(binary, Format::kGeBinary), Convert(expected, Format::kGeBinary));
+  EXPECT_EQ(Write(document, Format::kGeBinary), Write(binary, Format::kGeBinary));
 }
 
 TEST(GeWriter, CarriesWeightsThroughBothEncodings) {

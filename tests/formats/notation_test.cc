@@ -146,6 +146,12 @@ TEST(Notation, ErrorsNameTheLineAndTheCause) {
   EXPECT_EQ(ErrorOf(ParseNotation("\n=")), "line 2: expected a statement, such as y = Relu(x), found \"=\"");
 }
 
+TEST(Notation, WarnsOfAnAttributeThatNothingConsults) {
+  EXPECT_THAT(Read("y = F() with (_no_task, _input_mutable)").warnings,
+              ElementsAre(HasSubstr("'_input_mutable' has no effect")));
+  EXPECT_THAT(Read(kRich).warnings, IsEmpty());
+}
+
 TEST(Notation, AnEditKeepsCommentsAndLayout) {
   Document document = Read(R"(# A model.
 x   = Data(0)   # the input
