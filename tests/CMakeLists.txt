@@ -21,3 +21,6 @@ copyproof_tests(cli copyproof::cli)
 add_dependencies(cli_tests copyproof)
 target_compile_definitions(cli_tests PRIVATE COPYPROOF_BINARY="$<TARGET_FILE:copyproof>"
                                              COPYPROOF_VERSION="${PROJECT_VERSION}")
+copyproof_tests(differential copyproof::fuzz)
+add_dependencies(differential_tests copyproof)
+target_compile_definitions(differential_tests PRIVATE COPYPROOF_BINARY="$<TARGET_FILE:copyproof>")

@@ -11,6 +11,7 @@ std::unique_ptr<Command> OptimizeCommand();
 std::unique_ptr<Command> VerifyCommand();
 std::unique_ptr<Command> ExplainCommand();
 std::unique_ptr<Command> ConvertCommand();
+std::unique_ptr<Command> DiffCommand();
 
 // In the order in which --help lists them.
 inline Commands AllCommands() {
@@ -18,6 +19,7 @@ inline Commands AllCommands() {
   commands.push_back(OptimizeCommand());
   commands.push_back(VerifyCommand());
   commands.push_back(ExplainCommand());
+  commands.push_back(DiffCommand());
   commands.push_back(ConvertCommand());
   return commands;
 }

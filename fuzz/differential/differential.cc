@@ -2,14 +2,12 @@
 
 #include <algorithm>
 #include <atomic>
-#include <bit>
-#include <exception>
-#include <mutex>
-#include <thread>
+#include <future>
 #include <vector>
 
 #include <fmt/format.h>
 
+#include "fuzz/differential/ledger.h"
 #include "fuzz/reducer.h"
 
 namespace copyproof {
@@ -18,92 +16,26 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr Seconds kGraceForReduction{10};  // After the end of the run.
-// A reduction can end in a local minimum. One with more nodes than this is tried again from later graphs.
-constexpr std::size_t kSmallEnough = 6;
 
 // What the jobs share.
-class Ledger {
- public:
-  explicit Ledger(const DiffSettings& settings) : settings_(settings) {}
-
-  std::stop_token stop() const { return stop_.get_token(); }
-  void Stop() { stop_.request_stop(); }
-  Seconds TimeLeft() const { return settings_.duration - (Clock::now() - start_); }
-
-  std::optional<std::uint64_t> NextIndex() {
-    if (stop_.stop_requested() || TimeLeft() <= Seconds(0)) return std::nullopt;
-    const std::uint64_t index = next_index_++;
-    return index < settings_.count ? std::optional(index) : std::nullopt;
-  }
-
-  // Says whether the trial is to be reduced and reported.
-  bool Enter(const Specimen& specimen, const Trial& trial, const std::vector<std::string>& missed) {
-    const std::lock_guard lock(mutex_);
-    const TrialKind kind = trial.result.kind;
-    ++report_.graphs;
-    ++report_.outcomes[kind];
-    for (const std::string& cause : missed) ++report_.missed[cause];
-    if (kind == TrialKind::kUnknown || kind == TrialKind::kSkipped) {
-      report_.first_undecided.try_emplace(kind, specimen.origin, trial.result.detail);
-    }
-    if (settings_.on_warning) std::ranges::for_each(specimen.document.warnings, settings_.on_warning);
-    if (settings_.on_progress) settings_.on_progress(report_.graphs);
-    if (trial.signature.empty()) return false;
-    const std::uint64_t hits = ++report_.hits[trial.signature];
-    return !settings_.known.contains(trial.signature) && (hits == 1 || DeservesAnotherTry(trial, hits));
-  }
-
-  Expected<void> Report(Finding finding) {
-    const std::lock_guard lock(mutex_);
-    const std::string signature = finding.trial.signature;
-    const auto earlier = report_.findings.find(signature);
-    if (earlier != report_.findings.end() && Size(earlier->second) <= Size(finding)) return {};
-    const Finding& kept = report_.findings.insert_or_assign(signature, std::move(finding)).first->second;
-    return settings_.on_finding ? settings_.on_finding(kept) : Expected<void>();
-  }
-
-  void Abort(Error error, std::exception_ptr exception = nullptr) {
-    const std::lock_guard lock(mutex_);
-    Stop();
-    if (error_) return;
-    error_ = std::move(error);
-    exception_ = std::move(exception);
-  }
-
-  Expected<DiffReport> Close() {
-    if (exception_) std::rethrow_exception(exception_);
-    if (error_) return tl::unexpected(*error_);
-    return std::move(report_);
-  }
-
- private:
-  static std::size_t Size(const Finding& finding) { return finding.before.graph.Nodes().size(); }
-
-  // Ever more rarely, so that a common fault that cannot be made small does not take all the time.
-  bool DeservesAnotherTry(const Trial& trial, std::uint64_t hits) const {
-    const auto earlier = report_.findings.find(trial.signature);
-    return std::has_single_bit(hits) && trial.result.kind != TrialKind::kHang &&
-           earlier != report_.findings.end() && Size(earlier->second) > kSmallEnough;
-  }
-
-  const DiffSettings& settings_;
-  const Clock::time_point start_ = Clock::now();
-  std::stop_source stop_;
-  std::atomic<std::uint64_t> next_index_ = 0;
-  std::mutex mutex_;
-  DiffReport report_;
-  std::optional<Error> error_;
-  std::exception_ptr exception_;
+struct Shared {
+  const DiffSettings& settings;
+  Ledger ledger{settings};
+  Clock::time_point start = Clock::now();
+  std::stop_source stop;
+  std::atomic<std::uint64_t> next_index = 0;
 };
 
 class Job {
  public:
-  Job(const SubjectFactory& subject, const DiffSettings& settings, Ledger& ledger)
-      : settings_(settings), ledger_(ledger), subject_(subject()), prover_(settings.prover) {}
+  Job(const SubjectFactory& subject, Shared& shared)
+      : shared_(shared), settings_(shared.settings), subject_(subject()), prover_(settings_.prover) {}
 
   Expected<void> Run() {
-    while (const auto index = ledger_.NextIndex()) {
-      auto specimen = settings_.specimens(*index);
+    while (!stopped() && TimeLeft() > Seconds(0)) {
+      const std::uint64_t index = shared_.next_index++;
+      if (index >= settings_.count) break;
+      auto specimen = settings_.specimens(index);
       if (!specimen) return tl::unexpected(specimen.error());
       try {
         if (auto examined = Examine(*specimen); !examined) return examined;
@@ -115,11 +47,14 @@ class Job {
   }
 
  private:
-  bool stopped() const { return ledger_.stop().stop_requested(); }
+  bool stopped() const { return shared_.stop.stop_requested(); }
+  Seconds TimeLeft() const {
+    return std::max<Seconds>(settings_.duration - (Clock::now() - shared_.start), Seconds(0));
+  }
 
   Expected<Trial> Try(const Document& before, Seconds limit) {
     const Clock::time_point start = Clock::now();
-    return subject_->Run(before, {limit, ledger_.stop()}).map([&](PassResult result) {
+    return subject_->Run(before, {limit, shared_.stop.get_token()}).map([&](PassResult result) {
       if (result.after) last_good_call_ = Clock::now() - start;
       return JudgeTrial(before.graph, std::move(result), prover_);
     });
@@ -131,77 +66,77 @@ class Job {
     if (stopped()) return {};
     std::vector<std::string> missed;
     if (trial->result.kind == TrialKind::kProved) missed = MissedDeletions(trial->result, prover_);
-    if (!ledger_.Enter(specimen, *trial, missed)) return {};
+    if (!shared_.ledger.Enter(specimen, *trial, missed)) return {};
+    const std::string first_signature = trial->signature;
     Finding finding = {specimen.origin, std::move(specimen.document), *std::move(trial)};
     if (settings_.reduction_limit > Seconds(0)) Shrink(finding);
-    return ledger_.Report(std::move(finding));
+    return shared_.ledger.Settle(first_signature, std::move(finding));
   }
 
   // Makes `graph` the finding's, if the pass fails on it in the same way. An error here will be met again.
   bool Adopt(const Graph& graph, Seconds limit, Finding& finding) {
     Document document = {graph};
     auto trial = Try(document, limit);
-    if (!trial || trial->signature != finding.trial.signature) return false;
+    if (!trial || !ShowsSameFault(*trial, finding.trial)) return false;
     finding.before = std::move(document);
     finding.trial = *std::move(trial);
     return true;
   }
 
   // Waiting out the whole limit at every step would take minutes, so a hang is chased with a short one.
-  Seconds LimitWhileReducing(const Finding& finding) const {
-    if (finding.trial.result.kind != TrialKind::kHang) return settings_.call_limit;
+  Seconds LimitWhileReducing(bool hang) const {
+    if (!hang) return settings_.call_limit;
     return std::min(settings_.call_limit, std::max(settings_.call_limit / 20, last_good_call_ * 10));
   }
 
   void Shrink(Finding& finding) {
     const Clock::time_point start = Clock::now();
-    const Seconds allowed =
-        std::min(settings_.reduction_limit, std::max(ledger_.TimeLeft(), Seconds(0)) + kGraceForReduction);
-    const Graph& whole = finding.before.graph;
+    const Seconds allowed = std::min(settings_.reduction_limit, TimeLeft() + kGraceForReduction);
+    const bool hang = finding.trial.result.kind == TrialKind::kHang;
     Finding best = {.origin = finding.origin, .trial = finding.trial, .reduction = Reduction::kMinimal};
-    const auto still_fails = [&](const Graph& graph) {
-      return Adopt(graph, LimitWhileReducing(finding), best);
-    };
-    if (!still_fails(whole)) {
+    const auto still_fails = [&](const Graph& graph) { return Adopt(graph, LimitWhileReducing(hang), best); };
+    if (!still_fails(finding.before.graph)) {
       if (!stopped()) finding.reduction = Reduction::kNotReproduced;
       return;
     }
     const auto keep_going = [&](std::size_t) {
-      if (stopped() || Clock::now() - start > allowed) best.reduction = Reduction::kCutShort;
+      if (stopped() || Clock::now() - start > allowed || shared_.ledger.IsSettled(best.trial.signature)) {
+        best.reduction = Reduction::kCutShort;
+      }
       return best.reduction == Reduction::kMinimal;
     };
-    const Graph reduced = Reduce(whole, still_fails, {.keep_going = keep_going});
-    // The last call, with the whole limit, also tells a hang from a slow answer.
-    const bool confirmed = Adopt(reduced, settings_.call_limit, best);
-    if (confirmed || finding.trial.result.kind != TrialKind::kHang) finding = std::move(best);
+    const Graph reduced = Reduce(finding.before.graph, still_fails, {.keep_going = keep_going});
+    // Only the whole limit tells a hang from a slow answer.
+    if (!hang || Adopt(reduced, settings_.call_limit, best)) finding = std::move(best);
   }
 
+  Shared& shared_;
   const DiffSettings& settings_;
-  Ledger& ledger_;
   std::unique_ptr<Subject> subject_;
   Prover prover_;
   Seconds last_good_call_{0};
 };
 
+// A job that fails stops the others.
+Expected<void> RunJob(const SubjectFactory& subject, Shared& shared) try {
+  return Job(subject, shared).Run().or_else([&](const Error&) { shared.stop.request_stop(); });
+} catch (...) {
+  shared.stop.request_stop();
+  throw;
+}
+
 }  // namespace
 
 Expected<DiffReport> RunDifferential(const SubjectFactory& subject, const DiffSettings& settings) {
-  Ledger ledger(settings);
-  const std::stop_callback on_stop(settings.stop, [&] { ledger.Stop(); });
-  const auto work = [&] {
-    try {
-      if (const auto done = Job(subject, settings, ledger).Run(); !done) ledger.Abort(done.error());
-    } catch (...) {
-      ledger.Abort({}, std::current_exception());
-    }
-  };
-  {
-    std::vector<std::jthread> others;
-    for (std::uint64_t k = 1; k < std::min<std::uint64_t>(settings.jobs, settings.count); ++k)
-      others.emplace_back(work);
-    work();
+  Shared shared = {settings};
+  const std::stop_callback on_stop(settings.stop, [&] { shared.stop.request_stop(); });
+  std::vector<std::future<Expected<void>>> jobs(
+      std::min<std::uint64_t>(std::max(settings.jobs, 1U), settings.count));
+  for (auto& job : jobs) job = std::async(std::launch::async, [&] { return RunJob(subject, shared); });
+  for (auto& job : jobs) {
+    if (const Expected<void> done = job.get(); !done) return tl::unexpected(done.error());
   }
-  return ledger.Close();
+  return shared.ledger.Close();
 }
 
 }  // namespace copyproof

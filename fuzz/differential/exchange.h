@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "fuzz/differential/process.h"
 #include "fuzz/differential/scratch.h"
 #include "fuzz/differential/subject.h"
 

@@ -1,5 +1,6 @@
 #include "fuzz/differential/process.h"
 
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <system_error>

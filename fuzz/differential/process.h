@@ -1,28 +1,19 @@
 // An outside program, run without a shell, in a process group of its own.
 #pragma once
 
-#include <array>
-#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <stop_token>
 #include <string>
 #include <string_view>
 
 #include <sys/types.h>
 
+#include "fuzz/differential/wait_limit.h"
 #include "fuzz/differential/words.h"
 #include "graph/error.h"
 
 namespace copyproof {
-
-using Seconds = std::chrono::duration<double>;
-
-struct WaitLimit {
-  Seconds time{0};
-  std::stop_token stop;
-};
 
 class Process {
  public:

@@ -8,8 +8,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "fuzz/differential/process.h"
+#include "fuzz/differential/wait_limit.h"
 #include "graph/error.h"
 #include "graph/formats/io.h"
 #include "reference/pass.h"
@@ -58,9 +59,9 @@ SubjectFactory InProcess(std::function<void(Graph&)> pass);
 SubjectFactory RuleSetSubject(RuleSet rules);
 
 // A program that is started for each graph. Its words may hold {in}, {out} and {options}.
-SubjectFactory CommandSubject(Words command, Format format);
+SubjectFactory CommandSubject(std::vector<std::string> command, Format format);
 
 // A program that serves many graphs, by the protocol of docs/differential.md.
-SubjectFactory WorkerSubject(Words command, Format format);
+SubjectFactory WorkerSubject(std::vector<std::string> command, Format format);
 
 }  // namespace copyproof

@@ -1,11 +1,18 @@
 #include "fuzz/differential/trial.h"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
+#include "fuzz/differential/links.h"
 #include "fuzz/signature.h"
 
 namespace copyproof {
 namespace {
+
+std::string Through(const std::set<std::string_view>& links) {
+  return fmt::format("through/{}", fmt::join(links, "+"));
+}
 
 void Prove(const Graph& before, Trial& trial, Prover& prover) {
   PassResult& result = trial.result;
@@ -31,13 +38,33 @@ Trial JudgeTrial(const Graph& before, PassResult result, Prover& prover) {
   if (trial.result.after) Prove(before, trial, prover);
   const TrialKind kind = trial.result.kind;
   if (trial.counterexample) {
-    trial.signature = Signature(before, *trial.counterexample);
+    trial.links = LinksOf(before, *trial.result.after, *trial.counterexample);
+    trial.signature = trial.links.empty() ? Signature(before, *trial.counterexample) : Through(trial.links);
   } else if (kind == TrialKind::kCrash || kind == TrialKind::kUnreadable) {
     trial.signature = fmt::format("{}/{}", ToString(kind), trial.result.cause);
   } else if (kind == TrialKind::kHang) {
     trial.signature = ToString(kind);
   }
   return trial;
+}
+
+std::vector<std::string> PartialSignatures(const Trial& trial) {
+  std::vector<std::string> signatures;
+  for (unsigned chosen = 1; chosen + 1 < 1U << trial.links.size(); ++chosen) {
+    std::set<std::string_view> part;
+    for (unsigned bit = 0; const std::string_view link : trial.links) {
+      if ((chosen >> bit++ & 1) != 0) part.insert(link);
+    }
+    signatures.push_back(Through(part));
+  }
+  return signatures;
+}
+
+bool ShowsSameFault(const Trial& trial, const Trial& earlier) {
+  if (earlier.links.empty()) return trial.signature == earlier.signature;
+  if (!trial.counterexample || !std::ranges::includes(earlier.links, trial.links)) return false;
+  const Obligation obligation = trial.counterexample->obligation;
+  return obligation != Obligation::kOrder && obligation != Obligation::kProtected;
 }
 
 std::vector<std::string> MissedDeletions(const PassResult& result, Prover& prover) {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "fuzz/differential/subject.h"
@@ -13,9 +15,16 @@ namespace copyproof {
 struct Trial {
   PassResult result;  // With `kind` set in every case, and `detail` for an unknown.
   std::optional<Counterexample> counterexample;  // Exactly for a wrong deletion.
-  // Such as "read/writer-behind-view", "crash/SIGSEGV" or "hang". Empty unless the pass is at fault.
+  std::set<std::string_view> links;  // The ways in which a wrongly deleted copy's buffers are shared.
+  // Such as "through/view", "state/writer", "crash/SIGSEGV" or "hang". Empty unless the pass is at fault.
   std::string signature;
 };
+
+// The signatures that have some but not all of the trial's links.
+std::vector<std::string> PartialSignatures(const Trial& trial);
+
+// Whether `trial` shows the fault of `earlier`, perhaps with fewer links.
+bool ShowsSameFault(const Trial& trial, const Trial& earlier);
 
 Trial JudgeTrial(const Graph& before, PassResult result, Prover& prover);
 

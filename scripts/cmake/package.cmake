@@ -14,6 +14,9 @@ copyproof_install(graph graph/attribute_names.h graph/deletion.h graph/error.h g
 copyproof_install(formats graph/formats/effects.h graph/formats/io.h graph/formats/notation.h)
 copyproof_install(reference reference/decision.h reference/pass.h)
 copyproof_install(verifier verifier/prover.h verifier/verdict.h)
+copyproof_install(fuzz fuzz/choices.h fuzz/generator.h fuzz/differential/differential.h fuzz/differential/finding.h
+                  fuzz/differential/specimens.h fuzz/differential/subject.h fuzz/differential/trial.h
+                  fuzz/differential/wait_limit.h)
 
 install(TARGETS copyproof EXPORT copyproof)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})

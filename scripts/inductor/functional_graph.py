@@ -44,7 +44,7 @@ class FunctionalGraph:
 def parse(text: str) -> FunctionalGraph:
     nodes: list[Node] = []
     outputs = None
-    for line in (line.partition("#")[0].strip() for line in text.splitlines()):
+    for line in map(str.strip, re.split(r"[;\n]", re.sub(r"#.*", "", text))):
         if not line or line == "version 1":
             continue
         if match := INPUT.fullmatch(line):

@@ -6,7 +6,7 @@
 #include <gtest/gtest.h>
 
 #include "graph/deletion.h"
-#include "graph/formats/notation.h"
+#include "tests/parse.h"
 
 namespace copyproof {
 namespace {
@@ -26,9 +26,7 @@ Graph Parse(std::string text) {
       text.replace(at, mark.size() + 1, "with (" + attribute + ")");
     }
   }
-  Expected<Graph> graph = ParseNotation("x = Data(0); f = Relu(x); g = Neg(x)\n" + text);
-  if (!graph) throw std::invalid_argument(text + ": " + graph.error().message);
-  return *std::move(graph);
+  return test::Parse("x = Data(0); f = Relu(x); g = Neg(x)\n" + text);
 }
 
 enum class Conflict : std::uint8_t { kAbsent, kNew, kOnlyForGe };

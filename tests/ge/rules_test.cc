@@ -9,23 +9,18 @@
 #include <gmock/gmock.h>
 
 #include "fuzz/generator.h"
-#include "graph/formats/notation.h"
 #include "graph/traversal.h"
 #include "reference/ge/access.h"
 #include "reference/ge/reachability.h"
 #include "reference/pass.h"
+#include "tests/parse.h"
 
 namespace copyproof {
 namespace {
 
+using test::Parse;
 using testing::ElementsAre;
 using testing::IsEmpty;
-
-Graph Parse(const std::string& text) {
-  Expected<Graph> graph = ParseNotation(text);
-  if (!graph) throw std::invalid_argument(graph.error().message);
-  return *std::move(graph);
-}
 
 std::vector<std::string> RunGe(Graph& graph) {
   std::vector<std::string> deleted;

@@ -1,0 +1,104 @@
+#include "fuzz/differential/ledger.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace copyproof {
+namespace {
+
+// A reduction can end in a local minimum. One with more nodes than this is tried again from later graphs.
+constexpr std::size_t kSmallEnough = 6;
+// Graphs with the same links can have different faults. So many of them are all reduced.
+constexpr std::uint64_t kAlwaysReduced = 16;
+
+std::size_t Size(const Finding& finding) { return finding.before.graph.Nodes().size(); }
+
+}  // namespace
+
+bool Ledger::Enter(const Specimen& specimen, const Trial& trial, const std::vector<std::string>& missed) {
+  const std::lock_guard lock(mutex_);
+  const TrialKind kind = trial.result.kind;
+  ++report_.graphs;
+  ++report_.outcomes[kind];
+  for (const std::string& cause : missed) ++report_.missed[cause];
+  if (kind == TrialKind::kUnknown || kind == TrialKind::kSkipped) {
+    report_.first_undecided.try_emplace(kind, specimen.origin, trial.result.detail);
+  }
+  if (settings_.on_warning) std::ranges::for_each(specimen.document.warnings, settings_.on_warning);
+  if (settings_.on_progress) settings_.on_progress(report_.graphs);
+  if (trial.signature.empty()) return false;
+
+  Sightings& sightings = sightings_[trial.signature];
+  ++sightings.count;
+  const bool settled = IsKnownOrSmall(trial.signature);
+  if (!settled && DeservesReduction(trial, sightings)) return true;
+  ++report_.hits[settled || trial.links.empty() ? trial.signature : sightings.reduces_to];
+  return false;
+}
+
+// Ever more rarely, so that one common fault does not take all the time.
+bool Ledger::DeservesReduction(const Trial& trial, const Sightings& sightings) const {
+  const bool due = std::has_single_bit(sightings.count);
+  if (!trial.links.empty()) return due || sightings.count <= kAlwaysReduced || sightings.reduces_to.empty();
+  const bool retry = due && trial.result.kind != TrialKind::kHang && !sightings.reduces_to.empty();
+  return sightings.count == 1 || retry;
+}
+
+bool Ledger::IsKnownOrSmall(const std::string& signature) const {
+  const auto found = report_.findings.find(signature);
+  return settings_.known.contains(signature) ||
+         (found != report_.findings.end() && Size(found->second) <= kSmallEnough);
+}
+
+bool Ledger::IsSettled(const std::string& signature) {
+  const std::lock_guard lock(mutex_);
+  return IsKnownOrSmall(signature);
+}
+
+Expected<void> Ledger::Settle(const std::string& first_signature, Finding finding) {
+  const std::lock_guard lock(mutex_);
+  const std::string signature = finding.trial.signature;
+  sightings_[first_signature].reduces_to = signature;
+  ++report_.hits[signature];
+  if (settings_.known.contains(signature)) return {};
+  const auto earlier = report_.findings.find(signature);
+  if (earlier != report_.findings.end() &&
+      (Size(earlier->second) <= Size(finding) || IsKnownOrSmall(signature))) {
+    return {};
+  }
+  const Finding& kept = report_.findings.insert_or_assign(signature, std::move(finding)).first->second;
+  // One with several links waits for the end of the run, which may show that one of them is enough.
+  return kept.trial.links.size() > 1 ? Expected<void>() : Announce(kept);
+}
+
+Expected<void> Ledger::Announce(const Finding& finding) const {
+  return settings_.on_finding ? settings_.on_finding(finding) : Expected<void>();
+}
+
+// If the pass fails on a view alone, its failing on a view in a loop is no news.
+bool Ledger::FoldIntoPart(const Finding& finding) {
+  if (finding.reduction != Reduction::kMinimal) return false;
+  for (const std::string& part : PartialSignatures(finding.trial)) {
+    if (!settings_.known.contains(part) && !report_.findings.contains(part)) continue;
+    report_.hits[part] += report_.hits.extract(finding.trial.signature).mapped();
+    return true;
+  }
+  return false;
+}
+
+Expected<DiffReport> Ledger::Close() {
+  for (auto entry = report_.findings.begin(); entry != report_.findings.end();) {
+    const Finding& finding = entry->second;
+    if (FoldIntoPart(finding)) {
+      entry = report_.findings.erase(entry);
+      continue;
+    }
+    if (finding.trial.links.size() > 1) {
+      if (const auto announced = Announce(finding); !announced) return tl::unexpected(announced.error());
+    }
+    ++entry;
+  }
+  return std::move(report_);
+}
+
+}  // namespace copyproof

@@ -1,0 +1,47 @@
+// The books of a differential run, which its jobs share.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "fuzz/differential/differential.h"
+
+namespace copyproof {
+
+// Any thread may call it.
+class Ledger {
+ public:
+  explicit Ledger(const DiffSettings& settings) : settings_(settings) {}
+
+  // Counts a graph. If it says so, the trial is to be reduced and then handed to `Settle`.
+  bool Enter(const Specimen& specimen, const Trial& trial, const std::vector<std::string>& missed);
+
+  // Whether nothing is to be gained by reducing a graph with this signature.
+  bool IsSettled(const std::string& signature);
+
+  // `first_signature` is the one that the finding had before it was reduced.
+  Expected<void> Settle(const std::string& first_signature, Finding finding);
+
+  Expected<DiffReport> Close();  // Once the jobs have ended.
+
+ private:
+  struct Sightings {
+    std::uint64_t count = 0;
+    std::string reduces_to;  // The signature that the latest reduction ended with.
+  };
+
+  bool DeservesReduction(const Trial& trial, const Sightings& sightings) const;
+  bool FoldIntoPart(const Finding& finding);
+  Expected<void> Announce(const Finding& finding) const;
+  bool IsKnownOrSmall(const std::string& signature) const;
+
+  const DiffSettings& settings_;
+  std::mutex mutex_;
+  DiffReport report_;
+  std::map<std::string, Sightings> sightings_;  // By signature before reduction.
+};
+
+}  // namespace copyproof

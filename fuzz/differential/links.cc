@@ -1,0 +1,131 @@
+#include "fuzz/differential/links.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "verifier/matching.h"
+
+namespace copyproof {
+namespace {
+
+using Links = std::set<std::string_view>;
+
+std::string_view WrapperLink(Role role) {
+  if (role == Role::kCall) return "call";
+  return role == Role::kLoop ? "loop" : "branch";
+}
+
+// Results as vertices. An edge joins two that can be one buffer, and a loop marks one.
+class Sharing {
+ public:
+  // `deleted` is sorted.
+  Sharing(const Graph& graph, const std::vector<NodeId>& deleted)
+      : graph_(graph), edges_(graph.port_limit()) {
+    for (const NodeId id : graph.Nodes()) {
+      const bool gone = std::ranges::binary_search(deleted, id);
+      for (std::uint32_t k = 0; k < graph.result_count(id); ++k) {
+        AddAliases({id, k});
+        AddStorage({id, k}, gone);
+        if (gone) Join({id, k}, graph.source({id, k}), "");
+      }
+      for (std::uint32_t k = 0; k < graph.operand_count(id) && graph.clobbers(id); ++k) {
+        Mark(graph.source({id, k}), "clobber");
+      }
+    }
+    for (const auto& [input, output] : graph.reuse().pairs) {
+      Mark(storage_[input].first, "paired-input");
+      Mark(graph.source({graph.return_node(kRoot), output}), "paired-output");
+    }
+  }
+
+  Links LinksFrom(std::vector<Port> open) const {
+    Links links;
+    std::vector<bool> reached(edges_.size());
+    while (!open.empty()) {
+      const std::uint32_t number = graph_.port_number(open.back());
+      open.pop_back();
+      if (reached[number]) continue;
+      reached[number] = true;
+      for (const auto& [other, link] : edges_[number]) {
+        open.push_back(other);
+        if (!link.empty()) links.insert(link);
+      }
+    }
+    return links;
+  }
+
+ private:
+  void Join(Port a, Port b, std::string_view link) {
+    if (!a.connected() || !b.connected()) return;
+    edges_[graph_.port_number(a)].push_back({b, link});
+    edges_[graph_.port_number(b)].push_back({a, link});
+  }
+
+  void Mark(Port port, std::string_view link) { Join(port, port, link); }
+
+  void AddAliases(Port port) {
+    const Node& node = graph_.node(port.node);
+    const Role role = graph_.role(port.node);
+    if (const std::uint32_t operand = graph_.aliased_operand(port); operand != kNone) {
+      const bool reuses = node.results[port.index].alias_marker == AliasMarker::kReuseInput;
+      Join(port, graph_.source({port.node, operand}), role == Role::kView ? "view" : reuses ? "reuse" : "");
+    }
+    if (role == Role::kParameter) {
+      const NodeId wrapper = graph_.wrapper_of(port.node);
+      Join(port, graph_.source({wrapper, node.index}), WrapperLink(graph_.role(wrapper)));
+    }
+    if (role == Role::kLoop) Join(port, graph_.source({port.node, port.index}), "loop");
+    for (const BodyId body : graph_.bodies(port.node)) {
+      const Use returned = graph_.returned(body, port.index);
+      if (returned.node != kNone) Join(port, graph_.source(returned), WrapperLink(role));
+    }
+  }
+
+  void AddStorage(Port port, bool gone) {
+    const std::string_view store = graph_.store(port);
+    const Role role = graph_.role(port.node);
+    if (store.empty() && role != Role::kInput && role != Role::kVariable) return;
+    const NodeId input = role == Role::kInput ? port.node : graph_.InputNamed(store);
+    const std::string_view name = store.empty() ? graph_.node(port.node).name : store;
+    const bool numbered = input != kNone && graph_.node(input).index != kNone;
+    Storage& storage = storage_[numbered ? StorageName(graph_.node(input).index) : StorageName(name)];
+    if (!storage.first.connected()) storage.first = port;
+    Join(port, storage.first, "");
+    if (!store.empty()) {
+      Mark(port, gone ? "own-store" : "store");
+    } else if (std::exchange(storage.has_node, true)) {
+      Mark(port, "twin");
+    }
+  }
+
+  using StorageName = std::variant<std::uint32_t, std::string_view>;  // Of an input or a variable.
+  struct Storage {
+    Port first;
+    bool has_node = false;
+  };
+
+  const Graph& graph_;
+  std::vector<std::vector<std::pair<Port, std::string_view>>> edges_;
+  std::map<StorageName, Storage> storage_;
+};
+
+}  // namespace
+
+Links LinksOf(const Graph& before, const Graph& after, const Counterexample& counterexample) {
+  const Expected<Matching> matching = Match(before, after);
+  const Obligation obligation = counterexample.obligation;
+  if (!matching || obligation == Obligation::kOrder || obligation == Obligation::kProtected) return {};
+  std::vector<NodeId> deleted = before.Nodes();
+  std::erase_if(deleted, [&](NodeId id) { return matching->in_after[id] != kNone; });
+  std::vector<Port> blamed;
+  for (const NodeId id : deleted) {
+    if (!counterexample.copy.empty() && before.node(id).name != counterexample.copy) continue;
+    for (std::uint32_t k = 0; k < before.result_count(id); ++k) blamed.push_back({id, k});
+  }
+  return Sharing(before, deleted).LinksFrom(std::move(blamed));
+}
+
+}  // namespace copyproof

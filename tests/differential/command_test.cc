@@ -1,0 +1,202 @@
+#include <csignal>
+#include <fstream>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "tests/differential/support.h"
+#include "tests/parse.h"
+
+namespace copyproof::test {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+constexpr const char* kHarmless = "x = Data(0); f = Relu(x); m = TensorMove(f); return m";
+constexpr const char* kWithSqrt =
+    "x = Data(0); f = Neg(x); s = Sqrt(f); m = TensorMove(s); g = Abs(m); return g";
+constexpr const char* kViewHidesWriter =
+    "x = Data(0); e = Neg(x); f = Transpose(e); m = TensorMove(f); v = Reshape(m)\n"
+    "w = InplaceRelu(inout v); r = MatMul(f, w); a = Abs(r); return a";
+
+// A killed process lingers until its new parent reaps it.
+bool EndsSoon(const std::string& id) {
+  for (int tries = 0; tries < 2000; ++tries) {
+    std::string status;
+    std::getline(std::ifstream(fmt::format("/proc/{}/stat", std::stoi(id))), status);
+    if (status.empty() || status.find(") Z ") != std::string::npos) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  return false;
+}
+
+TEST_F(DiffCommand, PassesTheGraphAsGeTextWithItsOptions) {
+  Write("pass.sh", R"(grep -q 'type: "TensorMove"' "$1" && cp "$3" seen && cp "$1" "$2")");
+  const Ran ran = Diff({"--pass", "sh pass.sh {in} {out} {options}", Write("a.graph", kHarmless), "--option",
+                        "ge.exec.inputReuseMemIndexes=0", "--json"});
+  EXPECT_EQ(ran.status, 0);
+  EXPECT_THAT(ran.printed,
+              HasSubstr(R"("outcomes":{"proved":1},"findings":[],"known":{},"missed":{"basic":1})"));
+  EXPECT_EQ(Read("seen"), "ge.exec.inputReuseMemIndexes=0\n");
+  EXPECT_FALSE(fs::exists(Path("findings")));
+}
+
+TEST_F(DiffCommand, SavesAWrongDeletionThatReplaysUntilItIsKnown) {
+  const Words arguments = {"--pass",
+                           ShellQuoted(COPYPROOF_BINARY) + " optimize {in} -o {out} --rules ge --no-verify",
+                           Write("a.graph", kViewHidesWriter)};
+  const Ran ran = Diff(arguments);
+  EXPECT_EQ(ran.status, 1);
+  EXPECT_THAT(ran.printed, HasSubstr("1 graph: 1 wrong deletion; 1 new finding, 0 known"));
+  const std::string folder = "findings/through_view/";
+  EXPECT_LE(Parse(Read(folder + "before.graph")).Nodes().size(), 7);
+  EXPECT_THAT(Read(folder + "after.graph"), Not(HasSubstr("TensorMove")));
+  EXPECT_THAT(Read(folder + "story.txt"), HasSubstr("refuted (read)"));
+  EXPECT_THAT(Read(folder + "picture.svg"), HasSubstr("<svg"));
+  EXPECT_THAT(Read(folder + "finding.json"), HasSubstr("\"version\": 1"));
+  EXPECT_EQ(RunProgram({Path(folder + "replay.sh")}).status, 1);
+
+  const std::string known = Write("known", "\xEF\xBB\xBF# ours\r\n\r\nthrough/view  # filed\r\n");
+  const Ran accepted = RunProgram({Path(folder + "replay.sh"), "--known", known});
+  EXPECT_EQ(accepted.status, 0);
+  EXPECT_THAT(accepted.printed, HasSubstr("known: through/view (1 graph)"));
+}
+
+TEST_F(DiffCommand, ReplacesAFindingButKeepsOthersFiles) {
+  const Words arguments = {"--rules", "ge", Write("a.graph", kViewHidesWriter), "--findings", "deep/down"};
+  Diff(arguments);
+  const std::string folder = "deep/down/through_view/";
+  Write(folder + "notes", "mine");
+  Write(folder + "log.txt", "stale");
+  EXPECT_EQ(Diff(arguments).status, 1);
+  EXPECT_EQ(Read(folder + "notes"), "mine");
+  EXPECT_FALSE(fs::exists(Path(folder + "log.txt")));
+  EXPECT_EQ(std::distance(fs::directory_iterator(Path("deep/down")), {}), 1);
+}
+
+TEST_F(DiffCommand, ReportsEachWayToFailAndGoesOn) {
+  const std::vector<std::pair<std::string, std::string>> failures = {
+      {"kill -KILL $$", "crash_SIGKILL"},
+      {"echo sorry; exit 7", "crash_exit-7"},
+      {"exit 0", "unreadable_nothing"},
+      {R"(mkfifo "$2"; exit 0)", "unreadable_nothing"},
+      {R"(echo '}{' > "$2"; exit 0)", "unreadable_garbage"},
+      {R"sh(echo 'z = Other()' > "$2"; exit 0)sh", "unreadable_other-graph"}};
+  for (const auto& [failure, folder] : failures) {
+    Write("pass.sh", fmt::format(R"(if grep -q Sqrt "$1"; then {}; fi; cp "$1" "$2")", failure));
+    const Ran ran = Diff({"--pass", "sh pass.sh {in} {out}", "--jobs", "1", Write("a.graph", kWithSqrt),
+                          Write("b.graph", kHarmless)});
+    EXPECT_EQ(ran.status, 1) << failure;
+    EXPECT_THAT(ran.printed, HasSubstr("2 graphs: 1 proved, 1 ")) << failure;
+    EXPECT_THAT(Read("findings/" + folder + "/before.graph"),
+                AllOf(HasSubstr("Sqrt"), Not(HasSubstr("Neg"))));
+  }
+  EXPECT_EQ(Read("findings/crash_exit-7/log.txt"), "sorry\n");
+  EXPECT_EQ(Read("findings/unreadable_garbage/output"), "}{\n");
+}
+
+TEST_F(DiffCommand, KillsAHangWithItsChildren) {
+  Write("pass.sh", R"(if grep -q Sqrt "$1"; then sleep 600 & echo $! > child; wait; fi; cp "$1" "$2")");
+  const Ran ran = Diff({"--pass", "sh pass.sh {in} {out}", "--timeout", "1.5", "--jobs", "1",
+                        Write("b.graph", kHarmless), Write("a.graph", kWithSqrt)});
+  EXPECT_THAT(ran.printed, HasSubstr("2 graphs: 1 proved, 1 hang"));
+  EXPECT_THAT(Read("findings/hang/before.graph"), HasSubstr("Sqrt"));
+  EXPECT_TRUE(EndsSoon(Read("child")));
+}
+
+TEST_F(DiffCommand, KeepsTheOriginalFileIfOnlyItShowsTheFault) {
+  Write("pass.sh", R"(! grep -q mystery "$1" && cp "$1" "$2")");
+  const std::string dump = R"(graph { op { name: "a" type: "Op" attr { key: "mystery" value { i: 1 } } } })";
+  EXPECT_THAT(Diff({"--pass", "sh pass.sh {in} {out}", Write("a.txt", dump)}).printed,
+              HasSubstr("Not reduced"));
+  EXPECT_EQ(RunProgram({Path("findings/crash_exit-1/replay.sh")}).status, 1);
+}
+
+TEST_F(DiffCommand, LeavesNothingBehindWhenInterrupted) {
+  Write("pass.sh", "sleep 600 & echo $! > child; kill -INT $PPID; wait");
+  const Ran ran = Diff({"--pass", "sh pass.sh {in} {out}", "--timeout", "500", "--jobs", "1"});
+  EXPECT_EQ(ran.status, 128 + SIGINT);
+  EXPECT_THAT(ran.printed, HasSubstr("interrupted"));
+  EXPECT_TRUE(EndsSoon(Read("child")));
+  EXPECT_FALSE(fs::exists(Path("findings")));
+}
+
+constexpr const char* kWorker = R"(
+import json, os, shutil, sys, time
+print("started", file=open("starts", "a"))
+print("a banner", json.dumps({"protocol": 1, "format": "graph"}), sep="\n", flush=True)
+for request in map(json.loads, sys.stdin):
+    reply = {"id": request["id"], "kept": {"m": "too-hard"}}
+    if "Sqrt" in open(request["in"]).read():
+        exec(sys.argv[1])
+    shutil.copy(request["in"], request["out"])
+    print(json.dumps(reply), flush=True)
+)";
+
+TEST_F(DiffCommand, KeepsAWorkerUntilItFails) {
+  struct Case {
+    std::string failure;
+    std::string printed;
+    std::size_t starts;
+  };
+  Write("worker.py", kWorker);
+  const std::string harmless = Write("b.graph", kHarmless);
+  for (const auto& [failure, printed, starts] :
+       std::vector<Case>{{"reply['skip'] = 'not mine'", "a.graph: not mine", 1},
+                         {"reply['error'] = 'oops'", "crash/error", 1},
+                         {"os._exit(0)", "crash/exit-0", 2},
+                         {"print('noise')", "unreadable/reply", 2},
+                         {"reply['id'] = 0", "unreadable/reply", 2},
+                         {"time.sleep(600)", "found hang", 2}}) {
+    Write("starts", "");
+    const Ran ran =
+        Diff({"--worker", "python3 worker.py " + ShellQuoted(failure), "--jobs", "1", "--timeout", "1.5",
+              "--reduce-seconds", "0", "--no-save", harmless, Write("a.graph", kWithSqrt), harmless});
+    EXPECT_THAT(ran.printed,
+                AllOf(HasSubstr(printed), HasSubstr("3 graphs: 2 proved"), HasSubstr("2  too-hard")));
+    EXPECT_EQ(std::ranges::count(Read("starts"), '\n'), starts) << failure;
+  }
+}
+
+TEST_F(DiffCommand, RefusesBadUsage) {
+  const std::string graph = Write("a.graph", kHarmless);
+  for (const auto& [arguments, message] : std::vector<std::pair<Words, std::string>>{
+           {{}, "exactly one of"},
+           {{"--rules", "ge", "--pass", "cp {in} {out}"}, "exactly one of"},
+           {{"--pass", "cp {in}"}, "needs {in}, the graph to read, and {out}"},
+           {{"--pass", "cp '{in} {out}"}, "never closed"},
+           {{"--pass", "./absent {in} {out}"}, "cannot run './absent'"},
+           {{"--worker", "sh -c 'echo no module >&2; exit 1'"}, "no module"},
+           {{"--worker", R"(echo '{"protocol": 2}')"}, "version 1"},
+           {{"--worker", R"(echo '{"protocol": 1, "format": "onnx"}')"}, "format"},
+           {{"--rules", "ge", "--timeout", "0"}, "--timeout"},
+           {{"--rules", "ge", "--option", "a=b"}, "needs FILES"},
+           {{"--rules", "ge", "absent.graph"}, "absent.graph"},
+           {{"--rules", "ge", Write("bad.graph", "f = Relu(nobody)")}, "bad.graph:1"},
+           {{"--rules", "ge", "--known", Write("known", "hang\ntwo words")}, "known:2"},
+           {{"--rules", "ge", "--findings", graph + "/below"}, "not a folder"}}) {
+    const Ran ran = Diff(arguments);
+    EXPECT_EQ(ran.status, 2) << message;
+    EXPECT_THAT(ran.printed, HasSubstr(message));
+  }
+}
+
+TEST_F(DiffCommand, FindsInductorsWrongResultAndRealTensorsConfirmIt) {
+  const std::string worker = COPYPROOF_SOURCE_DIR "/scripts/inductor/worker";
+  if (const Ran check = RunProgram({worker, "check"}); check.status != 0) GTEST_SKIP() << check.printed;
+  const Ran ran =
+      Diff({"--worker", ShellQuoted(worker), "--profile", "functional", "--count", "300", "--jobs", "1"});
+  EXPECT_EQ(ran.status, 1);
+  EXPECT_THAT(ran.printed, Not(HasSubstr("skipped")));
+  const Ran confirmed =
+      RunProgram({worker, "confirm", Path("findings/state_writer"), Write("a.graph", kHarmless)});
+  EXPECT_THAT(confirmed.printed,
+              AllOf(HasSubstr("state_writer: confirmed"), HasSubstr("ends with other values"),
+                    HasSubstr("a.graph: not confirmed")));
+}
+
+}  // namespace
+}  // namespace copyproof::test
