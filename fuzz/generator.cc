@@ -118,7 +118,9 @@ Graph Generate(Choices& choices, const Profile& profile) {
   std::optional<Graph> graph = draft.Build();
   if (!graph) throw InternalError("the generator made an invalid graph");
   PreventRaces(*graph, profile.racy, choices);
-  return *std::move(graph);
+  return Draft(*graph)
+      .Build()
+      .value();  // Built anew, its lists are in the order that reading its file gives.
 }
 
 Graph Generate(std::uint64_t seed, std::uint64_t index, const Profile& profile) {

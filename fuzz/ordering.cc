@@ -32,12 +32,17 @@ using Buffers = std::set<std::uint32_t>;
 class Aliases {
  public:
   Aliases(const Graph& graph, const std::vector<NodeId>& transparent)
-      : graph_(graph), transparent_(transparent.begin(), transparent.end()), ports_(graph.port_limit()) {
+      : graph_(graph),
+        transparent_(transparent.begin(), transparent.end()),
+        ports_(graph.port_limit()),
+        written_(graph.port_limit()) {
     Walk(graph, [&](NodeId id) { Enter(id); }, [&](NodeId id) { Leave(id); });
     for (const auto& [input, output] : graph.reuse().pairs) Place(input, output);
   }
 
   Buffers Of(Port port) const { return ports_[graph_.port_number(port)]; }
+  // Leaves out the source of a transparent copy.
+  Buffers WrittenBy(Port port) const { return written_[graph_.port_number(port)]; }
   Buffers Of(Use use) const {
     if (use.node == kNone) return {};
     const Port source = graph_.source(use);
@@ -82,7 +87,8 @@ class Aliases {
 
   void Enter(NodeId id) {
     for (std::uint32_t k = 0; k < graph_.result_count(id); ++k) {
-      Buffers& buffers = ports_[graph_.port_number({id, k})] = OfResult({id, k});
+      const std::uint32_t number = graph_.port_number({id, k});
+      Buffers& buffers = ports_[number] = written_[number] = OfResult({id, k});
       if (transparent_.contains(id)) buffers.merge(Of(Use{id, k}));
     }
   }
@@ -99,15 +105,19 @@ class Aliases {
     Buffers fresh = Of(Use{graph_.return_node(kRoot), output});
     fresh.erase(fresh.lower_bound(graph_.port_limit()), fresh.end());
     const std::uint32_t address = Named("input " + std::to_string(input));
-    for (Buffers& buffers : ports_) {
-      if (std::ranges::any_of(buffers, [&](std::uint32_t b) { return fresh.contains(b); }))
+    const auto place = [&](Buffers& buffers) {
+      if (std::ranges::any_of(buffers, [&](std::uint32_t buffer) { return fresh.contains(buffer); })) {
         buffers.insert(address);
-    }
+      }
+    };
+    std::ranges::for_each(ports_, place);
+    std::ranges::for_each(written_, place);
   }
 
   const Graph& graph_;
   std::set<NodeId> transparent_;
   std::vector<Buffers> ports_;
+  std::vector<Buffers> written_;
   std::map<std::string, std::uint32_t> named_;
 };
 
@@ -125,7 +135,7 @@ std::map<std::uint32_t, bool> Accesses(const Graph& graph, const Aliases& aliase
   if (role == Role::kBranch) touch(aliases.Of(Use{id, 0}), false);
   if (role == Role::kOperator || role == Role::kCopy) {
     read_operands(id, 0, graph.clobbers(id));
-    for (std::uint32_t k = 0; k < graph.result_count(id); ++k) touch(aliases.Of(Port{id, k}), true);
+    for (std::uint32_t k = 0; k < graph.result_count(id); ++k) touch(aliases.WrittenBy({id, k}), true);
   }
   if (role == Role::kLoop) {
     for (const BodyId body : graph.bodies(id)) {

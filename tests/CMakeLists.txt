@@ -24,3 +24,6 @@ target_compile_definitions(cli_tests PRIVATE COPYPROOF_BINARY="$<TARGET_FILE:cop
 copyproof_tests(differential copyproof::fuzz)
 add_dependencies(differential_tests copyproof)
 target_compile_definitions(differential_tests PRIVATE COPYPROOF_BINARY="$<TARGET_FILE:copyproof>")
+copyproof_tests(fuzz copyproof::fuzz)
+find_package(rapidcheck REQUIRED)
+copyproof_tests(properties copyproof::fuzz rapidcheck)

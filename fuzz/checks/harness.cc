@@ -1,0 +1,81 @@
+#include "fuzz/checks/harness.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "graph/beyond_model.h"
+#include "graph/formats/notation.h"
+
+namespace copyproof::checks {
+namespace {
+
+bool WithinTrips(const Counterexample& counterexample) {
+  return std::ranges::all_of(counterexample.path, [](const PathChoice& choice) {
+    return !choice.loop || choice.value <= Harness::kLimits.max_trips;
+  });
+}
+
+// A schedule that fails in several of the three obligations on contents may be named for any of them.
+bool Breaks(const Enumeration& truth, Obligation obligation) {
+  const auto on_contents = [](Obligation each) { return each <= Obligation::kState; };
+  return on_contents(obligation) ? std::ranges::any_of(truth.broken, on_contents)
+                                 : truth.broken.contains(obligation);
+}
+
+}  // namespace
+
+void Require(bool holds, std::string_view signature, std::string_view detail) {
+  if (!holds) throw Failure{std::string(signature), std::string(detail)};
+}
+
+std::string TallyLines(const Tally& tally) {
+  std::string lines;
+  for (const auto& [key, count] : tally) lines += fmt::format("tally {} {}\n", key, count);
+  return lines;
+}
+
+bool HasLoop(const Graph& graph) {
+  return std::ranges::any_of(graph.Nodes(), [&](NodeId id) { return graph.role(id) == Role::kLoop; });
+}
+
+Prover& Harness::ProverFor(const Graph& graph, bool memo) {
+  const bool loops = HasLoop(graph);
+  ProverSettings settings = {.memo = memo};
+  if (loops) settings.budget = kBudgetWithLoops;
+  return provers_.try_emplace({loops, memo}, std::move(settings)).first->second;
+}
+
+void Harness::Count(std::string_view key) { ++tally_[std::string(key)]; }
+
+void Harness::Confirm(const Verdict& verdict, const Graph& before, const Graph& after) {
+  const auto fail = [&](std::string signature, std::string_view what) {
+    throw Failure{std::move(signature), fmt::format("{}\nfirst graph:\n{}second graph:\n{}", what,
+                                                    PrintNotation(before), PrintNotation(after))};
+  };
+  Count(fmt::format("verdict/{}", ToString(verdict.outcome)));
+  if (verdict.counterexample.has_value() != (verdict.outcome == Outcome::kRefuted) ||
+      verdict.reason.empty() == (verdict.outcome == Outcome::kUnknown)) {
+    fail("malformed-verdict", ToString(verdict.outcome));
+  }
+  if (verdict.outcome == Outcome::kUnknown) {
+    const bool beyond = !BeyondModel(before).empty() || !BeyondModel(after).empty();
+    if (!beyond && !HasLoop(before)) fail("needless-unknown", verdict.reason);
+    return Count(beyond ? "unknown/beyond-model" : "unknown/loop");
+  }
+  const Expected<Enumeration> truth = Interpret(before, after, kLimits);
+  if (!truth) fail("incomparable", truth.error().message);
+  if (!truth->complete) Count("interpreter/incomplete");
+  if (verdict.outcome == Outcome::kProved) {
+    if (truth->broken.empty()) return;
+    fail(fmt::format("false-proof/{}", ToString(*truth->broken.begin())),
+         "proved, but the interpreter refutes it");
+  }
+  const Obligation obligation = verdict.counterexample->obligation;
+  Count(fmt::format("obligation/{}", ToString(obligation)));
+  if (truth->complete && WithinTrips(*verdict.counterexample) && !Breaks(*truth, obligation)) {
+    fail(fmt::format("false-refutation/{}", ToString(obligation)), "the interpreter finds that it holds");
+  }
+}
+
+}  // namespace copyproof::checks

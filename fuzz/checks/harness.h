@@ -1,0 +1,56 @@
+// What every check works with: the judges, a tally, and a way to fail.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "graph/graph.h"
+#include "verifier/interpreter.h"
+#include "verifier/prover.h"
+
+namespace copyproof::checks {
+
+// A check throws this at the first thing that it finds wrong.
+struct Failure {
+  std::string signature;  // What kind of thing, with no node names, such as "false-proof/read".
+  std::string detail;
+};
+
+void Require(bool holds, std::string_view signature, std::string_view detail = {});
+
+// How often each thing happened, under keys such as "verdict/proved" and "rule/basic/single-consumer".
+using Tally = std::map<std::string, std::uint64_t, std::less<>>;
+std::string TallyLines(const Tally& tally);  // Each is "tally KEY COUNT".
+
+bool HasLoop(const Graph& graph);
+
+// Keep one for many graphs, as a user of the prover would: a fault in the memo shows only that way.
+class Harness {
+ public:
+  // A graph with nested loops can use up any limit, and would teach little for the time.
+  static constexpr InterpreterLimits kLimits = {.max_trips = 3, .max_steps = 30000};
+
+  // A loop that the prover can neither prove nor refute takes its whole budget, so loops get a small one.
+  static constexpr std::uint64_t kBudgetWithLoops = 300000;
+
+  Prover& ProverFor(const Graph& graph, bool memo = true);
+  void ReplaceProvers() {
+    provers_.clear();
+  }  // After an exception, which may have left one half-way through a query.
+
+  void Count(std::string_view key);
+  const Tally& tally() const { return tally_; }
+
+  // Fails unless the interpreter agrees with the prover's verdict on the pair, as far as it can tell.
+  void Confirm(const Verdict& verdict, const Graph& before, const Graph& after);
+
+ private:
+  std::map<std::pair<bool, bool>, Prover> provers_;
+  Tally tally_;
+};
+
+}  // namespace copyproof::checks

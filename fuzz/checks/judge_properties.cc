@@ -1,0 +1,159 @@
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "fuzz/checks/properties.h"
+#include "fuzz/draft.h"
+#include "fuzz/edits.h"
+#include "fuzz/ordering.h"
+#include "graph/beyond_model.h"
+#include "graph/deletion.h"
+#include "graph/formats/notation.h"
+
+namespace copyproof::checks {
+namespace {
+
+// `unknown` differs from nothing: the budget may end sooner for one spelling of a query than for another.
+bool Contradict(const Verdict& a, const Verdict& b) {
+  return a.outcome != b.outcome && a.outcome != Outcome::kUnknown && b.outcome != Outcome::kUnknown;
+}
+
+Graph Without(const Graph& graph, NodeId copy) { return AfterDeletion(graph, PlanDeletion(graph, copy)); }
+
+Verdict Verify(const Graph& before, const Graph& after, Harness& harness) {
+  Expected<Verdict> verdict = harness.ProverFor(before).Verify(before, after);
+  if (!verdict) throw Failure{"incomparable", verdict.error().message + "\n" + PrintNotation(after)};
+  return *std::move(verdict);
+}
+
+void AskSupposing(ProofSession& session, const Graph& graph, NodeId copy, Choices& choices,
+                  Harness& harness) {
+  Supposition supposition{.edges = ArbitraryEdges(graph, choices, choices.Below(3))};
+  const NodeId node = choices.Pick(graph.NodesIn(kRoot));
+  for (const NodeId id : graph.NodesIn(kRoot)) {
+    const std::uint32_t input = graph.node(id).index;
+    if (graph.role(id) != Role::kInput || input == kNone || id > node || !choices.Percent(40)) continue;
+    if (graph.output_count() > 0 && choices.Percent(50)) {
+      supposition.reuse.pairs.emplace(input, choices.Below(graph.output_count()));
+    } else {
+      supposition.reuse.donated.insert(input);
+    }
+  }
+  Graph supposed = graph;
+  for (const ControlEdge edge : supposition.edges) supposed.AddControl(edge);
+  Reuse reuse = graph.reuse();
+  reuse.donated.insert(supposition.reuse.donated.begin(), supposition.reuse.donated.end());
+  reuse.pairs.insert(supposition.reuse.pairs.begin(), supposition.reuse.pairs.end());
+  Options options = graph.options();
+  reuse.WriteTo(options);
+  supposed.SetOptions(std::move(options));
+  Require(supposed.Finish().has_value(), "invalid-supposition");
+  harness.Confirm(session.JudgeSupposing(copy, supposition), supposed, Without(supposed, copy));
+}
+
+void AskAfter(ProofSession& session, const Graph& graph, NodeId first, NodeId second, Harness& harness) {
+  const Graph between = Without(graph, first);
+  harness.Confirm(session.JudgeAfter(first, second), between, Without(between, second));
+}
+
+std::string NewName(NodeId id) { return fmt::format("renamed {}", ~id); }
+
+// The same graph under other names, in another order, with its branches in another order.
+Graph Respelled(const Graph& graph, Choices& choices) {
+  Draft draft(graph);
+  for (const NodeId id : graph.Nodes()) {
+    Draft::Item& item = draft.items[id];
+    const bool storage = graph.role(id) == Role::kVariable || graph.role(id) == Role::kConstant;
+    item.node.name = storage ? "storage " + item.node.name : NewName(id);
+    for (Result& result : item.node.results) {
+      if (result.store.empty()) continue;
+      const NodeId input = graph.InputNamed(result.store);
+      result.store = input == kNone ? "storage " + result.store : NewName(input);
+    }
+    choices.Shuffle(item.after);
+    if (graph.role(id) == Role::kBranch) choices.Shuffle(item.bodies);
+  }
+  for (Draft::Scope& scope : draft.scopes) choices.Shuffle(scope.items);
+  return draft.Build().value();
+}
+
+}  // namespace
+
+void JudgesAgreeOnEachDeletion(const Graph& graph, Choices& /*choices*/, Harness& harness) {
+  ProofSession session(harness.ProverFor(graph), graph);
+  for (const NodeId copy : Deletables(graph)) {
+    harness.Confirm(session.Judge(PlanDeletion(graph, copy)), graph, Without(graph, copy));
+  }
+}
+
+void JudgesAgreeOnArbitraryEdits(const Graph& graph, Choices& choices, Harness& harness) {
+  const Graph edited = EditArbitrarily(graph, choices);
+  harness.Confirm(Verify(graph, edited, harness), graph, edited);
+  // Backwards, deletions are insertions, of copies that may be protected or store into a variable.
+  if (choices.Percent(30)) harness.Confirm(Verify(edited, graph, harness), edited, graph);
+}
+
+// A session keeps its analyses across steps and questions. Each answer is held against an interpreter that
+// knows only the two graphs.
+void JudgesAgreeThroughoutASession(const Graph& original, Choices& choices, Harness& harness) {
+  Graph graph = original;
+  std::vector<NodeId> copies = Deletables(graph);
+  {
+    ProofSession session(harness.ProverFor(graph), graph);
+    for (std::size_t steps = copies.size() * 3 / 2; steps > 0 && !copies.empty(); --steps) {
+      const NodeId copy = choices.Pick(copies);
+      const NodeId other = choices.Pick(copies);
+      if (choices.Percent(15)) AskSupposing(session, graph, other, choices, harness);
+      if (other != copy && choices.Percent(15)) AskAfter(session, graph, other, copy, harness);
+      const Deletion deletion = ArbitraryDeletion(graph, copy, choices);
+      const Verdict verdict = session.Step(deletion);
+      harness.Confirm(verdict, graph, AfterDeletion(graph, deletion));
+      if (verdict.outcome != Outcome::kProved) continue;
+      Apply(deletion, graph);
+      std::erase(copies, copy);
+    }
+  }
+  harness.Confirm(Verify(original, graph, harness), original, graph);
+}
+
+void JudgesAgreeOnRaces(const Graph& graph, Choices& /*choices*/, Harness& harness) {
+  const std::optional<Race> race = ProofSession(harness.ProverFor(graph), graph).FindRace();
+  const std::optional<bool> differ = SchedulesDiffer(graph, Harness::kLimits);
+  if (!differ || !BeyondModel(graph).empty()) return;
+  harness.Count(*differ ? "races/some" : "races/none");
+  Require(!*differ || !IsOrdered(graph), "race-in-ordered-graph");
+  if (HasLoop(graph)) return;  // A race may need more trips than either judge has tried.
+  Require(*differ || !race, "false-race", race ? race->writer + " and " + race->other : "");
+  if (*differ && !race) harness.Count("races/not-found");
+}
+
+void SpellingChangesNoVerdict(const Graph& graph, Choices& choices, Harness& harness) {
+  const Graph respelled = Respelled(graph, choices);
+  ProofSession session(harness.ProverFor(graph), graph);
+  ProofSession respelled_session(harness.ProverFor(graph), respelled);
+  for (const NodeId copy : Deletables(graph)) {
+    const Verdict verdict = session.Judge(PlanDeletion(graph, copy));
+    const Verdict again = respelled_session.Judge(PlanDeletion(respelled, respelled.Find(NewName(copy))));
+    if (Contradict(verdict, again)) {
+      throw Failure{"verdict-changed",
+                    fmt::format("on '{}', in:\n{}", NewName(copy), PrintNotation(respelled))};
+    }
+  }
+}
+
+void MemoChangesNoVerdict(const Graph& graph, Choices& choices, Harness& harness) {
+  ProofSession with(harness.ProverFor(graph), graph);
+  ProofSession without(harness.ProverFor(graph, /*memo=*/false), graph);
+  for (const NodeId copy : Deletables(graph)) {
+    const Deletion deletion = ArbitraryDeletion(graph, copy, choices);
+    const Verdict verdict = without.Judge(deletion);
+    // The second time, at the latest, the memo has the answer.
+    for (int time = 0; time < 2; ++time) {
+      Require(!Contradict(verdict, with.Judge(deletion)), "verdict-changed", graph.node(copy).name);
+    }
+  }
+}
+
+}  // namespace copyproof::checks
