@@ -12,6 +12,8 @@ std::unique_ptr<Command> VerifyCommand();
 std::unique_ptr<Command> ExplainCommand();
 std::unique_ptr<Command> ConvertCommand();
 std::unique_ptr<Command> DiffCommand();
+std::unique_ptr<Command> GenerateCommand();
+std::unique_ptr<Command> ReduceCommand();
 
 // In the order in which --help lists them.
 inline Commands AllCommands() {
@@ -21,6 +23,8 @@ inline Commands AllCommands() {
   commands.push_back(ExplainCommand());
   commands.push_back(DiffCommand());
   commands.push_back(ConvertCommand());
+  commands.push_back(GenerateCommand());
+  commands.push_back(ReduceCommand());
   return commands;
 }
 
