@@ -10,6 +10,17 @@ namespace {
 constexpr int kMostAttempts = 32;
 // Pairs of steps, from one failing schedule, that it thinks of ordering.
 constexpr std::size_t kMostOrders = 64;
+// Up to this many consumers of a copy's source, edges are found, and needless ones dropped, one by one.
+constexpr std::size_t kFewReaders = 8;
+// Nobody would add more edges than this to free one copy.
+constexpr std::size_t kMostReaders = 256;
+
+
+
+std::size_t FanOut(const Graph& graph, NodeId copy) {
+  const Port source = graph.source({copy, 0});
+  return source.connected() ? graph.uses(source).size() : 0;
+}
 
 // The result whose buffer `port` is on every path, one step up. Unconnected if there is none.
 Port Upstream(const Graph& graph, Port port) {
@@ -50,9 +61,12 @@ bool RemedySearch::Frees(NodeId copy, const Supposition& supposition) {
 }
 
 std::vector<Supposition> RemedySearch::Find(NodeId copy, const Counterexample& failure) {
-  std::optional<Supposition> remedy = Search(copy, failure);
+  met_limit_ = failure.obligation == Obligation::kRead && failure.frequency != Frequency::kEverySchedule &&
+FanOut(graph_, copy) > kMostReaders;
+if (met_limit_) return {};
+std::optional<Supposition> remedy = Search(copy, failure);
   if (!remedy) return {};
-  DropNeedlessEdges(copy, *remedy);
+  if (remedy->edges.size() <= 2 * kFewReaders) DropNeedlessEdges(copy, *remedy);
   if (std::optional<Supposition> pair = PairInPlaceOfDonation(copy, *remedy)) return {*pair, *remedy};
   return {*remedy};
 }
@@ -66,23 +80,26 @@ std::optional<Supposition> RemedySearch::Search(NodeId copy, const Counterexampl
     pending.pop_back();
     const Verdict verdict = session_.JudgeSupposing(copy, guess);
     if (verdict.outcome == Outcome::kProved) return guess;
-    if (!verdict.counterexample) continue;
+    if (!verdict.counterexample) {
+met_limit_ = true;
+continue;
+}
     const std::vector<Supposition> next = Extensions(copy, guess, *verdict.counterexample);
     pending.insert(pending.end(), next.rbegin(), next.rend());
   }
-  return std::nullopt;
-}
+met_limit_ = met_limit_ || !pending.empty();
+return std::nullopt; }
 
 // The likeliest first.
 std::vector<Supposition> RemedySearch::Extensions(NodeId copy, const Supposition& so_far,
                                                   const Counterexample& failure) const {
   std::vector<Supposition> extensions;
-  for (const auto [first, second] : WantedOrders(copy, failure)) {
-    const std::vector<ControlEdge> edges = ordering_.EdgesFor(first, second, so_far.edges);
-    if (edges.empty()) continue;
-    Supposition& extension = extensions.emplace_back(so_far);
-    extension.edges.insert(extension.edges.end(), edges.begin(), edges.end());
-  }
+  const auto extend = [&](const std::vector<ControlEdge>& edges) {
+    if (!edges.empty()) std::ranges::copy(edges, std::back_inserter(extensions.emplace_back(so_far).edges));
+  };
+  const std::vector<ControlEdge> orders = WantedOrders(copy, failure);
+  if (so_far.edges.empty() && !orders.empty()) extend(AllReadersBefore(copy, orders.front().to));
+  for (const auto [first, second] : orders) extend(ordering_.EdgesFor(first, second, so_far.edges));
   if (failure.obligation == Obligation::kState || failure.obligation == Obligation::kOutputAlias) {
     const NodeId id =
         names_.Find(failure.obligation == Obligation::kState ? failure.at.node : failure.other, /*near=*/0);
@@ -93,6 +110,18 @@ std::vector<Supposition> RemedySearch::Extensions(NodeId copy, const Supposition
     }
   }
   return extensions;
+}
+
+// A short cut where there are many. They are in one body, so in each body all the edges end at one node, and
+// cannot close a cycle together.
+std::vector<ControlEdge> RemedySearch::AllReadersBefore(NodeId copy, NodeId writer) const {
+  if (const std::size_t readers = FanOut(graph_, copy); readers <= kFewReaders || readers > kMostReaders) return {};
+  std::set<ControlEdge> edges;
+  for (const Use use : graph_.uses(graph_.source({copy, 0}))) {
+    if (use.node == copy) continue;
+    for (const ControlEdge edge : ordering_.EdgesFor(use.node, writer, {})) edges.insert(edge);
+  }
+  return {edges.begin(), edges.end()};
 }
 
 // Orders that the failing schedule goes against, between nodes of any bodies.

@@ -129,7 +129,8 @@ PageRow Describe(const ExplainedCopy& entry, const NameIndex& names) {
   for (const Supposition& remedy : entry.remedies) {
     row.notes.push_back({row.notes.empty() ? "remedy" : "or", RemedyText(graph, remedy)});
   }
-  if (!entry.remedies.empty()) row.proposed = entry.remedies.front().edges;
+  if (entry.gave_up) row.notes.push_back({"remedy", "none was found within the search's limits"});
+if (!entry.remedies.empty()) row.proposed = entry.remedies.front().edges;
   if (!entry.excludes.empty()) {
     row.notes.push_back({"excludes", NamesText(graph, entry.excludes) + ": either can go, but not both"});
   }
@@ -149,7 +150,7 @@ std::vector<std::string> TotalLines(const Explanation& explanation) {
     if (tally.copies == 0 && status > Status::kNeeded) continue;
     lines.push_back(fmt::format("{:<25}{}", fmt::format("{}:", WordsFor(status).title), TallyText(tally)));
   }
-  lines.push_back(fmt::format("In one run, basic deletes {}, ge {} and maximal {}.",
+  lines.push_back(fmt::format("Of these, basic deletes {}, ge {} and maximal {}.",
                               explanation.deleted[0].copies, explanation.deleted[1].copies,
                               explanation.deleted[2].copies));
   return lines;
@@ -176,6 +177,7 @@ Json CopyJson(const ExplainedCopy& entry, const NameIndex& names) {
   Json remedies = Json::Array();
   for (const Supposition& remedy : entry.remedies) remedies.Append(RemedyJson(graph, remedy));
   json.Set("remedies", std::move(remedies));
+if (entry.gave_up) json.Set("gave_up", true);
   Json rules = Json::Object();
   for (std::size_t k = 0; k < kRuleSets.size(); ++k) {
     rules.Set(ToString(kRuleSets.at(k)), DecisionJson(entry.decisions.at(k), graph));

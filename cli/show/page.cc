@@ -99,17 +99,18 @@ Expected<void> Page::Write(const std::string& path, Context& context) const {
   const Json head = Json::Object(
       {{"title", title_}, {"summary", summary}, {"shapes", SvgElements(svg ? std::string_view(*svg) : "")}});
 
-  constexpr std::string_view kSlot = "<!-- data -->";
-  const std::size_t slot = kPageTemplate.find(kSlot);
+  const std::size_t table = kPageTemplate.find("<!-- table -->");
+  const std::size_t details = kPageTemplate.find("<!-- details -->");
   return StreamAtomically(path, [&](const Sink& sink) -> Expected<void> {
-    sink(kPageTemplate.substr(0, slot));
+    sink(kPageTemplate.substr(0, table));
     sink(fmt::format("<script type=\"application/json\" id=\"head\">{}</script>\n", Embedded(head)));
     sink(fmt::format("<script type=\"application/json\" id=\"rows\">[{}]</script>\n",
                      std::string_view(rows_).substr(rows_.empty() ? 0 : 1)));
-    sink(R"(<script type="application/x-ndjson" id="details">)");
+    sink(kPageTemplate.substr(table, details - table));
+sink(R"(<script type="application/x-ndjson" id="details">)");
     sink(details_);
     sink("</script>");
-    sink(kPageTemplate.substr(slot + kSlot.size()));
+    sink(kPageTemplate.substr(details));
     return {};
   });
 }

@@ -4,11 +4,13 @@
 #include <array>
 #include <iterator>
 #include <map>
+#include <set>
 
 #include <fmt/format.h>
 
 #include "cli/show/story.h"
 #include "cli/show/text.h"
+#include "graph/traversal.h"
 
 namespace copyproof::cli {
 namespace {
@@ -47,14 +49,14 @@ class Painter {
   Painter(const Graph& graph, const Buffers& buffers, const Scene& scene, const Relabel& relabel)
       : graph_(graph), buffers_(buffers), scene_(scene), relabel_(relabel) {
     for (const NodeId id : scene.nodes) members_[graph.body_of(id)].push_back(id);
-    ChooseShades();
-  }
+    ChoosePoints();
+ChooseShades(); }
 
   std::string Paint() && {
     dot_ =
         "digraph copyproof {\n"
         "graph [fontname=monospace fontsize=10 fontcolor=\"#57606a\" ranksep=0.3 nodesep=0.3 labeljust=l]\n"
-        "node [fontname=monospace fontsize=11 shape=box style=\"filled,rounded\" margin=\"0.06,0.02\"]\n"
+        "node [fontname=monospace fontsize=11 shape=box style=\"filled,rounded\" margin=\"0.1,0.02\"]\n"
         "edge [fontname=monospace fontsize=9 arrowsize=0.7]\n";
     PaintBodies();
     for (const NodeId id : scene_.nodes) PaintEdgesInto(id);
@@ -76,16 +78,29 @@ class Painter {
   std::ptrdiff_t Place(NodeId id) const {
     return std::ranges::lower_bound(scene_.nodes, id) - scene_.nodes.begin();
   }
-  bool Opened(NodeId id) const {
-    return std::ranges::any_of(graph_.bodies(id), [&](BodyId body) { return members_.contains(body); });
-  }
-  // A wrapper whose bodies are shown is drawn as a box above them and a point below.
+  
+  // A wrapper whose bodies are shown is drawn as a box above them and, if edges go on from it, a point below.
+  bool HasPoint(NodeId id) const { return points_.contains(id); }
   std::string Entry(NodeId id) const { return fmt::format("n{}", Place(id)); }
-  std::string Exit(NodeId id) const { return Opened(id) ? fmt::format("e{}", Place(id)) : Entry(id); }
+  std::string Exit(NodeId id) const { return HasPoint(id) ? fmt::format("e{}", Place(id)) : Entry(id); }
 
   std::string Label(std::string_view text) const {
     std::string label = text.empty() ? " " : Shortened(Printable(text), kWidestLabel);
     return Escaped(relabel_ ? relabel_(std::move(label)) : label);
+  }
+
+  void ChoosePoints() {
+    std::set<NodeId> opened;
+    for (const auto& [body, members] : members_) opened.insert(graph_.body(body).wrapper);
+    opened.erase(kNone);
+    const auto leaves = [&](NodeId id) {
+      if (opened.contains(id)) points_.insert(id);
+    };
+    for (const NodeId id : scene_.nodes) {
+      ForEachPredecessor(graph_, id, leaves);
+      if (graph_.role(id) == Role::kReturn) leaves(graph_.wrapper_of(id));
+    }
+    for (const ControlEdge edge : scene_.proposed) leaves(edge.from);
   }
 
   // There are few colours, so they go to the buffers that matter: at a copy, or with several results.
@@ -111,7 +126,9 @@ class Painter {
     return found == shades_.end() ? kNeutral : found->second;
   }
 
-  std::string BodyTitle(NodeId wrapper, std::size_t k) const {
+  Shade ShadeOf(NodeId id) const { return graph_.result_count(id) > 0 ? ShadeOf(Port{id, 0}) : kNeutral; }
+
+std::string BodyTitle(NodeId wrapper, std::size_t k) const {
     if (graph_.role(wrapper) == Role::kLoop) return k == 0 ? "condition" : "body";
     if (graph_.role(wrapper) == Role::kCall) return "body";
     if (graph_.node(wrapper).type.ends_with("If") && k < 2) return k == 0 ? "then" : "else";
@@ -170,7 +187,7 @@ class Painter {
   }
 
   void PaintNode(NodeId id) {
-    const Shade shade = graph_.result_count(id) > 0 ? ShadeOf({id, 0}) : kNeutral;
+    const Shade shade = IsWrapper(graph_.role(id)) ? kNeutral : ShadeOf(id);
     const std::string name = Label(graph_.node(id).name);
     const std::string subtitle = Label(Subtitle(id));
     Line(
@@ -180,7 +197,7 @@ class Painter {
         Entry(id), shade.fill, id == scene_.copy ? kAlarm : shade.line,
         id == scene_.copy ? " penwidth=3" : "", graph_.role(id) == Role::kCopy ? " style=filled" : "",
         Badge(id), name, subtitle);
-    if (Opened(id)) Line("{} [shape=point width=0.1 color=\"{}\"]", Exit(id), shade.line);
+    if (HasPoint(id)) Line("{} [shape=point width=0.1 color=\"{}\"]", Exit(id), shade.line);
   }
 
   void PaintEdgesInto(NodeId id) {
@@ -201,13 +218,13 @@ class Painter {
       Line("{} -> {} [style=dotted penwidth=1.4 color=\"{}\"]", from, to, shade.line);
     };
     if (graph_.role(id) == Role::kParameter) {
-      dotted(Entry(wrapper), Entry(id), graph_.result_count(id) > 0 ? ShadeOf({id, 0}) : kNeutral);
+      dotted(Entry(wrapper), Entry(id), ShadeOf(id));
     }
     if (graph_.role(id) == Role::kReturn) dotted(Entry(id), Exit(wrapper), kNeutral);
     // These keep a body between its wrapper's box and point.
     const std::vector<NodeId>& members = members_.at(graph_.body_of(id));
     if (id == members.front()) Line("{} -> {} [style=invis weight=0]", Entry(wrapper), Entry(id));
-    if (id == members.back()) Line("{} -> {} [style=invis weight=0]", Exit(id), Exit(wrapper));
+    if (id == members.back() && HasPoint(wrapper)) Line("{} -> {} [style=invis weight=0]", Exit(id), Exit(wrapper));
   }
 
   const Graph& graph_;
@@ -216,7 +233,8 @@ class Painter {
   const Relabel& relabel_;
   std::map<BodyId, std::vector<NodeId>> members_;
   std::map<std::uint32_t, Shade> shades_;
-  std::string dot_;
+  std::set<NodeId> points_;
+std::string dot_;
 };
 
 }  // namespace

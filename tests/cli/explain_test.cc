@@ -80,6 +80,16 @@ TEST_F(ExplainTest, OrdersEveryReaderButAddsNoNeedlessEdge) {
               UnorderedElementsAre(Words{"a", "w"}, Words{"c", "w"}));
 }
 
+TEST_F(ExplainTest, OrdersManyReadersAtOnceAndSaysWhenItGivesUp) {
+  const auto hub = [](int readers) {
+    std::string graph = "x = Data(0); f = Relu(x); m = TensorMove(f); w = Scatter(inout m)\n";
+    for (int k = 0; k < readers; ++k) graph += fmt::format("r{} = Abs(f)\n", k);
+    return graph;
+  };
+  EXPECT_EQ(Edges(hub(50)).size(), 50);
+  EXPECT_EQ(Explain(hub(260)).at("gave_up"), true);
+}
+
 TEST_F(ExplainTest, LiftsEdgesToTheWrappers) {
   EXPECT_THAT(Edges(R"(x = Data(0); f = Relu(x); m = TensorMove(f)
                        c = If(x, f) { a = Data(1); r = Abs(a); return r } { k = Const(); n = Neg(k); return n }
@@ -142,7 +152,7 @@ class PictureTest : public CommandTest {
  protected:
   // Opens the page in a browser, runs `script` in it, and gives what that returns.
   static json Browse(const std::string& page, std::string_view script) {
-    Write("probed.html", Read(page) + fmt::format(R"(<script>{{
+    Write("probed.html", Read(page) + fmt::format(R"(<script>onload = () => {{
         const all = (selector) => [...document.querySelectorAll(selector)];
         const texts = (selector) => all(selector).map((node) => node.textContent);
         const bytes = new TextEncoder().encode(JSON.stringify((() => {{ {} }})()));

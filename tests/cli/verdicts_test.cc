@@ -162,7 +162,7 @@ TEST_F(VerifyTest, HasWordsForEveryObligation) {
               HasSubstr("(output): without 'm', output 0 ends with the wrong contents"));
   EXPECT_THAT(
       Refutation("x = Data(0); m = TensorMove(x); w = Scatter(inout m)", "x = Data(0); w = Scatter(inout x)"),
-      AllOf(HasSubstr("(state)"), HasSubstr("1. input 'x' starts with"),
+      AllOf(HasSubstr("(state)"), HasSubstr("1. input 'x' should keep"),
             HasSubstr("ends with what 'w' wrote")));
   EXPECT_THAT(Refutation("c = Const(); m = TensorMove(c); return m", "c = Const(); return c"),
               HasSubstr("(output-alias): without 'm', output 0 is the buffer of constant 'c'"));
