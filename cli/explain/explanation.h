@@ -27,8 +27,8 @@ struct ExplainedCopy {
   Status status = Status::kUnknown;
   Verdict verdict;                                   // On deleting it alone.
   std::vector<Supposition> remedies;                 // Alternatives, each proved.
-  bool gave_up = false;  // The search for a remedy met a limit.
-std::vector<NodeId> excludes;                      // Removable copies that cannot go as well as this one.
+  bool gave_up = false;                              // The search for a remedy met a limit.
+  std::vector<NodeId> excludes;                      // Removable copies that cannot go as well as this one.
   std::array<Decision, kRuleSets.size()> decisions;  // In a whole run of each rule set.
   std::vector<Effect> effects;
 };

@@ -15,8 +15,6 @@ constexpr std::size_t kFewReaders = 8;
 // Nobody would add more edges than this to free one copy.
 constexpr std::size_t kMostReaders = 256;
 
-
-
 std::size_t FanOut(const Graph& graph, NodeId copy) {
   const Port source = graph.source({copy, 0});
   return source.connected() ? graph.uses(source).size() : 0;
@@ -62,9 +60,9 @@ bool RemedySearch::Frees(NodeId copy, const Supposition& supposition) {
 
 std::vector<Supposition> RemedySearch::Find(NodeId copy, const Counterexample& failure) {
   met_limit_ = failure.obligation == Obligation::kRead && failure.frequency != Frequency::kEverySchedule &&
-FanOut(graph_, copy) > kMostReaders;
-if (met_limit_) return {};
-std::optional<Supposition> remedy = Search(copy, failure);
+               FanOut(graph_, copy) > kMostReaders;
+  if (met_limit_) return {};
+  std::optional<Supposition> remedy = Search(copy, failure);
   if (!remedy) return {};
   if (remedy->edges.size() <= 2 * kFewReaders) DropNeedlessEdges(copy, *remedy);
   if (std::optional<Supposition> pair = PairInPlaceOfDonation(copy, *remedy)) return {*pair, *remedy};
@@ -81,14 +79,15 @@ std::optional<Supposition> RemedySearch::Search(NodeId copy, const Counterexampl
     const Verdict verdict = session_.JudgeSupposing(copy, guess);
     if (verdict.outcome == Outcome::kProved) return guess;
     if (!verdict.counterexample) {
-met_limit_ = true;
-continue;
-}
+      met_limit_ = true;
+      continue;
+    }
     const std::vector<Supposition> next = Extensions(copy, guess, *verdict.counterexample);
     pending.insert(pending.end(), next.rbegin(), next.rend());
   }
-met_limit_ = met_limit_ || !pending.empty();
-return std::nullopt; }
+  met_limit_ = met_limit_ || !pending.empty();
+  return std::nullopt;
+}
 
 // The likeliest first.
 std::vector<Supposition> RemedySearch::Extensions(NodeId copy, const Supposition& so_far,
@@ -115,7 +114,8 @@ std::vector<Supposition> RemedySearch::Extensions(NodeId copy, const Supposition
 // A short cut where there are many. They are in one body, so in each body all the edges end at one node, and
 // cannot close a cycle together.
 std::vector<ControlEdge> RemedySearch::AllReadersBefore(NodeId copy, NodeId writer) const {
-  if (const std::size_t readers = FanOut(graph_, copy); readers <= kFewReaders || readers > kMostReaders) return {};
+  if (const std::size_t readers = FanOut(graph_, copy); readers <= kFewReaders || readers > kMostReaders)
+    return {};
   std::set<ControlEdge> edges;
   for (const Use use : graph_.uses(graph_.source({copy, 0}))) {
     if (use.node == copy) continue;

@@ -20,7 +20,7 @@ class RemedySearch {
   // Alternatives, each of them proved to free `copy`, whose deletion fails as `failure` tells.
   std::vector<Supposition> Find(NodeId copy, const Counterexample& failure);
 
- // Whether the last search left something untried or undecided.
+  // Whether the last search left something untried or undecided.
   bool met_limit() const { return met_limit_; }
 
  private:
@@ -28,7 +28,7 @@ class RemedySearch {
   std::vector<Supposition> Extensions(NodeId copy, const Supposition& so_far,
                                       const Counterexample& failure) const;
   std::vector<ControlEdge> AllReadersBefore(NodeId copy, NodeId writer) const;
-std::vector<ControlEdge> WantedOrders(NodeId copy, const Counterexample& failure) const;
+  std::vector<ControlEdge> WantedOrders(NodeId copy, const Counterexample& failure) const;
   void DropNeedlessEdges(NodeId copy, Supposition& remedy);
   std::optional<Supposition> PairInPlaceOfDonation(NodeId copy, Supposition remedy);
   void FindOutputsOfCopies();
@@ -38,7 +38,7 @@ std::vector<ControlEdge> WantedOrders(NodeId copy, const Counterexample& failure
   const Graph& graph_;
   ProofSession& session_;
   Ordering ordering_;
-bool met_limit_ = false;
+  bool met_limit_ = false;
   std::set<std::uint32_t> paired_inputs_;
   std::unordered_map<NodeId, std::uint32_t>
       output_of_;  // An unpaired one that is the copy's buffer on every path.

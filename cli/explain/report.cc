@@ -130,7 +130,7 @@ PageRow Describe(const ExplainedCopy& entry, const NameIndex& names) {
     row.notes.push_back({row.notes.empty() ? "remedy" : "or", RemedyText(graph, remedy)});
   }
   if (entry.gave_up) row.notes.push_back({"remedy", "none was found within the search's limits"});
-if (!entry.remedies.empty()) row.proposed = entry.remedies.front().edges;
+  if (!entry.remedies.empty()) row.proposed = entry.remedies.front().edges;
   if (!entry.excludes.empty()) {
     row.notes.push_back({"excludes", NamesText(graph, entry.excludes) + ": either can go, but not both"});
   }
@@ -177,7 +177,7 @@ Json CopyJson(const ExplainedCopy& entry, const NameIndex& names) {
   Json remedies = Json::Array();
   for (const Supposition& remedy : entry.remedies) remedies.Append(RemedyJson(graph, remedy));
   json.Set("remedies", std::move(remedies));
-if (entry.gave_up) json.Set("gave_up", true);
+  if (entry.gave_up) json.Set("gave_up", true);
   Json rules = Json::Object();
   for (std::size_t k = 0; k < kRuleSets.size(); ++k) {
     rules.Set(ToString(kRuleSets.at(k)), DecisionJson(entry.decisions.at(k), graph));

@@ -107,7 +107,7 @@ Expected<void> Page::Write(const std::string& path, Context& context) const {
     sink(fmt::format("<script type=\"application/json\" id=\"rows\">[{}]</script>\n",
                      std::string_view(rows_).substr(rows_.empty() ? 0 : 1)));
     sink(kPageTemplate.substr(table, details - table));
-sink(R"(<script type="application/x-ndjson" id="details">)");
+    sink(R"(<script type="application/x-ndjson" id="details">)");
     sink(details_);
     sink("</script>");
     sink(kPageTemplate.substr(details));

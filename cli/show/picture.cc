@@ -50,7 +50,8 @@ class Painter {
       : graph_(graph), buffers_(buffers), scene_(scene), relabel_(relabel) {
     for (const NodeId id : scene.nodes) members_[graph.body_of(id)].push_back(id);
     ChoosePoints();
-ChooseShades(); }
+    ChooseShades();
+  }
 
   std::string Paint() && {
     dot_ =
@@ -78,7 +79,7 @@ ChooseShades(); }
   std::ptrdiff_t Place(NodeId id) const {
     return std::ranges::lower_bound(scene_.nodes, id) - scene_.nodes.begin();
   }
-  
+
   // A wrapper whose bodies are shown is drawn as a box above them and, if edges go on from it, a point below.
   bool HasPoint(NodeId id) const { return points_.contains(id); }
   std::string Entry(NodeId id) const { return fmt::format("n{}", Place(id)); }
@@ -128,7 +129,7 @@ ChooseShades(); }
 
   Shade ShadeOf(NodeId id) const { return graph_.result_count(id) > 0 ? ShadeOf(Port{id, 0}) : kNeutral; }
 
-std::string BodyTitle(NodeId wrapper, std::size_t k) const {
+  std::string BodyTitle(NodeId wrapper, std::size_t k) const {
     if (graph_.role(wrapper) == Role::kLoop) return k == 0 ? "condition" : "body";
     if (graph_.role(wrapper) == Role::kCall) return "body";
     if (graph_.node(wrapper).type.ends_with("If") && k < 2) return k == 0 ? "then" : "else";
@@ -224,7 +225,8 @@ std::string BodyTitle(NodeId wrapper, std::size_t k) const {
     // These keep a body between its wrapper's box and point.
     const std::vector<NodeId>& members = members_.at(graph_.body_of(id));
     if (id == members.front()) Line("{} -> {} [style=invis weight=0]", Entry(wrapper), Entry(id));
-    if (id == members.back() && HasPoint(wrapper)) Line("{} -> {} [style=invis weight=0]", Exit(id), Exit(wrapper));
+    if (id == members.back() && HasPoint(wrapper))
+      Line("{} -> {} [style=invis weight=0]", Exit(id), Exit(wrapper));
   }
 
   const Graph& graph_;
@@ -234,7 +236,7 @@ std::string BodyTitle(NodeId wrapper, std::size_t k) const {
   std::map<BodyId, std::vector<NodeId>> members_;
   std::map<std::uint32_t, Shade> shades_;
   std::set<NodeId> points_;
-std::string dot_;
+  std::string dot_;
 };
 
 }  // namespace

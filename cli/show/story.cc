@@ -101,7 +101,8 @@ class Teller {
 
   // The write that should have been seen, and the one in the way. `wanted` ends the first sentence.
   void TellWrites(std::string_view wanted) {
-    if (failure_.obligation == Obligation::kState && failure_.expected == Origin{Origin::Kind::kInitial, failure_.at}) {
+    if (failure_.obligation == Obligation::kState &&
+        failure_.expected == Origin{Origin::Kind::kInitial, failure_.at}) {
       AddStep(failure_.at.node, Titled(failure_.at.node) + " should keep what it holds at the start");
     } else if (const auto& expected = failure_.expected) {
       AddStep(expected->moment.node,
