@@ -48,7 +48,7 @@ rc::Seq<Graph> Shrinks(const Graph& original) {
 rc::Gen<Graph> Samples() {
   return [](const rc::Random& random, int /*size*/) {
     RapidCheckChoices choices(random);
-    return rc::shrinkable::shrinkRecur(ArbitrarySample(choices), Shrinks);
+    return rc::shrinkable::shrinkRecur(ArbitrarySample(choices), &Shrinks);
   };
 }
 
