@@ -4,7 +4,6 @@
 #include <map>
 #include <unordered_map>
 
-#include "cli/explain/remedies.h"
 #include "graph/traversal.h"
 
 namespace copyproof::cli {
@@ -75,8 +74,7 @@ class Explainer {
       entry.status = Status::kProtected;
     } else if (entry.verdict.counterexample) {
       entry.remedies = remedies_.Find(entry.copy, *entry.verdict.counterexample);
-      entry.gave_up = entry.remedies.empty() && remedies_.met_limit();
-      entry.status = entry.remedies.empty() ? Status::kNeeded : Status::kRemediable;
+      entry.status = entry.remedies.proved.empty() ? Status::kNeeded : Status::kRemediable;
     } else {
       entry.status = entry.verdict.outcome == Outcome::kProved ? Status::kRemovable : Status::kUnknown;
     }

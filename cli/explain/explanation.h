@@ -8,6 +8,7 @@
 
 #include "cli/console.h"
 #include "cli/explain/effects.h"
+#include "cli/explain/remedies.h"
 #include "cli/explain/sizes.h"
 #include "cli/show/buffers.h"
 #include "cli/show/name_index.h"
@@ -25,9 +26,8 @@ struct ExplainedCopy {
   NodeId copy = kNone;
   std::optional<std::uint64_t> bytes;
   Status status = Status::kUnknown;
-  Verdict verdict;                                   // On deleting it alone.
-  std::vector<Supposition> remedies;                 // Alternatives, each proved.
-  bool gave_up = false;                              // The search for a remedy met a limit.
+  Verdict verdict;  // On deleting it alone.
+  Remedies remedies;
   std::vector<NodeId> excludes;                      // Removable copies that cannot go as well as this one.
   std::array<Decision, kRuleSets.size()> decisions;  // In a whole run of each rule set.
   std::vector<Effect> effects;

@@ -58,35 +58,39 @@ bool RemedySearch::Frees(NodeId copy, const Supposition& supposition) {
   return session_.JudgeSupposing(copy, supposition).outcome == Outcome::kProved;
 }
 
-std::vector<Supposition> RemedySearch::Find(NodeId copy, const Counterexample& failure) {
-  met_limit_ = failure.obligation == Obligation::kRead && failure.frequency != Frequency::kEverySchedule &&
-               FanOut(graph_, copy) > kMostReaders;
-  if (met_limit_) return {};
-  std::optional<Supposition> remedy = Search(copy, failure);
-  if (!remedy) return {};
-  if (remedy->edges.size() <= 2 * kFewReaders) DropNeedlessEdges(copy, *remedy);
-  if (std::optional<Supposition> pair = PairInPlaceOfDonation(copy, *remedy)) return {*pair, *remedy};
-  return {*remedy};
+Remedies RemedySearch::Find(NodeId copy, const Counterexample& failure) {
+  if (failure.obligation == Obligation::kRead && failure.frequency != Frequency::kEverySchedule &&
+      FanOut(graph_, copy) > kMostReaders) {
+    return {.gave_up = true};
+  }
+  Remedies remedies = Search(copy, failure);
+  if (remedies.proved.empty()) return remedies;
+  Supposition& remedy = remedies.proved.front();
+  if (remedy.edges.size() <= 2 * kFewReaders) DropNeedlessEdges(copy, remedy);
+  if (const std::optional<Supposition> pair = PairInPlaceOfDonation(copy, remedy)) return {{*pair, remedy}};
+  return remedies;
 }
 
 // Depth first: rule out the counterexample, ask again, and go on with the next one.
-std::optional<Supposition> RemedySearch::Search(NodeId copy, const Counterexample& failure) {
+Remedies RemedySearch::Search(NodeId copy, const Counterexample& failure) {
+  Remedies none;
   std::vector<Supposition> pending = Extensions(copy, {}, failure);
   std::ranges::reverse(pending);
   for (int attempt = 0; attempt < kMostAttempts && !pending.empty(); ++attempt) {
     const Supposition guess = std::move(pending.back());
     pending.pop_back();
     const Verdict verdict = session_.JudgeSupposing(copy, guess);
-    if (verdict.outcome == Outcome::kProved) return guess;
+    if (verdict.outcome == Outcome::kProved) return {{guess}};
     if (!verdict.counterexample) {
-      met_limit_ = true;
+      none.gave_up = true;
       continue;
     }
     const std::vector<Supposition> next = Extensions(copy, guess, *verdict.counterexample);
+    if (next.empty() && !none.dead_end) none.dead_end = {guess, *verdict.counterexample};
     pending.insert(pending.end(), next.rbegin(), next.rend());
   }
-  met_limit_ = met_limit_ || !pending.empty();
-  return std::nullopt;
+  none.gave_up = none.gave_up || !pending.empty();
+  return none;
 }
 
 // The likeliest first.

@@ -13,18 +13,27 @@
 
 namespace copyproof::cli {
 
+struct Remedies {
+  // A change that rules out the first failure, and the one that it lays bare.
+  struct DeadEnd {
+    Supposition tried;
+    Counterexample failure;
+  };
+
+  std::vector<Supposition> proved;  // Alternatives. The rest is set only if there are none.
+  std::optional<DeadEnd> dead_end;
+  bool gave_up = false;  // Something was left untried or undecided.
+};
+
 class RemedySearch {
  public:
   RemedySearch(const NameIndex& names, ProofSession& session);
 
-  // Alternatives, each of them proved to free `copy`, whose deletion fails as `failure` tells.
-  std::vector<Supposition> Find(NodeId copy, const Counterexample& failure);
-
-  // Whether the last search left something untried or undecided.
-  bool met_limit() const { return met_limit_; }
+  // For a copy whose deletion fails as `failure` tells.
+  Remedies Find(NodeId copy, const Counterexample& failure);
 
  private:
-  std::optional<Supposition> Search(NodeId copy, const Counterexample& failure);
+  Remedies Search(NodeId copy, const Counterexample& failure);
   std::vector<Supposition> Extensions(NodeId copy, const Supposition& so_far,
                                       const Counterexample& failure) const;
   std::vector<ControlEdge> AllReadersBefore(NodeId copy, NodeId writer) const;
@@ -38,7 +47,7 @@ class RemedySearch {
   const Graph& graph_;
   ProofSession& session_;
   Ordering ordering_;
-  bool met_limit_ = false;
+
   std::set<std::uint32_t> paired_inputs_;
   std::unordered_map<NodeId, std::uint32_t>
       output_of_;  // An unpaired one that is the copy's buffer on every path.

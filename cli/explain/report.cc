@@ -70,7 +70,7 @@ std::optional<OptionChange> ChangeOf(const Graph& graph, const Reuse& added) {
   return OptionChange{key, whole ? value : (pair ? "|" : ",") + value, whole};
 }
 
-std::string RemedyText(const Graph& graph, const Supposition& remedy) {
+std::string ChangeText(const Graph& graph, const Supposition& remedy) {
   std::vector<std::string> parts;
   if (!remedy.edges.empty()) parts.push_back("add " + EdgesText(graph, remedy.edges));
   for (const std::uint32_t input : remedy.reuse.donated)
@@ -78,7 +78,11 @@ std::string RemedyText(const Graph& graph, const Supposition& remedy) {
   for (const auto& [input, output] : remedy.reuse.pairs) {
     parts.push_back(fmt::format("give input {} and output {} one address", input, output));
   }
-  const std::string text = fmt::format("{}", fmt::join(parts, ", and "));
+  return fmt::format("{}", fmt::join(parts, " and "));
+}
+
+std::string RemedyText(const Graph& graph, const Supposition& remedy) {
+  const std::string text = ChangeText(graph, remedy);
   const std::optional<OptionChange> change = ChangeOf(graph, remedy.reuse);
   if (!change) return text;
   if (!change->whole) return fmt::format("{}: append '{}' to {}", text, change->value, change->key);
@@ -109,6 +113,23 @@ std::string DecisionText(const Decision& decision, const Verdict& verdict, const
   return fmt::format("deletes it{}: {}", doubtful ? " all the same" : "", ReasonText(decision, graph));
 }
 
+void NoteRemedies(const ExplainedCopy& entry, const NameIndex& names, PageRow& row) {
+  const Remedies& remedies = entry.remedies;
+  for (const Supposition& remedy : remedies.proved) {
+    row.notes.push_back({row.notes.empty() ? "remedy" : "or", RemedyText(names.graph(), remedy)});
+  }
+  if (!remedies.proved.empty()) row.proposed = remedies.proved.front().edges;
+  if (remedies.gave_up) {
+    row.notes.push_back({"remedy", "none was found within the search's limits"});
+  } else if (remedies.dead_end) {
+    Counterexample failure = remedies.dead_end->failure;
+    failure.copy.clear();
+    row.notes.push_back(
+        {"no remedy", fmt::format("even if you {}, {}", ChangeText(names.graph(), remedies.dead_end->tried),
+                                  TellStory(failure, names).headline)});
+  }
+}
+
 PageRow Describe(const ExplainedCopy& entry, const NameIndex& names) {
   const Graph& graph = names.graph();
   PageRow row{.name = Printable(graph.node(entry.copy).name),
@@ -126,11 +147,7 @@ PageRow Describe(const ExplainedCopy& entry, const NameIndex& names) {
     row.story.headline = entry.status == Status::kRemovable ? "deleting it alone is proved safe"
                                                             : Printable(entry.verdict.reason);
   }
-  for (const Supposition& remedy : entry.remedies) {
-    row.notes.push_back({row.notes.empty() ? "remedy" : "or", RemedyText(graph, remedy)});
-  }
-  if (entry.gave_up) row.notes.push_back({"remedy", "none was found within the search's limits"});
-  if (!entry.remedies.empty()) row.proposed = entry.remedies.front().edges;
+  NoteRemedies(entry, names, row);
   if (!entry.excludes.empty()) {
     row.notes.push_back({"excludes", NamesText(graph, entry.excludes) + ": either can go, but not both"});
   }
@@ -175,9 +192,9 @@ Json CopyJson(const ExplainedCopy& entry, const NameIndex& names) {
                             {"excludes", NamesOf(graph, entry.excludes)}});
   SetVerdict(json, entry.verdict, names);
   Json remedies = Json::Array();
-  for (const Supposition& remedy : entry.remedies) remedies.Append(RemedyJson(graph, remedy));
+  for (const Supposition& remedy : entry.remedies.proved) remedies.Append(RemedyJson(graph, remedy));
   json.Set("remedies", std::move(remedies));
-  if (entry.gave_up) json.Set("gave_up", true);
+  if (entry.remedies.gave_up) json.Set("gave_up", true);
   Json rules = Json::Object();
   for (std::size_t k = 0; k < kRuleSets.size(); ++k) {
     rules.Set(ToString(kRuleSets.at(k)), DecisionJson(entry.decisions.at(k), graph));

@@ -74,6 +74,13 @@ TEST_F(ExplainTest, OffersNoPairThatWouldItselfBreakTheGraph) {
   EXPECT_EQ(copy.at("remedies"), json::array());
 }
 
+TEST_F(ExplainTest, SaysWhyTheObviousEdgeIsNoRemedy) {
+  EXPECT_EQ(Explain("x = Data(0); f = Relu(x); r = Abs(f); m = TensorMove(f); w = Scatter(inout m, f)").at("status"),
+            "needed");
+  EXPECT_THAT(Copyproof({"explain", "a.graph"}).out,
+              HasSubstr("even if you add the control edge 'r' → 'w', 'w' writes a buffer that it has twice"));
+}
+
 TEST_F(ExplainTest, OrdersEveryReaderButAddsNoNeedlessEdge) {
   EXPECT_THAT(Edges(R"(x = Data(0); f = Relu(x); a = Abs(f); b = Neg(f); c = Sqrt(f) after b
                        m = TensorMove(f); w = Scatter(inout m); return w)"),
