@@ -65,9 +65,9 @@ class Mutation {
         body_(graph.body_of(id_)) {}
 
   std::optional<Graph> Run() {
-    constexpr std::array kWays = {&Mutation::Grow,    &Mutation::Grow,        &Mutation::Simplify,
-                                  &Mutation::Rewire,  &Mutation::Mark,        &Mutation::Retype,
-                                  &Mutation::Reorder, &Mutation::ChangeReuse, &Mutation::Wrap};
+    constexpr std::array kWays = {
+        &Mutation::Grow,   &Mutation::Grow,    &Mutation::Simplify,    &Mutation::Rewire, &Mutation::Mark,
+        &Mutation::Retype, &Mutation::Reorder, &Mutation::ChangeReuse, &Mutation::Wrap,   &Mutation::Confuse};
     (this->*choices_.Pick(kWays))();
     return draft_.Build();
   }
@@ -136,6 +136,35 @@ class Mutation {
     if (IsWrapper(graph_.role(id_)) || node().operands.empty() || node().results.empty()) return;
     node().type =
         choices_.Pick({"TensorMove", "TensorMove", "Identity", "Reshape", "Squeeze", "Add", "Transpose"});
+  }
+
+  // What files allow and no generator would think of, and where the judges' special cases lie.
+  void Confuse() {
+    const Node& other = graph_.node(choices_.Pick(graph_.Nodes()));
+    switch (choices_.Below(7)) {
+      case 0:  // Valid only if the other node is in another body.
+        node().name = other.name;
+        return;
+      case 1:
+        for (Result& result : node().results) result.store = other.name;
+        return;
+      case 2:
+        if (node().type == "Data") node().type = "RefData";
+        return;
+      case 3:
+        node().results.resize(choices_.Below(3));
+        return;
+      case 4:
+        node().pinned = node().clobbers = true;
+        return;
+      case 5:
+        if (!node().operands.empty()) draft_.EraseOperand({id_, choices_.Below(node().operands.size())});
+        return;
+      default:
+        if (graph_.role(id_) == Role::kReturn) draft_.Remove(id_);
+        if (graph_.role(id_) == Role::kParameter || graph_.role(id_) == Role::kInput)
+          node().index = other.index;
+    }
   }
 
   void Reorder() {

@@ -10,6 +10,7 @@
 
 #include "fuzz/checks/properties.h"
 #include "fuzz/generator.h"
+#include "fuzz/mutator.h"
 #include "fuzz/reducer.h"
 #include "graph/formats/effects.h"
 #include "graph/formats/files.h"
@@ -19,13 +20,14 @@
 namespace copyproof::checks {
 namespace {
 
-constexpr std::array<Check, 14> kChecks = {{
+constexpr std::array<Check, 15> kChecks = {{
     {"deletions", "judges", JudgesAgreeOnEachDeletion},
     {"edits", "judges", JudgesAgreeOnArbitraryEdits},
     {"steps", "session", JudgesAgreeThroughoutASession},
     {"races", "session", JudgesAgreeOnRaces},
     {"spelling", "invariance", SpellingChangesNoVerdict},
     {"memo", "invariance", MemoChangesNoVerdict},
+    {"budget", "invariance", BudgetChangesNoVerdict},
     {"basic", "pass", BasicIsSound},
     {"ge", "pass", JudgesAgreeOnGe},
     {"symbols", "pass", SymbolTableFollowsDeletions},
@@ -106,7 +108,12 @@ Graph ArbitrarySample(Choices& choices) {
   Profile profile{.racy = choices.Percent(35)};
   if (choices.Percent(8)) profile.features.insert(Feature::kBeyondModel);
   const std::uint64_t seed = choices.Seed();
-  return WithSeed(Generate(choices, profile), seed);
+  Graph graph = Generate(choices, profile);
+  for (std::uint32_t mutations = choices.Percent(35) ? choices.Between(1, 6) : 0; mutations > 0;
+       --mutations) {
+    graph = Mutate(graph, choices);
+  }
+  return WithSeed(std::move(graph), seed);
 }
 
 Graph SampleFromBytes(std::string_view bytes) {

@@ -20,7 +20,7 @@ namespace copyproof::checks {
 inline constexpr std::string_view kSeedOption = "copyproof.seed";
 Graph WithSeed(Graph graph, std::uint64_t seed);
 
-// A small graph with a seed, from a profile that is drawn too: at times racy, at times beyond the model.
+// A small graph with a seed, from a profile that is drawn too: at times racy, mutated or beyond the model.
 Graph ArbitrarySample(Choices& choices);
 
 // The graph that these bytes spell in the notation; or else the one that they generate, taken as choices.

@@ -40,10 +40,17 @@ bool HasLoop(const Graph& graph) {
 }
 
 Prover& Harness::ProverFor(const Graph& graph, bool memo) {
-  const bool loops = HasLoop(graph);
-  ProverSettings settings = {.memo = memo};
-  if (loops) settings.budget = kBudgetWithLoops;
-  return provers_.try_emplace({loops, memo}, std::move(settings)).first->second;
+  return ProverWith(HasLoop(graph) ? kBudgetWithLoops : ProverSettings().budget, memo);
+}
+
+Prover& Harness::ProverWith(std::uint64_t budget, bool memo) {
+  ProverSettings settings = {.budget = budget, .memo = memo};
+  // Printing is slow, so only the provers that are slow anyway do it.
+  if (!memo)
+    settings.on_query = [](std::string_view script) {
+      Require(script.find("(check-sat") != script.npos, "malformed-query", script);
+    };
+  return provers_.try_emplace({budget, memo}, std::move(settings)).first->second;
 }
 
 void Harness::Count(std::string_view key) { ++tally_[std::string(key)]; }

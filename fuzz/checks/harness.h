@@ -38,6 +38,7 @@ class Harness {
   static constexpr std::uint64_t kBudgetWithLoops = 300000;
 
   Prover& ProverFor(const Graph& graph, bool memo = true);
+  Prover& ProverWith(std::uint64_t budget, bool memo);
   void ReplaceProvers() {
     provers_.clear();
   }  // After an exception, which may have left one half-way through a query.
@@ -49,7 +50,7 @@ class Harness {
   void Confirm(const Verdict& verdict, const Graph& before, const Graph& after);
 
  private:
-  std::map<std::pair<bool, bool>, Prover> provers_;
+  std::map<std::pair<std::uint64_t, bool>, Prover> provers_;
   Tally tally_;
 };
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <string>
 #include <vector>
 
@@ -22,8 +23,8 @@ bool Contradict(const Verdict& a, const Verdict& b) {
 
 Graph Without(const Graph& graph, NodeId copy) { return AfterDeletion(graph, PlanDeletion(graph, copy)); }
 
-Verdict Verify(const Graph& before, const Graph& after, Harness& harness) {
-  Expected<Verdict> verdict = harness.ProverFor(before).Verify(before, after);
+Verdict Verify(Prover& prover, const Graph& before, const Graph& after) {
+  Expected<Verdict> verdict = prover.Verify(before, after);
   if (!verdict) throw Failure{"incomparable", verdict.error().message + "\n" + PrintNotation(after)};
   return *std::move(verdict);
 }
@@ -90,9 +91,9 @@ void JudgesAgreeOnEachDeletion(const Graph& graph, Choices& /*choices*/, Harness
 
 void JudgesAgreeOnArbitraryEdits(const Graph& graph, Choices& choices, Harness& harness) {
   const Graph edited = EditArbitrarily(graph, choices);
-  harness.Confirm(Verify(graph, edited, harness), graph, edited);
+  harness.Confirm(Verify(harness.ProverFor(graph), graph, edited), graph, edited);
   // Backwards, deletions are insertions, of copies that may be protected or store into a variable.
-  if (choices.Percent(30)) harness.Confirm(Verify(edited, graph, harness), edited, graph);
+  if (choices.Percent(30)) harness.Confirm(Verify(harness.ProverFor(edited), edited, graph), edited, graph);
 }
 
 // A session keeps its analyses across steps and questions. Each answer is held against an interpreter that
@@ -115,7 +116,7 @@ void JudgesAgreeThroughoutASession(const Graph& original, Choices& choices, Harn
       std::erase(copies, copy);
     }
   }
-  harness.Confirm(Verify(original, graph, harness), original, graph);
+  harness.Confirm(Verify(harness.ProverFor(original), original, graph), original, graph);
 }
 
 void JudgesAgreeOnRaces(const Graph& graph, Choices& /*choices*/, Harness& harness) {
@@ -154,6 +155,15 @@ void MemoChangesNoVerdict(const Graph& graph, Choices& choices, Harness& harness
       Require(!Contradict(verdict, with.Judge(deletion)), "verdict-changed", graph.node(copy).name);
     }
   }
+}
+
+// A search that is cut short at any point must end in `unknown`, not in a guess.
+void BudgetChangesNoVerdict(const Graph& graph, Choices& choices, Harness& harness) {
+  const Graph edited = EditArbitrarily(graph, choices);
+  Prover& prover = harness.ProverWith(choices.Pick(std::array{1, 100, 1000, 3000, 10000}), /*memo=*/false);
+  const Verdict verdict = Verify(prover, graph, edited);
+  if (verdict.outcome != Outcome::kUnknown) return harness.Confirm(verdict, graph, edited);
+  Require(!verdict.reason.empty(), "malformed-verdict");
 }
 
 }  // namespace copyproof::checks

@@ -15,6 +15,7 @@ void JudgesAgreeThroughoutASession(const Graph& graph, Choices& choices, Harness
 void JudgesAgreeOnRaces(const Graph& graph, Choices& choices, Harness& harness);
 void SpellingChangesNoVerdict(const Graph& graph, Choices& choices, Harness& harness);
 void MemoChangesNoVerdict(const Graph& graph, Choices& choices, Harness& harness);
+void BudgetChangesNoVerdict(const Graph& graph, Choices& choices, Harness& harness);
 
 // The pass (pass_properties.cc).
 void BasicIsSound(const Graph& graph, Choices& choices, Harness& harness);
