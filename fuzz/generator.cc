@@ -22,6 +22,13 @@ void AddInputs(Draft& draft, std::uint32_t inputs, Choices& choices, const Mix& 
 }
 
 // Inputs have the ids below `inputs`.
+NodeId CopiedFrom(const Draft& draft, Port port) {
+  while (port.connected() && draft.items[port.node].node.type == kTensorMove) {
+    port = draft.items[port.node].sources[0];
+  }
+  return port.node;
+}
+
 void AddFinalAssigns(Draft& draft, std::uint32_t inputs, Grower& grower, Choices& choices) {
   std::vector<NodeId> targets(inputs);
   for (NodeId id = 0; id < inputs; ++id) targets[id] = id;
@@ -29,7 +36,10 @@ void AddFinalAssigns(Draft& draft, std::uint32_t inputs, Grower& grower, Choices
   targets.resize(choices.Between(1, inputs));
   std::vector<NodeId> after = grower.Sinks();
   for (const NodeId target : targets) {
-    const NodeId id = draft.Add(kRoot, "w", "Assign", {{target, 0}, grower.PickResults(1)[0]});
+    const Port value = grower.PickResults(1)[0];
+    // An input that gets its own contents back is not mutated, and no compiler writes that assignment.
+    if (CopiedFrom(draft, value) == target) continue;
+    const NodeId id = draft.Add(kRoot, "w", "Assign", {{target, 0}, value});
     draft.items[id].node.results[0].alias = 0;
     draft.items[id].after = std::exchange(after, {id});
   }

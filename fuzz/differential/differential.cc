@@ -32,7 +32,7 @@ class Job {
       : shared_(shared), settings_(shared.settings), subject_(subject()), prover_(settings_.prover) {}
 
   Expected<void> Run() {
-    while (!stopped() && TimeLeft() > Seconds(0)) {
+    while (!over()) {
       const std::uint64_t index = shared_.next_index++;
       if (index >= settings_.count) break;
       auto specimen = settings_.specimens(index);
@@ -48,6 +48,7 @@ class Job {
 
  private:
   bool stopped() const { return shared_.stop.stop_requested(); }
+  bool over() const { return stopped() || TimeLeft() == Seconds(0); }
   Seconds TimeLeft() const {
     return std::max<Seconds>(settings_.duration - (Clock::now() - shared_.start), Seconds(0));
   }
@@ -70,7 +71,7 @@ class Job {
     const std::string first_signature = trial->signature;
     Finding finding = {specimen.origin, std::move(specimen.document), *std::move(trial)};
     if (settings_.reduction_limit > Seconds(0)) Shrink(finding);
-    return shared_.ledger.Settle(first_signature, std::move(finding));
+    return shared_.ledger.Settle(first_signature, std::move(finding), over());
   }
 
   // Makes `graph` the finding's, if the pass fails on it in the same way. An error here will be met again.
@@ -100,7 +101,7 @@ class Job {
       return;
     }
     const auto keep_going = [&](std::size_t) {
-      if (stopped() || Clock::now() - start > allowed || shared_.ledger.IsSettled(best.trial.signature)) {
+      if (stopped() || Clock::now() - start > allowed || shared_.ledger.IsSettled(best.trial, over())) {
         best.reduction = Reduction::kCutShort;
       }
       return best.reduction == Reduction::kMinimal;

@@ -50,17 +50,18 @@ bool Ledger::IsKnownOrSmall(const std::string& signature) const {
          (found != report_.findings.end() && Size(found->second) <= kSmallEnough);
 }
 
-bool Ledger::IsSettled(const std::string& signature) {
+bool Ledger::IsSettled(const Trial& trial, bool run_is_over) {
   const std::lock_guard lock(mutex_);
-  return IsKnownOrSmall(signature);
+  return IsKnownOrSmall(trial.signature) || (run_is_over && ReportedPart(trial));
 }
 
-Expected<void> Ledger::Settle(const std::string& first_signature, Finding finding) {
+Expected<void> Ledger::Settle(const std::string& first_signature, Finding finding, bool run_is_over) {
   const std::lock_guard lock(mutex_);
-  const std::string signature = finding.trial.signature;
+  const auto part = run_is_over ? ReportedPart(finding.trial) : std::nullopt;
+  const std::string signature = part.value_or(finding.trial.signature);
   sightings_[first_signature].reduces_to = signature;
   ++report_.hits[signature];
-  if (settings_.known.contains(signature)) return {};
+  if (part || settings_.known.contains(signature)) return {};
   const auto earlier = report_.findings.find(signature);
   if (earlier != report_.findings.end() &&
       (Size(earlier->second) <= Size(finding) || IsKnownOrSmall(signature))) {
@@ -76,20 +77,18 @@ Expected<void> Ledger::Announce(const Finding& finding) const {
 }
 
 // If the pass fails on a view alone, its failing on a view in a loop is no news.
-bool Ledger::FoldIntoPart(const Finding& finding) {
-  if (finding.reduction != Reduction::kMinimal) return false;
-  for (const std::string& part : PartialSignatures(finding.trial)) {
-    if (!settings_.known.contains(part) && !report_.findings.contains(part)) continue;
-    report_.hits[part] += report_.hits.extract(finding.trial.signature).mapped();
-    return true;
+std::optional<std::string> Ledger::ReportedPart(const Trial& trial) const {
+  for (const std::string& part : PartialSignatures(trial)) {
+    if (settings_.known.contains(part) || report_.findings.contains(part)) return part;
   }
-  return false;
+  return std::nullopt;
 }
 
 Expected<DiffReport> Ledger::Close() {
   for (auto entry = report_.findings.begin(); entry != report_.findings.end();) {
     const Finding& finding = entry->second;
-    if (FoldIntoPart(finding)) {
+    if (const auto part = ReportedPart(finding.trial); part && finding.reduction == Reduction::kMinimal) {
+      report_.hits[*part] += report_.hits.extract(entry->first).mapped();
       entry = report_.findings.erase(entry);
       continue;
     }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,11 +20,12 @@ class Ledger {
   // Counts a graph. If it says so, the trial is to be reduced and then handed to `Settle`.
   bool Enter(const Specimen& specimen, const Trial& trial, const std::vector<std::string>& missed);
 
-  // Whether nothing is to be gained by reducing a graph with this signature.
-  bool IsSettled(const std::string& signature);
+  // Whether nothing is to be gained by reducing the trial's graph. Once the run is over, the mere chance that
+  // it hides a fault other than a reported one is not enough.
+  bool IsSettled(const Trial& trial, bool run_is_over);
 
   // `first_signature` is the one that the finding had before it was reduced.
-  Expected<void> Settle(const std::string& first_signature, Finding finding);
+  Expected<void> Settle(const std::string& first_signature, Finding finding, bool run_is_over);
 
   Expected<DiffReport> Close();  // Once the jobs have ended.
 
@@ -34,7 +36,7 @@ class Ledger {
   };
 
   bool DeservesReduction(const Trial& trial, const Sightings& sightings) const;
-  bool FoldIntoPart(const Finding& finding);
+  std::optional<std::string> ReportedPart(const Trial& trial) const;
   Expected<void> Announce(const Finding& finding) const;
   bool IsKnownOrSmall(const std::string& signature) const;
 

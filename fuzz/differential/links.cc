@@ -29,7 +29,6 @@ class Sharing {
       for (std::uint32_t k = 0; k < graph.result_count(id); ++k) {
         AddAliases({id, k});
         AddStorage({id, k}, gone);
-        if (gone) Join({id, k}, graph.source({id, k}), "");
       }
       for (std::uint32_t k = 0; k < graph.operand_count(id) && graph.clobbers(id); ++k) {
         Mark(graph.source({id, k}), "clobber");
@@ -41,9 +40,16 @@ class Sharing {
     }
   }
 
+  void Join(Port a, Port b, std::string_view link) {
+    if (!a.connected() || !b.connected()) return;
+    edges_[graph_.port_number(a)].push_back({b, link});
+    edges_[graph_.port_number(b)].push_back({a, link});
+  }
+
   Links LinksFrom(std::vector<Port> open) const {
     Links links;
     std::vector<bool> reached(edges_.size());
+    std::erase(open, Port{});
     while (!open.empty()) {
       const std::uint32_t number = graph_.port_number(open.back());
       open.pop_back();
@@ -58,12 +64,6 @@ class Sharing {
   }
 
  private:
-  void Join(Port a, Port b, std::string_view link) {
-    if (!a.connected() || !b.connected()) return;
-    edges_[graph_.port_number(a)].push_back({b, link});
-    edges_[graph_.port_number(b)].push_back({a, link});
-  }
-
   void Mark(Port port, std::string_view link) { Join(port, port, link); }
 
   void AddAliases(Port port) {
@@ -120,12 +120,27 @@ Links LinksOf(const Graph& before, const Graph& after, const Counterexample& cou
   if (!matching || obligation == Obligation::kOrder || obligation == Obligation::kProtected) return {};
   std::vector<NodeId> deleted = before.Nodes();
   std::erase_if(deleted, [&](NodeId id) { return matching->in_after[id] != kNone; });
-  std::vector<Port> blamed;
+  Sharing sharing(before, deleted);
+  std::vector<Port> sources;
+  std::vector<Port> destinations;
   for (const NodeId id : deleted) {
-    if (!counterexample.copy.empty() && before.node(id).name != counterexample.copy) continue;
-    for (std::uint32_t k = 0; k < before.result_count(id); ++k) blamed.push_back({id, k});
+    const bool blamed = counterexample.copy.empty() || before.node(id).name == counterexample.copy;
+    for (std::uint32_t k = 0; k < before.result_count(id); ++k) {
+      if (blamed) {
+        sources.push_back(before.source({id, k}));
+        destinations.push_back({id, k});
+      } else {
+        sharing.Join({id, k}, before.source({id, k}), "");
+      }
+    }
   }
-  return Sharing(before, deleted).LinksFrom(std::move(blamed));
+  // Tracing a source up through views, and following a result down through them, are separate code in any
+  // pass.
+  Links links = sharing.LinksFrom(std::move(sources));
+  if (links.erase("view") != 0) links.insert("source-view");
+  links.merge(sharing.LinksFrom(std::move(destinations)));
+  if (links.erase("view") != 0) links.insert("result-view");
+  return links;
 }
 
 }  // namespace copyproof

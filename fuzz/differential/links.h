@@ -13,7 +13,7 @@
 namespace copyproof {
 
 // The links of the blamed copy's buffers, or of all deleted copies' if no single one is to blame: string
-// literals such as "view", "call" and "paired-output". docs/differential.md lists them.
+// literals such as "source-view", "call" and "paired-output". docs/differential.md lists them.
 std::set<std::string_view> LinksOf(const Graph& before, const Graph& after,
                                    const Counterexample& counterexample);
 

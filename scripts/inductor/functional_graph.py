@@ -57,7 +57,9 @@ def parse(text: str) -> FunctionalGraph:
         else:
             raise OutsideContract(f"'{line}' has no counterpart in a functionalized graph")
     check_contract(nodes, outputs or [])
-    return FunctionalGraph(schedule(nodes), outputs)
+    ordered = schedule(nodes)
+    check_inputs_change(ordered)
+    return FunctionalGraph(ordered, outputs)
 
 
 def names_in(text: str | None) -> list[str]:
@@ -82,6 +84,17 @@ def check_contract(nodes: list[Node], outputs: list[str]) -> None:
             unassigned.remove(node.operands[0])
         else:
             raise OutsideContract(f"'{node.name}' is not the one assignment to an input")
+
+
+def check_inputs_change(ordered: list[Node]) -> None:
+    """The memory model takes every assignment for a change, and real tensors do not."""
+    copied_from: dict[str, str] = {}
+    for node in ordered:
+        origins = [copied_from.get(name, name) for name in node.operands]
+        if node.type == "TensorMove":
+            copied_from[node.name] = origins[0]
+        elif node.type == "Assign" and origins[0] == origins[1]:
+            raise OutsideContract(f"'{node.name}' gives an input its own contents")
 
 
 def schedule(nodes: list[Node]) -> list[Node]:

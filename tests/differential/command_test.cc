@@ -51,7 +51,7 @@ TEST_F(DiffCommand, SavesAWrongDeletionThatReplaysUntilItIsKnown) {
   const Ran ran = Diff(arguments);
   EXPECT_EQ(ran.status, 1);
   EXPECT_THAT(ran.printed, HasSubstr("1 graph: 1 wrong deletion; 1 new finding, 0 known"));
-  const std::string folder = "findings/through_view/";
+  const std::string folder = "findings/through_result-view/";
   EXPECT_LE(Parse(Read(folder + "before.graph")).Nodes().size(), 7);
   EXPECT_THAT(Read(folder + "after.graph"), Not(HasSubstr("TensorMove")));
   EXPECT_THAT(Read(folder + "story.txt"), HasSubstr("refuted (read)"));
@@ -59,16 +59,16 @@ TEST_F(DiffCommand, SavesAWrongDeletionThatReplaysUntilItIsKnown) {
   EXPECT_THAT(Read(folder + "finding.json"), HasSubstr("\"version\": 1"));
   EXPECT_EQ(RunProgram({Path(folder + "replay.sh")}).status, 1);
 
-  const std::string known = Write("known", "\xEF\xBB\xBF# ours\r\n\r\nthrough/view  # filed\r\n");
+  const std::string known = Write("known", "\xEF\xBB\xBF# ours\r\n\r\nthrough/result-view  # filed\r\n");
   const Ran accepted = RunProgram({Path(folder + "replay.sh"), "--known", known});
   EXPECT_EQ(accepted.status, 0);
-  EXPECT_THAT(accepted.printed, HasSubstr("known: through/view (1 graph)"));
+  EXPECT_THAT(accepted.printed, HasSubstr("known: through/result-view (1 graph)"));
 }
 
 TEST_F(DiffCommand, ReplacesAFindingButKeepsOthersFiles) {
   const Words arguments = {"--rules", "ge", Write("a.graph", kViewHidesWriter), "--findings", "deep/down"};
   Diff(arguments);
-  const std::string folder = "deep/down/through_view/";
+  const std::string folder = "deep/down/through_result-view/";
   Write(folder + "notes", "mine");
   Write(folder + "log.txt", "stale");
   EXPECT_EQ(Diff(arguments).status, 1);
@@ -100,7 +100,7 @@ TEST_F(DiffCommand, ReportsEachWayToFailAndGoesOn) {
 
 TEST_F(DiffCommand, KillsAHangWithItsChildren) {
   Write("pass.sh", R"(if grep -q Sqrt "$1"; then sleep 600 & echo $! > child; wait; fi; cp "$1" "$2")");
-  const Ran ran = Diff({"--pass", "sh pass.sh {in} {out}", "--timeout", "1.5", "--jobs", "1",
+  const Ran ran = Diff({"--pass", "sh pass.sh {in} {out}", "--timeout", "2", "--jobs", "1",
                         Write("b.graph", kHarmless), Write("a.graph", kWithSqrt)});
   EXPECT_THAT(ran.printed, HasSubstr("2 graphs: 1 proved, 1 hang"));
   EXPECT_THAT(Read("findings/hang/before.graph"), HasSubstr("Sqrt"));
@@ -153,7 +153,7 @@ TEST_F(DiffCommand, KeepsAWorkerUntilItFails) {
                          {"time.sleep(600)", "found hang", 2}}) {
     Write("starts", "");
     const Ran ran =
-        Diff({"--worker", "python3 worker.py " + ShellQuoted(failure), "--jobs", "1", "--timeout", "1.5",
+        Diff({"--worker", "python3 worker.py " + ShellQuoted(failure), "--jobs", "1", "--timeout", "2",
               "--reduce-seconds", "0", "--no-save", harmless, Write("a.graph", kWithSqrt), harmless});
     EXPECT_THAT(ran.printed,
                 AllOf(HasSubstr(printed), HasSubstr("3 graphs: 2 proved"), HasSubstr("2  too-hard")));
@@ -184,17 +184,38 @@ TEST_F(DiffCommand, RefusesBadUsage) {
   }
 }
 
+TEST_F(DiffCommand, KnowsEachWrongDeletionInTheCatalogueOfGe) {
+  Words arguments = {"--rules", "ge", "--known", COPYPROOF_SOURCE_DIR "/corpus/known/ge.txt"};
+  std::size_t cases = 0;
+  for (const auto& entry : fs::directory_iterator(COPYPROOF_SOURCE_DIR "/corpus/cases/ge")) {
+    arguments.push_back(entry.path());
+    ++cases;
+  }
+  const Ran ran = Diff(arguments);
+  EXPECT_EQ(ran.status, 0);
+  EXPECT_THAT(ran.printed, HasSubstr(fmt::format("{0} graphs: {0} wrong deletions; 0 new findings", cases)));
+}
+
+TEST_F(DiffCommand, FindsSixCausesInGeFromNothing) {
+  EXPECT_EQ(Diff({"--rules", "ge", "--count", "500", "--jobs", "1"}).status, 1);
+  std::size_t small_findings = 0;
+  for (const auto& entry : fs::directory_iterator(Path("findings"))) {
+    small_findings += Parse(ReadWholeFile(entry.path() / "before.graph").value()).Nodes().size() <= 8 ? 1 : 0;
+  }
+  EXPECT_GE(small_findings, 6);
+}
+
 TEST_F(DiffCommand, FindsInductorsWrongResultAndRealTensorsConfirmIt) {
   const std::string worker = COPYPROOF_SOURCE_DIR "/scripts/inductor/worker";
   if (const Ran check = RunProgram({worker, "check"}); check.status != 0) GTEST_SKIP() << check.printed;
   const Ran ran =
-      Diff({"--worker", ShellQuoted(worker), "--profile", "functional", "--count", "300", "--jobs", "1"});
+      Diff({"--worker", ShellQuoted(worker), "--profile", "functional", "--count", "1000", "--jobs", "1"});
   EXPECT_EQ(ran.status, 1);
   EXPECT_THAT(ran.printed, Not(HasSubstr("skipped")));
   const Ran confirmed =
-      RunProgram({worker, "confirm", Path("findings/state_writer"), Write("a.graph", kHarmless)});
+      RunProgram({worker, "confirm", Path("findings/read_writer"), Write("a.graph", kHarmless)});
   EXPECT_THAT(confirmed.printed,
-              AllOf(HasSubstr("state_writer: confirmed"), HasSubstr("ends with other values"),
+              AllOf(HasSubstr("read_writer: confirmed"), HasSubstr("ends with other values"),
                     HasSubstr("a.graph: not confirmed")));
 }
 

@@ -75,7 +75,7 @@ TEST(Differential, NamesOnlyTheLinksThatTheFaultNeeds) {
       "x = Data(0); c = PartitionedCall(x) { a = Data(0); return a }\n"
       "v = Squeeze(c); m = TensorMove(v); return m");
   EXPECT_THAT(RunDifferential(RuleSetSubject(RuleSet::kGe), settings)->hits,
-              ElementsAre(Key("through/view")));
+              ElementsAre(Key("through/source-view")));
   EXPECT_THAT(RunDifferential(InProcess(DeleteEveryCopy), settings)->hits,
               ElementsAre(Key("output-alias/input")));
 }

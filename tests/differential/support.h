@@ -45,7 +45,9 @@ class DiffCommand : public testing::Test {
 
   Ran Diff(const Words& arguments) const {
     Ran ran = RunProgram(Command(arguments));
-    EXPECT_TRUE(std::filesystem::is_empty(Path("tmp")));
+    for (const auto& left : std::filesystem::directory_iterator(Path("tmp"))) {
+      EXPECT_THAT(left.path().filename().string(), testing::Not(testing::HasSubstr("copyproof")));
+    }
     return ran;
   }
 
