@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -80,6 +81,7 @@ BeyondModel::BeyondModel(const Graph& graph)
     if (unbound && graph.result_count(id) > 0 && !graph.uses({id, 0}).empty())
       nodes_[graph.wrapper_of(id)] = nodes_[id];
   }
+  MarkStrayStores(graph);
   // A wrapper's id is below those of the nodes in its bodies.
   for (const NodeId id : graph.Nodes()) {
     if (nodes_[id] == kNone && graph.body_of(id) != kRoot) nodes_[id] = nodes_[graph.wrapper_of(id)];
@@ -140,6 +142,39 @@ void BeyondModel::MarkDataflowControl(const Graph& graph) {
 const std::string* BeyondModel::Spread(const Graph& graph, ControlEdge edge) const {
   const bool spreads = !runs_conditionally_.empty() && runs_conditionally_[edge.from];
   return spreads && edge.to != graph.return_node(kRoot) ? OfNode(edge.from) : nullptr;
+}
+
+// The model knows stores by operators and copies, into variables and the root's inputs. Any other store marks
+// all that goes by its name, and all that is stored under it.
+void BeyondModel::MarkStrayStores(const Graph& graph) {
+  std::map<std::string_view, std::uint32_t> causes;
+  std::set<std::pair<BodyId, std::string_view>> stores;
+  const auto stray = [&](std::string_view name, NodeId id, std::string_view what) {
+    causes.emplace(name, AddCause(fmt::format("{} '{}' {}", graph.node(id).type, graph.node(id).name, what)));
+  };
+  for (const NodeId id : graph.Nodes()) {
+    for (const Result& result : graph.node(id).results) {
+      if (result.store.empty()) continue;
+      stores.emplace(graph.body_of(id), result.store);
+      if (IsWrapper(graph.role(id)))
+        stray(result.store, id, "has bodies, and a result that is stored into a variable");
+    }
+  }
+  if (stores.empty()) return;
+  for (const NodeId id : graph.Nodes()) {
+    const std::string& name = graph.node(id).name;
+    const bool data = graph.body_of(id) != kRoot && graph.node(id).type == "RefData";
+    if (data && stores.contains({graph.body_of(id), name}))
+      stray(name, id, "is in a body, and is stored into");
+  }
+  if (causes.empty()) return;
+  for (const NodeId id : graph.Nodes()) {
+    const auto mark = [&](std::string_view name) {
+      if (const auto found = causes.find(name); found != causes.end()) nodes_[id] = found->second;
+    };
+    mark(graph.node(id).name);
+    for (const Result& result : graph.node(id).results) mark(result.store);
+  }
 }
 
 void BeyondModel::MarkOverlappingPairs(const Graph& graph) {

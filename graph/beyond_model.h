@@ -35,6 +35,7 @@ class BeyondModel {
   const std::string* Cause(std::uint32_t index) const { return index == kNone ? nullptr : &causes_[index]; }
   std::uint32_t AddCause(std::string cause);
   void MarkDataflowControl(const Graph& graph);
+  void MarkStrayStores(const Graph& graph);
   void MarkOverlappingPairs(const Graph& graph);
 
   std::vector<std::string> causes_;

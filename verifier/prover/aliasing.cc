@@ -10,6 +10,20 @@ Named InputBuffer(const Graph& graph, NodeId input) {
 
 }  // namespace
 
+Port AliasOrigin(const Graph& graph, Use use) {
+  Port port = graph.source(use);
+  constexpr int kMostSteps =
+      64;  // Keeps a long chain, or a cycle through a Merge, from being walked for each copy.
+  for (int step = 0; step < kMostSteps && port.connected() && graph.aliased_operand(port) != kNone; ++step) {
+    port = graph.source({port.node, graph.aliased_operand(port)});
+  }
+  return port;
+}
+
+bool IsSlot(const Graph& graph, Port port, std::uint32_t slot) {
+  return port.connected() && graph.role(port.node) == Role::kParameter && graph.node(port.node).index == slot;
+}
+
 std::optional<Named> NamedBuffer(const Graph& graph, Port port) {
   const Role role = graph.role(port.node);
   if (role == Role::kInput) return InputBuffer(graph, port.node);

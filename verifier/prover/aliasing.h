@@ -28,6 +28,12 @@ void ForEachAliasedUse(const Graph& graph, Port port, Visit visit) {
   }
 }
 
+// A port whose buffer the operand is on every path: its source, followed up through views and in-place
+// results for a good way.
+Port AliasOrigin(const Graph& graph, Use use);
+// Whether the port is its body's Data for the wrapper's operand `slot`.
+bool IsSlot(const Graph& graph, Port port, std::uint32_t slot);
+
 // A buffer that outlives the run.
 struct Named {
   enum class Kind : std::uint8_t { kInput, kVariable, kOfNode } kind;

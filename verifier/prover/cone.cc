@@ -34,9 +34,9 @@ void Cone::TouchUsers(VertexId id) {
   const Graph& graph = analysis_.graph;
   const Flow::Vertex& vertex = analysis_.flow.vertex(id);
   for (const std::uint32_t output : analysis_.flow.outputs()[id]) outputs_.insert(output);
-  if (vertex.named() || !graph.contains(vertex.port.node)) return;
+  if (vertex.port.node == kNone || !graph.contains(vertex.port.node)) return;
   Touch(vertex.port.node);
-  if (vertex.kind == Flow::Kind::kOperand) return;
+  if (vertex.kind == Flow::Kind::kOperand || vertex.named()) return;
   for (const Use use : graph.uses(vertex.port)) Touch(use.node);
 }
 
@@ -202,6 +202,9 @@ class Cutter {
     Node node = graph_.node(id);
     // Here the root's NetOutput only carries order. Another node gets its outputs.
     if (id == graph_.return_node(kRoot)) node = {.name = std::string(1, '\0'), .type = "NoOp"};
+    // Data of the top body turns into an input, whose name would capture the stores into a variable of that
+    // name.
+    if (graph_.role(id) == Role::kParameter && graph_.body_of(id) == cone_.top_) node.name.insert(0, 1, '\0');
     if (IsStub(id))
       node = {.name = node.name,
               .type = "(" + node.type + ")",

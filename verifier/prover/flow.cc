@@ -3,22 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "graph/traversal.h"
-
 namespace copyproof::prover {
-namespace {
-
-// Whether a loop's body returns slot `slot` itself on every path, so that nothing is copied back.
-bool PassesThrough(const Graph& graph, Use returned, std::uint32_t slot) {
-  Port port = graph.source(returned);
-  // Only a Merge can lead the walk round a cycle.
-  while (port.connected() && graph.aliased_operand(port) != kNone && !IsMerge(graph.node(port.node))) {
-    port = graph.source({port.node, graph.aliased_operand(port)});
-  }
-  return port.connected() && graph.role(port.node) == Role::kParameter && graph.node(port.node).index == slot;
-}
-
-}  // namespace
 
 Flow::Flow(const Graph& graph, const Order& order, const BeyondModel& beyond)
     : graph_(graph), order_(order), paired_inputs_(PairedInputs(graph)), active_(order.size()) {
@@ -66,8 +51,11 @@ void Flow::AddVertices() {
       vertices_[of(port)] = {.kind = IsFresh(graph_, port) ? Kind::kFresh : Kind::kResult, .port = port};
       if (const auto buffer = NamedBuffer(graph_, port)) NamedVertex(*buffer);
     }
-    // An input with no result can still be paired.
-    if (graph_.role(id) == Role::kInput) NamedVertex(*NamedBuffer(graph_, {id, 0}));
+    // An input with no result can still be paired, or stored into.
+    if (graph_.role(id) == Role::kInput) {
+      const VertexId input = NamedVertex(*NamedBuffer(graph_, {id, 0}));
+      vertices_[input].port.node = id;
+    }
     for (std::uint32_t k = 0; k < graph_.operand_count(id); ++k) {
       const Port source = graph_.source({id, k});
       use_vertices_[graph_.use_number({id, k})] =
@@ -115,7 +103,7 @@ void Flow::AddLoopAccesses(NodeId loop) {
   }
   for (std::uint32_t k = 0; k < graph_.operand_count(loop); ++k) {
     const Use returned = graph_.returned(body, k);
-    const bool copied = returned.node != kNone && !PassesThrough(graph_, returned, k);
+    const bool copied = returned.node != kNone && !IsSlot(graph_, AliasOrigin(graph_, returned), k);
     Touch(of(Use{loop, k}), {order_.copy_back(loop), body, copied});
     if (!copied) continue;
     Touch(of(returned), {order_.copy_back(loop), body, false});
@@ -174,10 +162,16 @@ void Flow::Tie(VertexId a, VertexId b) {
   ties_.Add(b, a);
 }
 
+void Flow::LinkWritten(VertexId from, VertexId to) {
+  written_targets_.Add(from, to);
+  changes_.tails.push_back(from);
+  changes_.tails_of_writes.push_back(from);
+}
+
 void Flow::Link(VertexId from, VertexId to) {
   sources_.Add(to, from);
   targets_.Add(from, to);
-  if (vertices_[to].written) written_targets_.Add(from, to);
+  if (vertices_[to].written) LinkWritten(from, to);
   changes_.tails.push_back(from);
   changes_.heads.push_back(to);
   Summarize(from, vertices_[to]);
@@ -196,9 +190,7 @@ void Flow::Summarize(VertexId id, const Vertex& downstream) {
       if (earlier && vertex.kind == Kind::kFresh) moved_.push_back(id);
       for (const VertexId from : sources_[id]) {
         pending.push_back(from);
-        if (!newly_written) continue;
-        written_targets_.Add(from, id);
-        changes_.tails.push_back(from);
+        if (newly_written) LinkWritten(from, id);
       }
     }
     if (pending.empty()) return;
@@ -234,6 +226,7 @@ void Flow::Place(VertexId result) {
   if (input == kNone) return;
   Link(input, result);
   Touch(input, Filling(result));
+  changes_.tails_of_writes.push_back(input);
 }
 
 Flow::Changes Flow::Merge(NodeId copy) {

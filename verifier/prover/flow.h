@@ -43,7 +43,7 @@ class Flow {
   struct Vertex {
     Kind kind = Kind::kResult;
     bool output = false;  // It feeds the root's NetOutput itself.
-    Port port;            // For kOperand, the node and the operand. Unset for a named buffer.
+    Port port;            // For kOperand, the node and the operand. For an input, one of its Data nodes.
     // Over this vertex and all that it flows to:
     bool written = false;
     std::uint32_t first_output = kNone;
@@ -55,6 +55,8 @@ class Flow {
   struct Changes {
     std::vector<VertexId> tails;
     std::vector<VertexId> heads;
+    std::vector<VertexId>
+        tails_of_writes;  // Those tails that lead to writes that they did not lead to before.
   };
 
   Flow(const Graph& graph, const Order& order, const BeyondModel& beyond);
@@ -106,6 +108,7 @@ class Flow {
   void Touch(VertexId id, Access access);
   void Tie(VertexId a, VertexId b);
   void Link(VertexId from, VertexId to);
+  void LinkWritten(VertexId from, VertexId to);
   Access Filling(VertexId result) const;
   void Detach(VertexId result);
   void Place(VertexId result);

@@ -26,7 +26,7 @@ void AddOperatorOverlaps(const Graph& graph, const Step& old_step, const Step& s
   for (const Step::Port& written : step.writes) {
     for (const auto* ports : {&step.reads, &step.writes}) {
       for (const Step::Port& other : *ports) {
-        const bool result_on_operand = written.number >= operands && other.number < operands;
+        const bool result_on_operand = (written.number < operands) != (other.number < operands);
         if (other.number == written.number || (result_on_operand && graph.elementwise(step.node))) continue;
         // A result that only the second graph has is unused, and so in a buffer of its own.
         const Buffer* old_written = FindPort(old_step, written.number);

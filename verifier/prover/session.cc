@@ -60,12 +60,21 @@ const std::string* ProofSession::State::Approximation(NodeId copy) {
   return cause;
 }
 
-bool ProofSession::State::IsHazardFree(NodeId copy, Direction direction) {
-  // A NoOp has no buffers, so its slice is empty.
-  const auto slice = graph_.role(copy) == Role::kNoOp ? prover::Slice{} : tools().slicer.Cut(copy, direction);
+bool ProofSession::State::IsHazardFree(const std::optional<prover::Slice>& slice) {
   const bool cleared = slice && prover::IsHazardFree(engine_, *slice);
   if (cleared) ++engine_.statistics.hazard_proofs;
   return cleared;
+}
+
+// Most deletions are safe without the help of their new edges, and what is learnt that way can be kept.
+bool ProofSession::State::ClearsTierOne(const Deletion& deletion) {
+  if (graph_.role(deletion.copy) == Role::kNoOp) return IsHazardFree(prover::Slice{});  // It has no buffers.
+  if (IsHazardFree(tools().slicer.Cut(deletion.copy, Direction::kDeletion))) return true;
+  if (deletion.edges.empty()) return false;
+  const std::vector<EventEdge> added = AddToOrder(deletion.edges);
+  const std::optional<prover::Slice> slice = tools().slicer.CutOnTrial(deletion.copy);
+  RemoveFromOrder(added);
+  return IsHazardFree(slice);
 }
 
 // The deletion's edges are checked here, not taken on trust: they must hold all that `PlanDeletion`
@@ -140,20 +149,14 @@ std::optional<Verdict> ProofSession::State::JudgeCone(const Deletion& deletion, 
 }
 
 Verdict ProofSession::State::Decide(const Deletion& deletion, bool keeps_order, bool local) {
-  if (graph_.node(deletion.copy).pinned) return prover::Refuted(prover::Gone(graph_, deletion.copy));
+  if (graph_.role(deletion.copy) == Role::kCopy && graph_.node(deletion.copy).pinned)
+    return prover::Refuted(prover::Gone(graph_, deletion.copy));
   if (const std::string* cause = Approximation(deletion.copy)) return prover::BeyondTheModel(*cause);
   for (const ControlEdge edge : deletion.edges) {
     if (const std::string* cause = analysis().beyond.Spread(graph_, edge))
       return prover::BeyondTheModel(*cause);
   }
-  if (keeps_order) {
-    tools().upstream.BeginTrial();
-    const std::vector<EventEdge> added = AddToOrder(deletion.edges);
-    const bool cleared = IsHazardFree(deletion.copy, Direction::kDeletion);
-    RemoveFromOrder(added);
-    tools().upstream.EndTrial(added.empty());
-    if (cleared) return prover::Proved();
-  }
+  if (keeps_order && ClearsTierOne(deletion)) return prover::Proved();
   if (std::optional<Verdict> verdict = JudgeCone(deletion, keeps_order)) return *std::move(verdict);
   if (local) return prover::Unknown("the copy's own buffers do not settle it");
   const Graph after = After(graph_, deletion);
@@ -178,7 +181,7 @@ Verdict ProofSession::State::Judge(const Deletion& deletion, Mode mode) {
   }
   if (plain) {
     AddToOrder(deletion.edges);
-    tools().upstream.Follow(analysis().flow.Merge(copy));
+    tools().slicer.Merge(copy);
   } else {
     tools_.reset();
   }
@@ -186,8 +189,9 @@ Verdict ProofSession::State::Judge(const Deletion& deletion, Mode mode) {
 }
 
 bool ProofSession::State::ClearInsertion(NodeId copy) {
-  if (Approximation(copy) != nullptr || !IsHazardFree(copy, Direction::kInsertion)) return false;
-  tools().upstream.Follow(analysis().flow.Merge(copy));
+  if (Approximation(copy) != nullptr || !IsHazardFree(tools().slicer.Cut(copy, Direction::kInsertion)))
+    return false;
+  tools().slicer.Merge(copy);
   return true;
 }
 

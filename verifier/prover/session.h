@@ -10,7 +10,6 @@
 #include "verifier/prover/cone.h"
 #include "verifier/prover/engine.h"
 #include "verifier/prover/slicer.h"
-#include "verifier/prover/upstream.h"
 
 namespace copyproof {
 
@@ -35,15 +34,15 @@ class ProofSession::State {
 
  private:
   struct Tools {
-    explicit Tools(const Graph& graph) : analysis(graph), upstream(analysis), slicer(analysis, upstream) {}
+    explicit Tools(const Graph& graph) : analysis(graph), slicer(analysis) {}
     prover::Analysis analysis;
-    prover::Upstream upstream;
     prover::Slicer slicer;
   };
 
   Tools& tools();
   const std::string* Approximation(NodeId copy);
-  bool IsHazardFree(NodeId copy, prover::Direction direction);
+  bool IsHazardFree(const std::optional<prover::Slice>& slice);
+  bool ClearsTierOne(const Deletion& deletion);
   std::vector<prover::EventEdge> AddToOrder(const std::vector<ControlEdge>& edges);
   void RemoveFromOrder(const std::vector<prover::EventEdge>& edges);
   bool KeepsOrder(const Deletion& deletion) const;

@@ -135,7 +135,7 @@ void Upstream::Settle(VertexId id, bool writes_only) {
   const bool blocked = flow_.sources().size(id) > 0 && FindBlocker(id, writes_only, visited);
   cache.answers[id] = blocked ? Answer::kUnsettled : Answer::kSettled;
   if (blocked) return;
-  trial_.push_back(id);
+  settled_.push_back(id);
   for (const VertexId watched : visited) cache.watchers.Add(watched, id);
 }
 
@@ -168,10 +168,9 @@ void Upstream::Follow(const Flow::Changes& changes) {
   }
 }
 
-void Upstream::EndTrial(bool edges_stay) {
-  if (edges_stay) return;
-  for (const VertexId id : trial_) {
-    for (Cache& cache : caches_) Forget(cache, id, true);
+void Upstream::ForgetSince(std::size_t count) {
+  for (; settled_.size() > count; settled_.pop_back()) {
+    for (Cache& cache : caches_) Forget(cache, settled_.back(), true);
   }
 }
 

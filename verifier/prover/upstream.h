@@ -32,9 +32,9 @@ class Upstream {
 
   void Follow(const Flow::Changes& changes);
 
-  // Answers found since `BeginTrial` may rest on edges that are on trial. `EndTrial(false)` forgets them.
-  void BeginTrial() { trial_.clear(); }
-  void EndTrial(bool edges_stay);
+  // For when edges are taken out of the order: forgets the answers found since `count` was taken.
+  void ForgetSince(std::size_t count);
+  std::size_t count() const { return settled_.size(); }
 
  private:
   enum class Answer : std::uint8_t { kUnknown, kSettled, kUnsettled };
@@ -53,7 +53,7 @@ class Upstream {
   const Flow& flow_;
   std::vector<Roots> roots_;
   std::array<Cache, 2> caches_;
-  std::vector<VertexId> trial_;
+  std::vector<VertexId> settled_;
   Marks seen_;
   Marks above_;
 };
