@@ -27,3 +27,4 @@ target_compile_definitions(differential_tests PRIVATE COPYPROOF_BINARY="$<TARGET
 copyproof_tests(fuzz copyproof::fuzz)
 find_package(rapidcheck REQUIRED)
 copyproof_tests(properties copyproof::fuzz rapidcheck)
+add_subdirectory(benchmarks)

@@ -28,6 +28,10 @@ class Aliases {
   // the anchors of which `skip` is true, and what lies above them.
   template <typename Visit, typename Skip>
   bool AnyOrigin(Port port, Visit visit, Skip skip);
+  template <typename Visit>
+  bool AnyOrigin(Port port, Visit visit) {
+    return AnyOrigin(port, visit, [](Port) { return false; });
+  }
 
   // The lasting buffer that an origin stands for, is stored into, or is placed in. kNone: a fresh buffer.
   std::uint32_t HomeOf(Port origin) const { return HomeIfFirstOutput(origin, first_output(origin)); }

@@ -13,12 +13,14 @@ bool IsNew(const Meeting& meeting) { return meeting.shared_after && !meeting.sha
 
 }  // namespace
 
-PairTest::PairTest(Analysis& analysis, Liveness& liveness, Merger& merger, EdgePlan* edges)
+PairTest::PairTest(Analysis& analysis, Exemptions& exemptions, Merger& merger, CopyRuns copy_runs,
+                   EdgePlan* edges)
     : analysis_(analysis),
       graph_(analysis.graph),
       order_(analysis.order),
-      liveness_(liveness),
+      exemptions_(exemptions),
       merger_(merger),
+      copy_runs_(copy_runs),
       edges_(edges) {}
 
 std::optional<Conflict> PairTest::Check(const Access& a, const Access& b) {
@@ -42,17 +44,22 @@ std::optional<Conflict> PairTest::CheckOutput(const Access& output, const Access
   return Conflict{Conflict::Kind::kOutputAlias, output, other};
 }
 
+bool PairTest::MayShare(const Access& a, const Access& b) {
+  return merger_.OnSomePath(a, b, kNone, [](const Meeting&) { return true; });
+}
+
 bool PairTest::Overlaps(const Access& write, const Access& other) {
   if (write == other) return false;
   const Role role = graph_.role(write.node);
-  // Which of its tensors a copy of several moves first is not defined.
-  if (role == Role::kCopy)
-    return graph_.operand_count(write.node) > 1 && merger_.SharingChanges(write, other);
+  if (role == Role::kCopy) {
+    if (other.writes()) return merger_.SharingChanges(write, other);
+    return other.index == write.index && ChangesWinningResult(other, write);
+  }
   if (role == Role::kLoop) {
     if (other.kind == Kind::kCopyRead) return other.index == write.index && ChangesWinningSlot(other, write);
     const auto copies = [&](const Access& slot) {
       return slot.writes() &&
-             !(slot.partner.connected() && merger_.AlwaysSharedAfter(slot.port, slot.partner));
+             !(slot.partner.connected() && merger_.AlwaysShared(slot.port, slot.partner, Side::kAfter));
     };
     if (!other.writes() && !copies(write)) return false;
   } else if ((write.kind == Kind::kWrite) != (other.kind == Kind::kWrite) && graph_.elementwise(write.node)) {
@@ -67,19 +74,26 @@ bool PairTest::ChangesWinningSlot(const Access& read, const Access& write) {
   if (!merger_.SharingChanges(read, write)) return false;
   const bool joins =
       merger_.OnSomePath(read, write, kNone, [](const Meeting& meeting) { return !meeting.shared_after; });
-  const auto may_share = [&](const Access& a, const Access& b) {
-    return merger_.OnSomePath(a, b, kNone, [](const Meeting&) { return true; });
-  };
   for (std::uint32_t k = 0; k < graph_.operand_count(write.node); ++k) {
     const Access slot{Kind::kHold, write.event, write.node, k, graph_.source({write.node, k})};
-    if (k == write.index || !slot.port.connected() || !may_share(write, slot)) continue;
+    if (k == write.index || !slot.port.connected() || !MayShare(write, slot)) continue;
     if (joins) return true;
     const Use returned = analysis_.aliases.CopiedBack({write.node, k});
     if (returned.node == kNone) continue;
     const Access rival{Kind::kCopyRead, write.event, write.node, k, graph_.source(returned)};
     if (!rival.port.connected()) return true;
-    const bool wins_anyway = k > write.index && !may_share(rival, slot);
-    if (!wins_anyway && !merger_.AlwaysSharedBefore(rival.port, read.port)) return true;
+    const bool wins_anyway = k > write.index && !MayShare(rival, slot);
+    if (!wins_anyway && !merger_.AlwaysShared(rival.port, read.port, Side::kBefore)) return true;
+  }
+  return false;
+}
+
+// The same contest, between the results of a copy of several tensors.
+bool PairTest::ChangesWinningResult(const Access& read, const Access& write) {
+  for (std::uint32_t k = 0; k < graph_.result_count(write.node); ++k) {
+    if (k != write.index && MayShare(write, WriteOf(graph_, {write.node, k}))) {
+      return merger_.SharingChanges(read, write);
+    }
   }
   return false;
 }
@@ -91,7 +105,7 @@ std::optional<Conflict> PairTest::CheckContents(const Access& write, const Acces
     if (source_renewed_ && order_.InWrapper(merger_.copy(), loop)) break;
     if (auto conflict = CheckTrips(write, read, loop)) return conflict;
   }
-  if (order_.NotAfter(read.event, write.event)) return std::nullopt;
+  if (read.event == write.event || Before(read.event, write.event)) return std::nullopt;
   if (source_renewed_ && order_.Before(order_.ExitOf(own_loop), read.event)) return std::nullopt;
   std::optional<Conflict> conflict = CheckTrips(write, read, kNone);
   if (conflict && edges_ != nullptr && edges_->OrderBefore(read, write)) return std::nullopt;
@@ -102,28 +116,21 @@ std::optional<Conflict> PairTest::CheckContents(const Access& write, const Acces
 std::optional<Conflict> PairTest::CheckTrips(const Access& write, const Access& read, NodeId loop) {
   bool lost = false;
   const bool stray = merger_.OnSomePath(write, read, loop, [&](const Meeting& meeting) {
-    if (meeting.shared_before == meeting.shared_after || CopiesOntoItself(write, meeting)) return false;
-    if (IsCovered(write, read, meeting.second, loop)) return false;
+    if (meeting.shared_before == meeting.shared_after || IsCovered(write, read, meeting.second, loop))
+      return false;
     lost = meeting.shared_before;
-    return true;
+    return !exemptions_.restoring.ChangesNothing(write, merger_, lost ? Side::kBefore : Side::kAfter);
   });
-  if (!stray || !liveness_.Matters(read)) return std::nullopt;
+  if (!stray || !exemptions_.liveness.Matters(read)) return std::nullopt;
   return Conflict{lost ? Conflict::Kind::kLostWrite : Conflict::Kind::kStrayWrite, write, read,
                   loop != kNone};
-}
-
-// In the graph in which it meets the read.
-bool PairTest::CopiesOntoItself(const Access& write, const Meeting& meeting) {
-  if (!write.partner.connected()) return false;
-  return meeting.shared_after ? merger_.AlwaysSharedAfter(write.port, write.partner)
-                              : merger_.AlwaysSharedBefore(write.port, write.partner);
 }
 
 // Whether something that writes the read's buffer in both graphs always comes after the write and before the
 // read: the origin of that buffer, or another result with the same home.
 bool PairTest::IsCovered(const Access& write, const Access& read, const Lineage& lineage, NodeId loop) {
   if (lineage.through) {
-    if (loop == kNone ? CopyCanRunBetween(write, read) : order_.InWrapper(merger_.copy(), loop)) return true;
+    if (loop == kNone ? CopyRunsBetween(write, read) : order_.InWrapper(merger_.copy(), loop)) return true;
   } else if (lineage.origin.connected() && IsWritten(graph_, lineage.origin)) {
     const NodeId origin = lineage.origin.node;
     if (loop == kNone ? order_.Before(write.event, origin) : order_.InWrapper(origin, loop)) return true;
@@ -138,14 +145,13 @@ bool PairTest::IsCovered(const Access& write, const Access& read, const Lineage&
   });
 }
 
-// The copy is in no schedule of the second graph, so we choose its place: just before its first successor.
-// The write is before that place, unless it can run after a successor that itself runs before the read.
-bool PairTest::CopyCanRunBetween(const Access& write, const Access& read) {
+// For a read of the destination. If the copy runs late, a write comes between the two only if it can follow a
+// successor that itself runs before the read.
+bool PairTest::CopyRunsBetween(const Access& write, const Access& read) {
   if (order_.Before(write.event, merger_.copy())) return true;
-  if (successors_.empty()) successors_ = order_.FirstSuccessors(merger_.copy());
-  return std::ranges::all_of(successors_, [&](Event successor) {
-    return order_.NotAfter(read.event, successor) || order_.Before(write.event, successor);
-  });
+  return copy_runs_ == CopyRuns::kLate && std::ranges::all_of(NeighboursOfCopy(), [&](Event successor) {
+           return order_.NotAfter(read.event, successor) || order_.Before(write.event, successor);
+         });
 }
 
 bool PairTest::AlwaysRunsBetween(NodeId id, const Access& write, const Access& read, NodeId loop) {
@@ -153,10 +159,28 @@ bool PairTest::AlwaysRunsBetween(NodeId id, const Access& write, const Access& r
   const bool with_write = order_.InBody(write.event, guard);
   const bool with_read = order_.InBody(read.event, guard);
   if (loop == kNone) {
-    return (with_write || with_read) && order_.Before(write.event, id) && order_.Before(id, read.event);
+    return (with_write || with_read) && Before(write.event, id) && Before(id, read.event);
   }
   return order_.InWrapper(id, loop) &&
-         ((with_write && order_.Before(write.event, id)) || (with_read && order_.Before(id, read.event)));
+         ((with_write && Before(write.event, id)) || (with_read && Before(id, read.event)));
+}
+
+// `Order::Before`, with the copy in the place that we chose for it.
+bool PairTest::Before(Event a, Event b) {
+  if (order_.Before(a, b)) return true;
+  const bool late = copy_runs_ == CopyRuns::kLate;
+  if (a == b || (late ? b : a) != merger_.copy()) return false;
+  return std::ranges::all_of(NeighboursOfCopy(), [&](Event neighbour) {
+    return late ? order_.Before(a, neighbour) : order_.Before(neighbour, b);
+  });
+}
+
+const std::vector<Event>& PairTest::NeighboursOfCopy() {
+  if (!neighbours_) {
+    neighbours_ = copy_runs_ == CopyRuns::kLate ? order_.FirstSuccessors(merger_.copy())
+                                                : order_.LastPredecessors(merger_.copy());
+  }
+  return *neighbours_;
 }
 
 }  // namespace copyproof::maximal

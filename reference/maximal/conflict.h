@@ -5,7 +5,8 @@
 // first's. Take any read, and the last write before it that is to its buffer in both graphs. If no write in
 // between is to its buffer in only one graph, it sees that write in both. An operator's write is the same
 // contents in both; a copy's is too, by induction, as long as its own read is held to the same test. So it is
-// enough that no such *stray* write can come last before a read that matters. A copy onto itself is no stray.
+// enough that no such *stray* write can come last before a read that matters. A copy that changes nothing is
+// no stray.
 //
 // The argument names two accesses at a time and no trip count: they run in the same trips of the loops around
 // both, or the write runs in an earlier trip of one of them. It holds for racy graphs too.
@@ -19,6 +20,7 @@
 #include "reference/maximal/edges.h"
 #include "reference/maximal/liveness.h"
 #include "reference/maximal/merger.h"
+#include "reference/maximal/restoring.h"
 
 namespace copyproof::maximal {
 
@@ -37,10 +39,20 @@ struct Conflict {
   bool across_trips = false;
 };
 
+// The copy is in no real schedule of the second graph, so we choose its place in each: just before its first
+// successor, or just after its last predecessor. The choice matters only where the graph races.
+enum class CopyRuns : std::uint8_t { kLate, kEarly };
+
+// What the tests of all copies share.
+struct Exemptions {
+  Liveness liveness;
+  RestoringCopies restoring;
+};
+
 class PairTest {
  public:
   // If `edges` is set, a read that would see a stray write is ordered before it where that can be done.
-  PairTest(Analysis& analysis, Liveness& liveness, Merger& merger, EdgePlan* edges);
+  PairTest(Analysis& analysis, Exemptions& exemptions, Merger& merger, CopyRuns copy_runs, EdgePlan* edges);
 
   // Says that each trip of the loop around the copy ends by overwriting the source, or by dropping it.
   void AssumeSourceRenewed() { source_renewed_ = true; }
@@ -49,23 +61,27 @@ class PairTest {
 
  private:
   std::optional<Conflict> CheckOutput(const Access& output, const Access& other);
+  bool MayShare(const Access& a, const Access& b);
   bool Overlaps(const Access& write, const Access& other);
+  bool ChangesWinningResult(const Access& read, const Access& write);
   bool ChangesWinningSlot(const Access& read, const Access& write);
   std::optional<Conflict> CheckContents(const Access& write, const Access& read);
   std::optional<Conflict> CheckTrips(const Access& write, const Access& read, NodeId loop);
-  bool CopiesOntoItself(const Access& write, const Meeting& meeting);
   bool IsCovered(const Access& write, const Access& read, const Lineage& lineage, NodeId loop);
-  bool CopyCanRunBetween(const Access& write, const Access& read);
+  bool CopyRunsBetween(const Access& write, const Access& read);
   bool AlwaysRunsBetween(NodeId id, const Access& write, const Access& read, NodeId loop);
+  bool Before(Event a, Event b);
+  const std::vector<Event>& NeighboursOfCopy();
 
   Analysis& analysis_;
   const Graph& graph_;
   Order& order_;
-  Liveness& liveness_;
+  Exemptions& exemptions_;
   Merger& merger_;
+  CopyRuns copy_runs_;
   EdgePlan* edges_;
   bool source_renewed_ = false;
-  std::vector<Event> successors_;  // Of the copy, once asked for.
+  std::optional<std::vector<Event>> neighbours_;
 };
 
 }  // namespace copyproof::maximal

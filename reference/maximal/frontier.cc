@@ -67,16 +67,23 @@ bool Frontiers::WalkHomes(std::vector<Port>& housed, const AccessVisitor& visit)
 }
 
 // A deletion adds the destination's accesses to the source. A frontier that listed the copy's read is out of
-// date, and so is one of writes alone, which lists no reads. `BeforeDeletion` drops those after the copy.
-const Frontiers::Frontier* Frontiers::Find(Port port, bool exposing_only) const {
-  const Table& table = tables_[exposing_only];
+// date, and so is one of exposing accesses, which lists no reads. `BeforeDeletion` drops those after the
+// copy.
+const Frontiers::Frontier* Frontiers::FindIn(bool exposing_table, Port port) const {
+  const Table& table = tables_[exposing_table];
   const auto found = table.find(graph_.port_number(port));
   if (found == table.end()) return nullptr;
   const Frontier& frontier = found->second;
   if (frontier.too_long) return &frontier;
-  if (exposing_only && frontier.made_at < exposed_at_[symbols_.SymbolOf(port)]) return nullptr;
+  if (exposing_table && frontier.made_at < exposed_at_[symbols_.SymbolOf(port)]) return nullptr;
   const auto gone = [&](const Access& access) { return !graph_.contains(access.node); };
   return std::ranges::any_of(frontier.accesses, gone) ? nullptr : &frontier;
+}
+
+// The frontier of all accesses lasts longer, so the other is made only where that one is too long.
+const Frontiers::Frontier* Frontiers::Find(Port port, bool exposing_only) const {
+  const Frontier* whole = FindIn(false, port);
+  return exposing_only && whole != nullptr && whole->too_long ? FindIn(true, port) : whole;
 }
 
 // Makes the frontiers of `start` and of the ports above it that lack one, from the top down.
@@ -89,10 +96,12 @@ void Frontiers::Prepare(Port start, bool exposing_only) {
         if (Find(graph_.source(feed), exposing_only) == nullptr) open.push_back(graph_.source(feed));
       }
       if (open.size() > waiting) continue;
-      tables_[exposing_only][graph_.port_number(port)] = Make(port, exposing_only);
+      const bool exposing_table = FindIn(false, port) != nullptr;
+      tables_[exposing_table][graph_.port_number(port)] = Make(port, exposing_table);
       by_rank_.emplace(analysis_.order.rank(analysis_.order.ExitOf(port.node)), graph_.port_number(port));
+    } else {
+      open.pop_back();
     }
-    open.pop_back();
   }
 }
 

@@ -41,6 +41,7 @@ class Frontiers {
   };
   using Table = std::unordered_map<std::uint32_t, Frontier>;  // By port.
 
+  const Frontier* FindIn(bool exposing_table, Port port) const;
   const Frontier* Find(Port port, bool exposing_only) const;
   bool WalkUp(Port start, bool exposing_only, const AccessVisitor& visit, std::vector<Port>& housed);
   bool WalkHomes(std::vector<Port>& housed, const AccessVisitor& visit);

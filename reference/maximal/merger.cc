@@ -45,7 +45,7 @@ class Merger::Search {
 
   Climber ClimberAt(Port port, bool through) {
     if (!port.connected()) return {};
-    return {merger_.AnchorAfter(port), through || aliases_.Anchor(port) == merger_.result()};
+    return {merger_.Anchor(port, Side::kAfter), through || aliases_.Anchor(port) == merger_.result()};
   }
 
   bool AtBranch(const Climber& climber) const {
@@ -138,9 +138,9 @@ std::uint32_t Merger::HomeAfter(Port origin) const {
   return aliases_.HomeIfFirstOutput(origin, aliases_.first_output(result()));
 }
 
-Port Merger::AnchorAfter(Port port) {
+Port Merger::Anchor(Port port, Side side) {
   const Port anchor = aliases_.Anchor(port);
-  return anchor == result() ? aliases_.Anchor(source_) : anchor;
+  return side == Side::kAfter && anchor == result() ? aliases_.Anchor(source_) : anchor;
 }
 
 std::uint32_t Merger::SoleHomeAfter(Port port) {
@@ -154,20 +154,17 @@ std::uint32_t Merger::SoleHomeAfter(Port port) {
     if (!sole) sole = HomeAfter(origin);
     return *sole == kNone || *sole != HomeAfter(origin) || ++origins > kMostOrigins;
   };
-  const auto never = [](Port) { return false; };
-  if (aliases_.AnyOrigin(port, differs, never)) return kNone;
-  return through && aliases_.AnyOrigin(source_, differs, never) ? kNone : sole.value_or(kNone);
+  if (aliases_.AnyOrigin(port, differs)) return kNone;
+  return through && aliases_.AnyOrigin(source_, differs) ? kNone : sole.value_or(kNone);
 }
 
-bool Merger::AlwaysSharedBefore(Port a, Port b) {
-  return aliases_.Anchor(a) == aliases_.Anchor(b) ||
-         (aliases_.SoleHome(a) != kNone && aliases_.SoleHome(a) == aliases_.SoleHome(b));
-}
-
-bool Merger::AlwaysSharedAfter(Port a, Port b) {
-  if (AnchorAfter(a) == AnchorAfter(b)) return true;
-  const std::uint32_t home = SoleHomeAfter(a);
-  return home != kNone && home == SoleHomeAfter(b);
+bool Merger::AlwaysShared(Port a, Port b, Side side) {
+  if (Anchor(a, side) == Anchor(b, side)) return true;
+  const auto sole_home = [&](Port port) {
+    return side == Side::kBefore ? aliases_.SoleHome(port) : SoleHomeAfter(port);
+  };
+  const std::uint32_t home = sole_home(a);
+  return home != kNone && home == sole_home(b);
 }
 
 bool Merger::OnSomePath(const Access& first, const Access& second, NodeId loop, const Test& test) {

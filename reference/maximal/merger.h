@@ -9,6 +9,8 @@
 
 namespace copyproof::maximal {
 
+enum class Side : std::uint8_t { kBefore, kAfter };  // Of the deletion.
+
 // The buffer of an access on one path.
 struct Lineage {
   Port origin;           // Once the copy is gone. Unconnected for the end of the run at a home.
@@ -23,6 +25,8 @@ struct Meeting {
   Lineage second;
   bool shared_before = false;
   bool shared_after = false;
+
+  bool shared(Side side) const { return side == Side::kBefore ? shared_before : shared_after; }
 };
 
 class Merger {
@@ -41,11 +45,11 @@ class Merger {
   // Whether it does more than put a fresh destination into the source's buffer.
   bool MovesHomes() const { return home_ != kNone || !displaced_.empty(); }
   std::uint32_t HomeAfter(Port origin) const;
+  Port Anchor(Port port, Side side);
   // The one home of all the origins that `port` can have once the copy is gone. Else kNone.
   std::uint32_t SoleHomeAfter(Port port);
   // Whether the two are one buffer on every path.
-  bool AlwaysSharedBefore(Port a, Port b);
-  bool AlwaysSharedAfter(Port a, Port b);
+  bool AlwaysShared(Port a, Port b, Side side);
 
   // Whether `test` is true on some path on which both accesses run and share a buffer, before the deletion or
   // after it. If `loop` is set, they run in different trips of that loop, which is around both; otherwise in
@@ -56,8 +60,6 @@ class Merger {
 
  private:
   class Search;
-
-  Port AnchorAfter(Port port);
 
   Analysis& analysis_;
   Aliases& aliases_;

@@ -201,25 +201,25 @@ bool Order::TouchesNoMemory(Event event) const {
   return role != Role::kOperator && role != Role::kBranch && role != Role::kLoop;
 }
 
-std::vector<Event> Order::FirstSuccessors(NodeId copy) const {
+std::vector<Event> Order::NearestSteps(NodeId copy, Direction direction) const {
   constexpr std::size_t kMostEdges = 64;
   std::vector<Event> met = {copy};
-  std::vector<Event> successors;
+  std::vector<Event> steps;
   std::size_t edges = 0;
   for (std::size_t k = 0; k < met.size(); ++k) {
     if (k > 0 && !TouchesNoMemory(met[k])) {
-      successors.push_back(met[k]);
+      steps.push_back(met[k]);
       continue;
     }
-    for (std::uint32_t at = events_[met[k]].first_edge[kForward]; at != kNone;
-         at = edges_[at].next[kForward]) {
+    for (std::uint32_t at = events_[met[k]].first_edge[direction]; at != kNone;
+         at = edges_[at].next[direction]) {
       const Edge& edge = edges_[at];
       if (edge.link == Link::kIntoMerge || ++edges > kMostEdges) return {copy};
-      const Event next = edge.far_end[kForward];
+      const Event next = edge.far_end[direction];
       if (edge.link == Link::kOrders && std::ranges::find(met, next) == met.end()) met.push_back(next);
     }
   }
-  return successors;
+  return steps;
 }
 
 void Order::AddControl(ControlEdge edge) {

@@ -31,7 +31,9 @@ class Order {
 
   // The steps that wait for `copy` with nothing that touches memory in between; or just `copy`, if they are
   // many. The copy can be put off until the first of them runs, and nobody can tell.
-  std::vector<Event> FirstSuccessors(NodeId copy) const;
+  std::vector<Event> FirstSuccessors(NodeId copy) const { return NearestSteps(copy, kForward); }
+  // The reverse: it can run as soon as the last of these has.
+  std::vector<Event> LastPredecessors(NodeId copy) const { return NearestSteps(copy, kBackward); }
 
   // No event has a higher rank than one after it. Ranks only ever fall.
   std::uint32_t rank(Event event) const { return events_[event].rank; }
@@ -92,6 +94,7 @@ class Order {
   bool InOneTree(Event a, Event b) const;
   bool Reaches(Event a, Event b, Link weakest);
   bool TouchesNoMemory(Event event) const;
+  std::vector<Event> NearestSteps(NodeId copy, Direction direction) const;
 
   const Graph& graph_;
   std::vector<EventLinks> events_;

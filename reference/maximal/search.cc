@@ -1,7 +1,9 @@
 #include "reference/maximal/search.h"
 
 #include <algorithm>
+#include <limits>
 #include <set>
+#include <utility>
 
 namespace copyproof::maximal {
 
@@ -43,7 +45,7 @@ class MovedBuffers {
     };
     origins_ = {merger_.result()};
     if (std::ranges::any_of(merger_.displaced(), overflows)) return false;
-    if (aliases_.AnyOrigin(merger_.source(), overflows, [](Port) { return false; })) return false;
+    if (aliases_.AnyOrigin(merger_.source(), overflows)) return false;
     std::set<std::uint32_t> homes;
     for (const Port origin : origins_) homes.insert({aliases_.HomeOf(origin), merger_.HomeAfter(origin)});
     homes.erase(kNone);
@@ -113,7 +115,7 @@ class ConflictSearch::SourceAgainstDestination {
     if (carried_ && ConflictsWithDestination(ReadBy(graph_, copy_))) return conflict_;
     const AccessWalker::Scope scope{.exposing_only = !destination_written_,
                                     .location = carried_ ? kNone : copy_,
-                                    .prune = [&](Port port) { return DestinationIsDoneBy(port); }};
+                                    .prune = [&](Port port) { return IsHarmlessBelow(port); }};
     const bool found =
         search_.frontiers_.AnyAccessToSource(copy_, scope, carried_, [&](const Access& access) {
           return (carried_ || !order_.NotAfter(access.event, copy_)) && ConflictsWithDestination(access);
@@ -156,15 +158,14 @@ class ConflictSearch::SourceAgainstDestination {
   }
 
   bool ConflictsWithAnyAccess(const Access& write) {
-    std::vector<Event> events;
     search_.walker_.Start({});
-    const bool found = search_.walker_.Down(merger_.result(), [&](const Access& access) {
-      events.push_back(access.event);
-      return Conflicts(write, access);
-    });
-    std::ranges::reverse(events);
-    destination_events_ = std::move(events);
-    return found;
+    if (search_.walker_.Down(merger_.result(),
+                             [&](const Access& access) { return Conflicts(write, access); })) {
+      return true;
+    }
+    // The walk was made whole once, so a second costs no more, and may spare many others.
+    if (!reads_over_) ListReads(std::numeric_limits<std::size_t>::max());
+    return false;
   }
 
   bool ConflictsWithWrites(const Access& read) {
@@ -206,12 +207,28 @@ class ConflictSearch::SourceAgainstDestination {
     return event;
   }
 
-  // If the destination is only read, no write to the source matters once those reads are over.
-  bool DestinationIsDoneBy(Port port) {
-    if (destination_written_ || !destination_events_) return false;
+  void ListReads(std::size_t limit) {
+    std::vector<Event> events;
+    search_.walker_.Start({});
+    const bool too_many = search_.walker_.Down(merger_.result(), [&](const Access& access) {
+      events.push_back(OverBy(access.event));
+      return events.size() > limit;
+    });
+    std::ranges::reverse(events);  // The latest are the likeliest not to be over.
+    if (!too_many) reads_over_ = std::move(events);
+  }
+
+  // If the destination is only read, nothing below a port of the source matters once those reads are over;
+  // nor if nothing below it writes, unless the destination is an output.
+  bool IsHarmlessBelow(Port port) {
+    constexpr std::size_t kFewReads = 32;
+    if (destination_written_) return false;
+    if (!aliases_.written_below(port) && aliases_.first_output(merger_.result()) == kNone) return true;
     const Event exit = order_.ExitOf(port.node);
-    return std::ranges::all_of(*destination_events_,
-                               [&](Event event) { return order_.NotAfter(OverBy(event), exit); });
+    if (order_.rank(exit) < order_.rank(copy_)) return false;
+    if (!std::exchange(tried_listing_, true) && !reads_over_) ListReads(kFewReads);
+    return reads_over_ &&
+           std::ranges::all_of(*reads_over_, [&](Event event) { return order_.NotAfter(event, exit); });
   }
 
   ConflictSearch& search_;
@@ -223,16 +240,25 @@ class ConflictSearch::SourceAgainstDestination {
   const NodeId copy_;
   const bool destination_written_;
   bool carried_ = false;  // A write to the destination may last into the next trip of a loop around the copy.
-  std::optional<std::vector<Event>> destination_events_;  // Known once a write has been held against them.
+  bool tried_listing_ = false;
+  std::optional<std::vector<Event>> reads_over_;  // When each access to the destination is over, if listed.
   std::vector<Access> outputs_;
   std::optional<Conflict> conflict_;
 };
 
 ConflictSearch::ConflictSearch(Analysis& analysis, Frontiers& frontiers)
-    : analysis_(analysis), frontiers_(frontiers), liveness_(analysis), walker_(analysis) {}
+    : analysis_(analysis),
+      frontiers_(frontiers),
+      exemptions_{Liveness(analysis), RestoringCopies(analysis)},
+      walker_(analysis) {}
 
 std::optional<Conflict> ConflictSearch::Find(Merger& merger, EdgePlan* edges) {
-  PairTest test(analysis_, liveness_, merger, edges);
+  // A copy into a home can race with the home's other readers, which may need it to have run.
+  if (merger.home() != kNone) {
+    PairTest early(analysis_, exemptions_, merger, CopyRuns::kEarly, nullptr);
+    if (!MovedBuffers(analysis_, walker_, merger, early).Find()) return std::nullopt;
+  }
+  PairTest test(analysis_, exemptions_, merger, CopyRuns::kLate, edges);
   if (merger.MovesHomes()) return MovedBuffers(analysis_, walker_, merger, test).Find();
   return SourceAgainstDestination(*this, merger, test).Find();
 }

@@ -2,12 +2,10 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "reference/maximal/access.h"
 #include "reference/maximal/conflict.h"
 #include "reference/maximal/frontier.h"
-#include "reference/maximal/liveness.h"
 #include "reference/maximal/merger.h"
 
 namespace copyproof::maximal {
@@ -24,7 +22,7 @@ class ConflictSearch {
 
   Analysis& analysis_;
   Frontiers& frontiers_;
-  Liveness liveness_;
+  Exemptions exemptions_;
   AccessWalker walker_;
 };
 
