@@ -14,14 +14,16 @@ bool IsTensorMove(const Graph& graph, NodeId id) {
   return graph.contains(id) && graph.role(id) == Role::kCopy && graph.node(id).type == kTensorMove;
 }
 
-void OfferUntilNothingChanges(std::vector<NodeId> copies, const Rules::Offer& offer) {
-  for (std::size_t before = 0; before != copies.size();) {
-    before = copies.size();
+void OfferUntilNothingChanges(std::vector<NodeId> copies, const Rules::Offer& offer,
+                              const std::function<void()>& between_rounds) {
+  while (true) {
     std::vector<NodeId> staying;
     for (const NodeId copy : copies) {
       if (!offer(copy)) staying.push_back(copy);
     }
+    if (staying.empty() || staying.size() == copies.size()) return;
     copies = std::move(staying);
+    if (between_rounds) between_rounds();
   }
 }
 

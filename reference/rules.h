@@ -52,7 +52,8 @@ bool IsTensorMove(const Graph& graph, NodeId id);
 std::vector<NodeId> TensorMovesInOrder(const Graph& graph);
 
 // Offers the copies in turn, round after round, until a whole round deletes none.
-void OfferUntilNothingChanges(std::vector<NodeId> copies, const Rules::Offer& offer);
+void OfferUntilNothingChanges(std::vector<NodeId> copies, const Rules::Offer& offer,
+                              const std::function<void()>& between_rounds = {});
 
 // What keeps a copy under `basic` and `maximal` alike: the memory model does not say enough about it.
 std::optional<Objection> ModelObjection(const Graph& graph, const SymbolTable& symbols, NodeId copy);

@@ -29,16 +29,23 @@ std::vector<NodeId> LargestFirst(const Graph& graph) {
   return copies;
 }
 
+struct Tables {
+  Tables(const Graph& graph, const SymbolTable& symbols)
+      : analysis(graph, symbols.flow()),
+        frontiers(analysis, symbols),
+        search(analysis, frontiers),
+        layout(graph) {}
+
+  Analysis analysis;
+  Frontiers frontiers;
+  ConflictSearch search;
+  Layout layout;
+};
+
 class MaximalRules final : public Rules {
  public:
   MaximalRules(const Graph& graph, const SymbolTable& symbols, bool add_edges)
-      : graph_(graph),
-        symbols_(symbols),
-        add_edges_(add_edges),
-        analysis_(graph, symbols.flow()),
-        frontiers_(analysis_, symbols),
-        search_(analysis_, frontiers_),
-        layout_(graph) {}
+      : graph_(graph), symbols_(symbols), add_edges_(add_edges), tables_(std::in_place, graph, symbols) {}
 
   Decision Decide(NodeId copy) override {
     Decision decision{.copy = copy};
@@ -55,32 +62,36 @@ class MaximalRules final : public Rules {
   void BeforeDeletion(const Deletion& deletion) override {
     const NodeId copy = deletion.copy;
     const bool stored = !graph_.store({copy, 0}).empty();
-    if (stored || (!CopiesOntoItself(copy) && Merger(analysis_, copy).MovesHomes())) frontiers_.ForgetAll();
-    frontiers_.BeforeDeletion(copy);
-    analysis_.aliases.FollowDeletion(copy);
-    layout_.NoteDeletion(copy);
-    for (const ControlEdge edge : deletion.edges) analysis_.order.AddControl(edge);
+    if (stored || (!CopiesOntoItself(copy) && Merger(tables_->analysis, copy).MovesHomes()))
+      tables_->frontiers.ForgetAll();
+    tables_->frontiers.BeforeDeletion(copy);
+    tables_->analysis.aliases.FollowDeletion(copy);
+    tables_->layout.NoteDeletion(copy);
+    for (const ControlEdge edge : deletion.edges) tables_->analysis.order.AddControl(edge);
   }
 
-  void AfterDeletion(const Deletion& /*deletion*/) override { frontiers_.AfterDeletion(); }
+  void AfterDeletion(const Deletion& /*deletion*/) override { tables_->frontiers.AfterDeletion(); }
 
   // Edges cost parallelism, so they are added only for the copies that stay without them.
   void Traverse(const Offer& offer) override {
     const std::vector<NodeId> copies = LargestFirst(graph_);
+    // The tables keep some fears that a deletion has made groundless, such as a copy-back that is no more.
+    // With new ones for each round, the last round finds what a second run of the pass would.
+    const auto renew = [&] { tables_.emplace(graph_, symbols_); };
     const bool add_edges = std::exchange(add_edges_, false);
-    OfferUntilNothingChanges(copies, offer);
+    OfferUntilNothingChanges(copies, offer, renew);
     add_edges_ = add_edges;
-    if (add_edges) OfferUntilNothingChanges(copies, offer);
+    if (add_edges) OfferUntilNothingChanges(copies, offer, renew);
   }
 
  private:
   bool CopiesOntoItself(NodeId copy) {
-    Aliases& aliases = analysis_.aliases;
+    Aliases& aliases = tables_->analysis.aliases;
     const Port result{copy, 0};
     if (!aliases.IsOrigin(result)) return true;
     const std::uint32_t home = aliases.HomeOf(result);
     return home != kNone && home == aliases.SoleHome(graph_.source({copy, 0})) &&
-           Merger(analysis_, copy).displaced().empty();
+           Merger(tables_->analysis, copy).displaced().empty();
   }
 
   // Sets the fate and the edges, and gives the rule that decides.
@@ -88,14 +99,14 @@ class MaximalRules final : public Rules {
     const NodeId copy = decision.copy;
     Objection permission{"same-buffer", "its source and its destination are one buffer"};
     if (!CopiesOntoItself(copy)) {
-      Merger merger(analysis_, copy);
-      EdgePlan plan(analysis_, copy);
-      if (const auto conflict = search_.Find(merger, add_edges_ ? &plan : nullptr))
+      Merger merger(tables_->analysis, copy);
+      EdgePlan plan(tables_->analysis, copy);
+      if (const auto conflict = tables_->search.Find(merger, add_edges_ ? &plan : nullptr))
         return Describe(*conflict);
       decision.added_edges = plan.edges();
       permission = Permission(merger, decision.added_edges);
     }
-    if (const auto conflict = layout_.NewConflict(copy)) {
+    if (const auto conflict = tables_->layout.NewConflict(copy)) {
       decision.added_edges.clear();
       return {"layout", "GE would put it back: " + copyproof::Describe(graph_, *conflict)};
     }
@@ -149,7 +160,7 @@ class MaximalRules final : public Rules {
   }
 
   std::string TellHome(std::uint32_t home) const {
-    const LastingBuffer& buffer = analysis_.flow.lasting()[home];
+    const LastingBuffer& buffer = symbols_.flow().lasting()[home];
     if (buffer.kind == LastingBuffer::Kind::kInput) return fmt::format("input '{}'", buffer.name);
     return fmt::format("{} '{}'", buffer.kind == LastingBuffer::Kind::kVariable ? "variable" : "constant",
                        buffer.name);
@@ -157,10 +168,10 @@ class MaximalRules final : public Rules {
 
   // Up to where the buffer starts, or to the If or Case that chooses it.
   std::vector<Port> Path(Port port) {
-    const Port anchor = analysis_.aliases.Anchor(port);
+    const Port anchor = tables_->analysis.aliases.Anchor(port);
     std::vector<Port> path;
     for (; port != anchor && path.size() + 1 < Decision::kLongestPath;
-         port = graph_.source(analysis_.flow.feeds(port)[0])) {
+         port = graph_.source(symbols_.flow().feeds(port)[0])) {
       path.push_back(port);
     }
     path.push_back(anchor);
@@ -172,10 +183,7 @@ class MaximalRules final : public Rules {
   const Graph& graph_;
   const SymbolTable& symbols_;
   bool add_edges_;
-  Analysis analysis_;
-  Frontiers frontiers_;
-  ConflictSearch search_;
-  Layout layout_;
+  std::optional<Tables> tables_;  // Never empty.
 };
 
 }  // namespace

@@ -21,7 +21,7 @@ std::string Repeat(std::string_view pattern, int units) {
 
 // One step of decoding. Each layer updates a key and a value cache, which are inputs paired with outputs, and
 // has seven copies. Those of the residual into the call and within it exclude each other.
-// `prepare_query` gives the lines that turn q<k> into rq<k>.
+// `prepare_query` gives the lines that copy the query rq<k> and turn it into p<k>.
 std::string DecoderWith(int layers, std::string (*prepare_query)(int layer)) {
   constexpr std::string_view kProjections = R"(
 wq{0} = Const(); wk{0} = Const(); wv{0} = Const(); wo{0} = Const()
@@ -29,10 +29,10 @@ norm{0} = RmsNorm(h{0})
 q{0} = MatMul(norm{0}, wq{0}); k{0} = MatMul(norm{0}, wk{0}); v{0} = MatMul(norm{0}, wv{0})
 mk{0} = TensorMove(kc{0}); sk{0} = ScatterUpdate(inout mk{0}, k{0})
 mv{0} = TensorMove(vc{0}); sv{0} = ScatterUpdate(inout mv{0}, v{0})
+rq{0} = Reshape(q{0})
 )";
   constexpr std::string_view kAttention = R"(
-mq{0} = TensorMove(rq{0}); rope{0} = ApplyRotaryPosEmb(inout mq{0})
-att{0} = IncreFlashAttention(rope{0}, sk{0}, sv{0})
+att{0} = IncreFlashAttention(p{0}, sk{0}, sv{0})
 o{0} = MatMul(att{0}, wo{0})
 mo{0} = TensorMove(o{0}); sum{0} = HcomAllReduce(clobber mo{0})
 mh{0} = TensorMove(h{0}); res{0} = InplaceAdd(inout mh{0}, sum{0})
@@ -55,22 +55,21 @@ h{1} = MatMul(res{0}, mlp{0})
 }
 
 std::string Decoder(int layers) {
-  return DecoderWith(layers, [](int layer) { return Unit("rq{0} = Reshape(q{0})", layer); });
+  return DecoderWith(layers, [](int layer) {
+    return Unit("mq{0} = TensorMove(rq{0}); p{0} = ApplyRotaryPosEmb(inout mq{0})", layer);
+  });
 }
 
-// The bits of a layer's number say which of 16 steps on its query write and which only read, so that no two
-// of 65,536 layers access that buffer alike.
+// The query has a reader that may run after its copy, and 16 steps on that copy. The bits of the layer's
+// number say which of them write, so that no two of 65,536 layers pose the same question.
 std::string DistinctLayers(int layers) {
   return DecoderWith(layers, [](int layer) {
-    std::string text;
-    std::string last = Unit("q{0}", layer);
+    std::string text = Unit("mq{0} = TensorMove(rq{0}); s{0}_0 = ReduceMax(q{0})\n", layer);
     for (int bit = 0; bit < 16; ++bit) {
-      const std::string step = fmt::format("q{}_{}", layer, bit);
-      text += fmt::format("{} = {}q{}) after {}\n", step,
-                          (layer >> bit) % 2 == 0 ? "ReduceMax(" : "Scale(inout ", layer, last);
-      last = step;
+      text += fmt::format("s{0}_{1} = {2}mq{0}) after s{0}_{3}\n", layer, bit + 1,
+                          (layer >> bit) % 2 == 0 ? "ReduceMax(" : "Scale(inout ", bit);
     }
-    return text + fmt::format("rq{0} = Reshape(q{0}) after {1}", layer, last);
+    return text + Unit("p{0} = ApplyRotaryPosEmb(inout mq{0}) after s{0}_16", layer);
   });
 }
 
@@ -141,7 +140,7 @@ std::string PassingIfs(int ifs) {
 
 constexpr auto kShapes = std::to_array<Shape>({
     {"decoder", 31, Decoder},
-    {"distinct-layers", 47, DistinctLayers},
+    {"distinct-layers", 48, DistinctLayers},
     {"copy-chain", 1, CopyChain},
     {"readers", 2, Readers},
     {"ordered-readers", 2, OrderedReaders},
