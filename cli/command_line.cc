@@ -134,6 +134,7 @@ Expected<Command*> Parse(const Commands& commands, const std::vector<std::string
   app.formatter(std::make_shared<HelpFormatter>());
   app.set_help_flag("-h,--help", "Print this help");
   app.set_version_flag("--version", "copyproof " COPYPROOF_VERSION, "Print the version");
+  app.add_flag("--json", flags.json)->group("");  // Also before the command, but listed with it.
   app.require_subcommand(1);
   Command* chosen = nullptr;
   for (const auto& command : commands) {
@@ -144,6 +145,10 @@ Expected<Command*> Parse(const Commands& commands, const std::vector<std::string
     if (arguments.empty()) {
       console.Diagnose(app.help());
       return Fail("name a command");
+    }
+    if (arguments.front() == "help") {
+      console.Print(app.help());
+      return nullptr;
     }
     app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
   } catch (const CLI::CallForVersion& version) {
@@ -176,6 +181,7 @@ Expected<Exit> ParseAndRun(const Commands& commands, const std::vector<std::stri
   if (!command) return tl::unexpected(command.error());
   if (*command == nullptr) return Exit::kSuccess;
   Context context(flags, console);
+  context.WarnOfMisspeltOptions();
   const Expected<Exit> exit = (*command)->Run(context);
   if (exit && flags.json) console.Print(context.TakeJson().Dump() + "\n");
   if (exit && console.failed()) return Fail("cannot write to standard output");

@@ -1,5 +1,7 @@
 #include "cli/context.h"
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <memory>
@@ -26,6 +28,21 @@ void Context::Complain(std::string_view message) { console_.Announce("error:", C
 Json Context::TakeJson() {
   json_.Set("warnings", warnings_);
   return std::exchange(json_, Json::Object());
+}
+
+// GE has hundreds of options, and any may be passed. But a slip in one of these two would change verdicts in
+// silence.
+void Context::WarnOfMisspeltOptions() {
+  constexpr std::array<std::string_view, 4> kReal = {
+      kDonateOption, kPairOption, "ge.exec.outputReuseMemIndexes", "ge.exec.disableReuseMemory"};
+  for (const std::string& option : flags_.options) {
+    const std::string key = option.substr(0, option.find('='));
+    const bool about_reuse = key.find("Reuse") != std::string::npos || key.find("reuse") != std::string::npos;
+    if (about_reuse && std::ranges::count(kReal, key) == 0) {
+      Warn(fmt::format("--option {} has no effect here; did you mean {} or {}?", key, kDonateOption,
+                       kPairOption));
+    }
+  }
 }
 
 Expected<ReadSettings> Context::read_settings() const {

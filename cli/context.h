@@ -39,6 +39,7 @@ class Context {
   void Complain(std::string_view message);
   Json TakeJson();
 
+  void WarnOfMisspeltOptions();
   // From --option and --effects.
   Expected<ReadSettings> read_settings() const;
   // Reads with those settings, or the given ones, and passes on the file's warnings.

@@ -21,8 +21,9 @@ inline Commands AllCommands() {
   commands.push_back(OptimizeCommand());
   commands.push_back(VerifyCommand());
   commands.push_back(ExplainCommand());
-  commands.push_back(DiffCommand());
   commands.push_back(ConvertCommand());
+  commands.push_back(DiffCommand());
+
   commands.push_back(GenerateCommand());
   commands.push_back(ReduceCommand());
   return commands;

@@ -109,7 +109,10 @@ class Verification {
           "result too, add --later.\n");
     }
     if (errors.size() == 1 && compilations->size() == 1 && worst == Exit::kError) return Fail(errors.front());
-    for (const std::string& error : errors) context_.Complain(error);
+    for (const std::string& error : errors) {
+      context_.Complain(error);
+      if (page_ != nullptr) page_->AddSummary(Printable(error));
+    }
     SetOverallVerdict(worst, errors);
     context_.json().Set("graphs", std::move(graphs));
     return worst;

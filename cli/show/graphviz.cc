@@ -8,11 +8,15 @@
 
 #include <fmt/format.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 namespace copyproof::cli {
 namespace {
+
+// Of processor time. Deep nesting or dense edges can keep `dot` busy for hours.
+constexpr rlim_t kMostSeconds = 60;
 
 struct CloseFile {
   void operator()(std::FILE* file) const { std::fclose(file); }
@@ -41,9 +45,14 @@ Expected<bool> RunDot(const std::array<File, 3>& streams) {
   const int error = posix_spawnp(&child, program.c_str(), &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) return Fail(fmt::format("cannot run 'dot' ({}); install Graphviz", std::strerror(error)));
+  const rlimit patience = {kMostSeconds, kMostSeconds};
+  prlimit(child, RLIMIT_CPU, &patience, nullptr);
   int status = 0;
   while (waitpid(child, &status, 0) < 0) {
     if (errno != EINTR) return false;
+  }
+  if (WIFSIGNALED(status)) {
+    return Fail(fmt::format("Graphviz's 'dot' crashed, or used up the {} s that it gets", kMostSeconds));
   }
   return WIFEXITED(status) && WEXITSTATUS(status) == 0;
 }

@@ -93,9 +93,9 @@ class Painter {
   void ChoosePoints() {
     std::set<NodeId> opened;
     for (const auto& [body, members] : members_) opened.insert(graph_.body(body).wrapper);
-    opened.erase(kNone);
+
     const auto leaves = [&](NodeId id) {
-      if (opened.contains(id)) points_.insert(id);
+      if (opened.contains(id) && Shown(id)) points_.insert(id);
     };
     for (const NodeId id : scene_.nodes) {
       ForEachPredecessor(graph_, id, leaves);
@@ -138,7 +138,10 @@ class Painter {
 
   void PaintBodies() {
     // Text to write, and then a body to paint, if any.
-    std::vector<std::pair<std::string, BodyId>> pending = {{"", kRoot}};
+    std::vector<std::pair<std::string, BodyId>> pending;
+    for (const auto& [body, members] : members_) {
+      if (!Shown(graph_.body(body).wrapper)) pending.emplace_back("", body);
+    }
     while (!pending.empty()) {
       const auto [text, body] = std::move(pending.back());
       pending.pop_back();
@@ -214,7 +217,7 @@ class Painter {
       if (Shown(from)) Line("{} -> {} [style=dashed color=\"#24292f\"]", Exit(from), Entry(id));
     }
     const NodeId wrapper = graph_.wrapper_of(id);
-    if (wrapper == kNone) return;
+    if (!Shown(wrapper)) return;
     const auto dotted = [&](const std::string& from, const std::string& to, Shade shade) {
       Line("{} -> {} [style=dotted penwidth=1.4 color=\"{}\"]", from, to, shade.line);
     };

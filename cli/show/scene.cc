@@ -7,6 +7,8 @@
 namespace copyproof::cli {
 namespace {
 
+constexpr int kOuterLevels = 3;           // Wrappers shown around a node.
+constexpr std::size_t kMostProposed = 8;  // Edges.
 constexpr std::size_t kNearest = 9;       // Nodes shown for context.
 constexpr std::size_t kLongestWay = 8;    // A longer way to a node of the story is left out.
 constexpr std::size_t kSearchLimit = 96;  // Nodes that the search reaches.
@@ -77,13 +79,15 @@ class Surroundings {
 Scene Neighbourhood(const Graph& graph, const Buffers& buffers, NodeId copy, const Story& story,
                     const std::vector<ControlEdge>& proposed) {
   Scene scene{.copy = copy, .proposed = proposed};
+  scene.proposed.resize(std::min(proposed.size(), kMostProposed));
   for (const Story::Step& step : story.steps) scene.steps.push_back(step.node);
   std::vector<NodeId> wanted = scene.steps;
-  for (const ControlEdge edge : proposed) wanted.insert(wanted.end(), {edge.from, edge.to});
+  for (const ControlEdge edge : scene.proposed) wanted.insert(wanted.end(), {edge.from, edge.to});
 
   std::set<NodeId> shown;
   const auto show = [&](NodeId id) {
-    while (graph.contains(id) && shown.insert(id).second) id = graph.wrapper_of(id);
+    for (int level = 0; level <= kOuterLevels && graph.contains(id); ++level, id = graph.wrapper_of(id))
+      shown.insert(id);
   };
   std::ranges::for_each(wanted, show);
   if (graph.contains(copy) && graph.role(copy) == Role::kCopy) {

@@ -10,7 +10,7 @@
 namespace copyproof::cli {
 
 struct Scene {
-  std::vector<NodeId> nodes;          // Sorted. With each node, the wrappers around it.
+  std::vector<NodeId> nodes;          // Sorted.
   NodeId copy = kNone;                // Stands out.
   std::vector<NodeId> steps;          // Numbered from 1; kNone skips a number.
   std::vector<ControlEdge> proposed;  // Edges that the graph does not have.

@@ -75,7 +75,8 @@ TEST_F(ExplainTest, OffersNoPairThatWouldItselfBreakTheGraph) {
 }
 
 TEST_F(ExplainTest, SaysWhyTheObviousEdgeIsNoRemedy) {
-  EXPECT_EQ(Explain("x = Data(0); f = Relu(x); r = Abs(f); m = TensorMove(f); w = Scatter(inout m, f)").at("status"),
+  EXPECT_EQ(Explain("x = Data(0); f = Relu(x); r = Abs(f); m = TensorMove(f); w = Scatter(inout m, f)")
+                .at("status"),
             "needed");
   EXPECT_THAT(Copyproof({"explain", "a.graph"}).out,
               HasSubstr("even if you add the control edge 'r' → 'w', 'w' writes a buffer that it has twice"));
@@ -199,6 +200,31 @@ TEST_F(PictureTest, DrawsBodiesAsClustersAndBuffersByColour) {
   ASSERT_EQ(Copyproof({"convert", "a.graph", "-o", "a.svg"}).exit, 0);
   EXPECT_THAT(Read("a.svg"),
               AllOf(HasSubstr("class=\"cluster\""), HasSubstr(">then of c<"), HasSubstr(">else of c<")));
+}
+
+TEST_F(PictureTest, APageStaysSmallHoweverDeepTheCopyLies) {
+  std::string graph = "x = Data(0); ";
+  for (int k = 0; k < 500; ++k) graph += "p = PartitionedCall(x) { x = Data(0); ";
+  Write("a.graph", graph + "m = TensorMove(x)" + std::string(500, '}'));
+  EXPECT_EQ(Copyproof({"explain", "a.graph", "--html", "a.html"}).err, "");
+  EXPECT_THAT(Read("a.html"), HasSubstr("cluster"));
+  EXPECT_LT(Read("a.html").size(), 50000);
+}
+
+TEST_F(PictureTest, SaysHowManyCopiesGotNoPicture) {
+  std::string graph;
+  for (std::size_t k = 0; k < Page::kMostShapes + 2; ++k) {
+    // Names of these lengths make every neighbourhood a shape of its own.
+    const auto name = [&](char letter, std::size_t size) {
+      return fmt::format("{0}{1:0{2}}", letter, k, 3 + 4 * (size % 7));
+    };
+    graph += fmt::format("{0} = Const(); {1} = TensorMove({0}); {2} = Relu({1})\n", name('c', k),
+                         name('m', k / 7), name('r', k / 49));
+  }
+  Write("a.graph", graph);
+  EXPECT_THAT(Copyproof({"explain", "a.graph", "--html", "a.html"}).err,
+              HasSubstr("no picture for 2 copies"));
+  EXPECT_THAT(Read("a.html"), HasSubstr("no picture for 2 copies"));
 }
 
 TEST_F(PictureTest, NamesStayTextInSvg) {

@@ -96,6 +96,13 @@ TEST_F(UsageTest, AnOptionTakesOneValueAndTheLastOfAKeyWins) {
   EXPECT_EQ(ran.json().at("copies").at(0).at("verdict"), "proved");
 }
 
+TEST_F(UsageTest, WarnsOfAMisspeltReuseOption) {
+  const Ran ran = Copyproof({"--json", "verify", kExample, kExample, "--option",
+                             "ge.exec.inputReuseMemIndex=3", "--option", "ge.oo.level=O3"});
+  EXPECT_THAT(ran.json().at("warnings").get<Words>(),
+              ElementsAre(HasSubstr("did you mean ge.exec.inputReuseMemIndexes")));
+}
+
 TEST(CommandLineTest, AnInternalErrorIsLoudAndNoVerdict) {
   struct Faulty : Command {
     Usage Describe() override { return {.name = "faulty"}; }
