@@ -65,9 +65,10 @@ class Mutation {
         body_(graph.body_of(id_)) {}
 
   std::optional<Graph> Run() {
-    constexpr std::array kWays = {
-        &Mutation::Grow,   &Mutation::Grow,    &Mutation::Simplify,    &Mutation::Rewire, &Mutation::Mark,
-        &Mutation::Retype, &Mutation::Reorder, &Mutation::ChangeReuse, &Mutation::Wrap,   &Mutation::Confuse};
+    constexpr std::array kWays = {&Mutation::Grow,    &Mutation::Grow,        &Mutation::Simplify,
+                                  &Mutation::Rewire,  &Mutation::Mark,        &Mutation::Retype,
+                                  &Mutation::Reorder, &Mutation::ChangeReuse, &Mutation::Wrap,
+                                  &Mutation::Confuse, &Mutation::Repeat};
     (this->*choices_.Pick(kWays))();
     return draft_.Build();
   }
@@ -84,6 +85,41 @@ class Mutation {
     grower.Grow(choices_.Between(1, 3), 2);
     const Port tensor = grower.PickResults(1)[0];
     if (choices_.Percent(60)) Consume(graph_, body_, tensor, choices_, draft_);
+  }
+
+  // A long run of accesses to one tensor, nearly all in order, as a cache has. The pass and the prover take
+  // short cuts there that no small graph reaches.
+  void Repeat() {
+    if (graph_.result_count(id_) == 0 || !choices_.Percent(35)) return;
+    Port hub = {id_, 0};
+    NodeId last = id_;
+    const std::uint32_t length = choices_.Pick(std::array{14, 14, 24, 40, 80});
+    const std::uint32_t writers = choices_.Pick(std::array{10, 70, 100});
+    const bool threaded = choices_.Percent(25);  // Each writer takes the result of the one before it.
+    const auto add = [&](std::string_view prefix, const char* type, Port source, NodeId after) {
+      const NodeId id = draft_.Add(body_, prefix, type, {source});
+      if (choices_.Below(2 * length) != 1) draft_.items[id].after.push_back(after);
+      return id;
+    };
+    const auto add_access = [&](Port source, bool writes, NodeId after) {
+      const NodeId id = add(writes ? "w" : "f", writes ? "InplaceRelu" : "Transpose", source, after);
+      if (writes) draft_.items[id].node.results[0].alias = 0;
+      return id;
+    };
+    std::vector<Port> copies;
+    for (std::uint32_t step = 0; step < length; ++step) {
+      if (choices_.Below(length) < 3) copies.push_back({last = add("m", "TensorMove", hub, last), 0});
+      while (!copies.empty() && choices_.Percent(70)) {
+        last = add_access(copies.back(), choices_.Percent(20), last);
+        if (choices_.Percent(80)) copies.pop_back();
+      }
+      const bool writes = choices_.Percent(writers);
+      last = add_access(hub, writes, last);
+      if (writes && threaded) hub = {last, 0};
+    }
+    for (const Use use : graph_.uses({id_, 0})) {
+      if (choices_.Percent(70)) draft_.items[use.node].after.push_back(last);
+    }
   }
 
   void Simplify() {

@@ -47,7 +47,8 @@ void IsSound(Graph graph, PassSettings settings, Harness& harness) {
                     fmt::format("deleting '{}' from:\n{}", name, PrintNotation(graph))};
     }
     // A rule set must keep clear of what is beyond the model; only a loop may leave the prover in doubt.
-    Require(verdict.outcome == Outcome::kProved || HasLoop(graph), "deleted-beyond-model", verdict.reason);
+    Require(!verdict.reason.starts_with("beyond"), "deleted-beyond-model", verdict.reason);
+    Require(verdict.outcome == Outcome::kProved || HasLoop(graph), "unproved", verdict.reason);
     harness.Count(fmt::format("deletion/{}", ToString(verdict.outcome)));
     return verdict.outcome == Outcome::kProved;
   };

@@ -11,8 +11,9 @@
 namespace copyproof::checks {
 namespace {
 
-// Larger graphs take the judges longer, and show nothing that smaller ones cannot.
-constexpr std::size_t kMostNodes = 36;
+// Large graphs take the judges long, and seldom show what small ones cannot.
+constexpr std::size_t kUsualNodes = 36;
+constexpr std::size_t kMostNodes = 140;
 
 Graph Read(const std::uint8_t* data, std::size_t size) {
   return SampleFromBytes({reinterpret_cast<const char*>(data), size});
@@ -21,7 +22,8 @@ Graph Read(const std::uint8_t* data, std::size_t size) {
 // Returns the size, or 0, which libFuzzer takes for a mutation that failed.
 std::size_t Write(const Graph& graph, Choices& choices, std::uint8_t* data, std::size_t capacity) {
   const std::string text = PrintNotation(WithSeed(graph, choices.Seed()));
-  if (text.size() > capacity || graph.Nodes().size() > kMostNodes) return 0;
+  const std::size_t most = choices.Percent(15) ? kMostNodes : kUsualNodes;
+  if (text.size() > capacity || graph.Nodes().size() > most) return 0;
   std::ranges::copy(text, data);
   return text.size();
 }
