@@ -1,0 +1,167 @@
+"""Turns failing inputs into findings: one folder for each signature, with a reduced input and a report."""
+
+import dataclasses
+import hashlib
+import re
+import shlex
+import shutil
+import tempfile
+import threading
+from pathlib import Path
+
+from campaign import tools
+from campaign.state import State, write_atomically
+
+REDUCE_SECONDS = 60
+_saving = threading.Lock()
+
+
+@dataclasses.dataclass
+class Finding:
+    folder: Path
+    signature: str
+    replay: list[str]  # Run from the root of the checkout, it fails while the fault is there.
+    detail: str
+
+
+def read_all(state: State) -> list[Finding]:
+    findings = []
+    for report in sorted(state.findings.glob("*/report")):
+        signature, name, detail = report.read_text(errors="replace").split("\n", 2)
+        given = str(report.parent / "input")
+        if (report.parent / "replay").exists():
+            replay = shlex.split(
+                (report.parent / "replay").read_text().replace("{folder}", shlex.quote(str(report.parent)))
+            )
+        else:
+            replay = [str(tools.SELFCHECK.relative_to(tools.ROOT)), "replay", name, given]
+        findings.append(Finding(report.parent, signature, replay, detail))
+    return findings
+
+
+def save(
+    state: State, signature: str, detail: str, replay: list[tools.Word], files: dict[str, bytes]
+) -> Path | None:
+    """Gives the folder, unless the signature has one already. In `replay`, {folder} stands for it."""
+    folder = state.findings / re.sub(r"[^\w.-]", ".", signature)[:120]
+    words = [str(word.relative_to(tools.ROOT)) if isinstance(word, Path) else word for word in replay]
+    with _saving:
+        if (folder / "report").exists():
+            return None
+        for name, content in files.items():
+            write_atomically(folder / name, content)
+        write_atomically(
+            folder / "replay", " ".join(word if "{folder}" in word else shlex.quote(word) for word in words)
+        )
+        write_atomically(folder / "report", f"{signature}\n\n{detail[-6000:]}")
+    return folder
+
+
+def retire_mended(state: State) -> None:
+    """Moves the findings that no longer replay to mended/, so that they count as new if they come back."""
+    for finding in read_all(state):
+        if tools.run(finding.replay, 2 * tools.HANG_SECONDS).status != 0:
+            continue
+        resting_place = state.subfolder("mended") / finding.folder.name
+        shutil.rmtree(resting_place, ignore_errors=True)
+        finding.folder.rename(resting_place)
+
+
+def keep_for_triage(state: State, target: str, content: bytes) -> None:
+    write_atomically(state.subfolder("untriaged", target) / hashlib.sha1(content).hexdigest(), content)
+
+
+def triage(state: State, target: str) -> None:
+    """An input stays in untriaged/ until its finding has been saved."""
+    with _triaging[target]:
+        for path in sorted(state.subfolder("untriaged", target).glob("[!.]*")):
+            checked = tools.run(
+                [tools.SELFCHECK, "replay", target, path, "--findings", state.findings],
+                2 * tools.HANG_SECONDS,
+            )
+            if checked.status != 1:
+                _save_crash(state, target, path)
+            elif target in tools.READER_TARGETS:
+                _reduce_bytes_of_failed_check(state, target, checked.output, path)
+            path.unlink()
+
+
+_triaging = {target: threading.Lock() for target in tools.GRAPH_TARGETS + tools.READER_TARGETS}
+
+
+def crash_signature(output: str) -> tuple[str, str]:
+    """The kind of crash, and the innermost of our own functions in its stack."""
+    kind = re.search(r"SUMMARY: \w+: (?:\d+ byte\(s\) )?([\w-]+)", output)
+    function = re.search(
+        r"^\s*#\d+ \S+ in (?:[^\s(]+ )?copyproof::(?:\(anonymous namespace\)::)?([\w:]+)",
+        output,
+        re.MULTILINE,
+    )
+    if kind is None:
+        return "not-reproduced", ""
+    # Where a hang happens to be interrupted says little about it.
+    return kind[1], function[1] if function and kind[1] != "timeout" else ""
+
+
+def _save_crash(state: State, target: str, path: Path) -> None:
+    command: list[tools.Word] = [tools.fuzzer(target), *tools.FUZZER_LIMITS]
+    output = tools.run([*command, path], 2 * tools.HANG_SECONDS).output
+    kind, function = crash_signature(output)
+    signature = "/".join(part for part in (target, kind, function) if part)
+    folder = save(state, signature, output, [*command, "{folder}/input"], {"input": path.read_bytes()})
+    if folder is None or kind in ("timeout", "not-reproduced"):
+        return
+    if target in tools.READER_TARGETS:
+        _reduce_bytes(target, folder / "input", function or kind)
+        return
+    same_crash = [
+        "sh",
+        "-c",
+        '"$0" "$2" 2>&1 | grep -qF -- "$1"',
+        str(tools.fuzzer(target)),
+        function or kind,
+        "{in}",
+    ]
+    with tempfile.TemporaryDirectory() as scratch:
+        reduced = Path(scratch) / "reduced.graph"
+        tools.run(
+            [
+                tools.COPYPROOF,
+                "reduce",
+                path,
+                "-o",
+                reduced,
+                "--test",
+                shlex.join(same_crash),
+                "--seconds",
+                str(REDUCE_SECONDS),
+            ],
+            4 * REDUCE_SECONDS,
+        )
+        if reduced.exists():
+            write_atomically(folder / "input", reduced.read_bytes())
+
+
+def _reduce_bytes_of_failed_check(state: State, target: str, output: str, path: Path) -> None:
+    for signature in re.findall(r"^FAILED (\S+)$", output, re.MULTILINE):
+        saved = state.findings / signature.replace("/", ".") / "input"
+        if saved.exists() and saved.read_bytes() == path.read_bytes():
+            _reduce_bytes(target, saved, f"FAILED {signature}")
+
+
+def _reduce_bytes(target: str, path: Path, mark: str) -> None:
+    """libFuzzer keeps any crash, so its result is taken only if it still prints `mark`."""
+    with tempfile.TemporaryDirectory() as scratch:
+        reduced = Path(scratch) / "reduced"
+        tools.run(
+            [
+                tools.fuzzer(target),
+                "-minimize_crash=1",
+                "-runs=20000",
+                f"-exact_artifact_path={reduced}",
+                path,
+            ],
+            REDUCE_SECONDS,
+        )
+        if reduced.exists() and mark in tools.run([tools.fuzzer(target), reduced], REDUCE_SECONDS).output:
+            write_atomically(path, reduced.read_bytes())
