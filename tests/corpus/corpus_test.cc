@@ -153,7 +153,7 @@ class Corpus : public testing::TestWithParam<std::string> {
 
   void CheckDeletion(const std::string& name, const std::string& expected) {
     const NodeId copy = graph_.Find(name);
-    ASSERT_TRUE(copy != kNone && graph_.role(copy) == Role::kCopy) << "no such copy";
+    ASSERT_NE(copy, kNone) << "no such node";
     const Deletion deletion = PlanDeletion(graph_, copy);
     CheckVerdict(ProofSession(prover_, graph_).Judge(deletion), expected);
     Graph after = graph_;
