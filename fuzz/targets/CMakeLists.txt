@@ -7,14 +7,12 @@ set_target_properties(selfcheck PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BI
 copyproof_warnings(selfcheck)
 
 # Without an engine the hooks are still compiled, so that every build and the linters see them.
-add_library(graph_mutator OBJECT graph_mutator.cc)
-target_link_libraries(graph_mutator PRIVATE copyproof::fuzz)
-copyproof_warnings(graph_mutator)
+foreach(hook entry graph_mutator)
+  add_library(libfuzzer_${hook} OBJECT ${hook}.cc)
+  target_link_libraries(libfuzzer_${hook} PRIVATE copyproof::fuzz fmt::fmt)
+  copyproof_warnings(libfuzzer_${hook})
+endforeach()
 if(NOT COPYPROOF_FUZZING_ENGINE)
-  add_library(fuzz_entry OBJECT entry.cc)
-  target_link_libraries(fuzz_entry PRIVATE copyproof::fuzz fmt::fmt)
-  target_compile_definitions(fuzz_entry PRIVATE COPYPROOF_TARGET="judges")
-  copyproof_warnings(fuzz_entry)
   return()
 endif()
 
@@ -22,16 +20,16 @@ add_custom_target(fuzzers)
 
 # Makes <build>/fuzzers/<name>, linked with the other arguments. fuzz/checks/checks.cc says what it does.
 function(copyproof_fuzzer name)
-  add_executable(fuzz_${name} entry.cc)
-  target_compile_definitions(fuzz_${name} PRIVATE COPYPROOF_TARGET="${name}")
-  target_link_libraries(fuzz_${name} PRIVATE ${ARGN} copyproof::fuzz fmt::fmt ${COPYPROOF_FUZZING_ENGINE})
+  file(CONFIGURE OUTPUT ${name}.cc CONTENT [[const char* FuzzTargetName() { return "@name@"; }]] @ONLY)
+  add_executable(fuzz_${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cc)
+  target_link_libraries(fuzz_${name} PRIVATE libfuzzer_entry ${ARGN} copyproof::fuzz ${COPYPROOF_FUZZING_ENGINE})
   set_target_properties(fuzz_${name} PROPERTIES OUTPUT_NAME ${name}
                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzzers)
   add_dependencies(fuzzers fuzz_${name})
 endfunction()
 
 foreach(name judges session invariance pass maximal round_trip)
-  copyproof_fuzzer(${name} graph_mutator)
+  copyproof_fuzzer(${name} libfuzzer_graph_mutator)
 endforeach()
 foreach(name notation ge_text ge_binary om compressed effects)
   copyproof_fuzzer(${name})

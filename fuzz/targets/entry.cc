@@ -1,4 +1,4 @@
-// The entry of every libFuzzer target. CMake compiles it once for each, with COPYPROOF_TARGET as its name.
+// The entry of every libFuzzer target.
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -6,6 +6,8 @@
 #include <fmt/format.h>
 
 #include "fuzz/checks/checks.h"
+
+const char* FuzzTargetName();  // CMake writes one for each target.
 
 namespace {
 
@@ -17,7 +19,7 @@ struct ReportingHarness : copyproof::checks::Harness {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static ReportingHarness harness;
-  const auto failure = RunTarget(COPYPROOF_TARGET, {reinterpret_cast<const char*>(data), size}, harness);
+  const auto failure = RunTarget(FuzzTargetName(), {reinterpret_cast<const char*>(data), size}, harness);
   if (!failure) return 0;
   fmt::print(stderr, "FAILED {}\n{}\n", failure->signature, failure->detail);
   std::abort();

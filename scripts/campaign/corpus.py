@@ -56,6 +56,7 @@ def prune(state: State, jobs: int) -> None:
 
 def measure_coverage(state: State, jobs: int) -> Coverage:
     """Of the corpus and the seeds alone: no unit test runs. Leaves coverage.profdata for `llvm-cov show`."""
+    tools.build("coverage", "selfcheck")
     profile = state.folder / "coverage.profdata"
     with tempfile.TemporaryDirectory() as scratch:
 

@@ -139,8 +139,8 @@ def begin_or_resume(state: State) -> None:
 def run(arguments: argparse.Namespace) -> int:
     state = State(arguments.state)
     subprocess.run([tools.ROOT / "scripts/setup", "test"], check=True)
-    for preset, targets in tools.BUILDS.items():
-        subprocess.run([tools.ROOT / "scripts/build", preset, *targets], check=True)
+    tools.build("release", "copyproof", "selfcheck", "properties_tests")
+    tools.build("fuzz", "fuzzers")
     work = Work(state, *arguments.shard)
     activities = [each for each in work.activities() if arguments.only in each.name]
     if not activities:

@@ -17,11 +17,6 @@ COPYPROOF = ROOT / "build/release/copyproof"
 SELFCHECK = ROOT / "build/release/selfcheck"
 PROPERTIES = ROOT / "build/release/tests/properties_tests"
 COVERED_SELFCHECK = ROOT / "build/coverage/selfcheck"
-BUILDS = {
-    "release": ["copyproof", "selfcheck", "properties_tests"],
-    "fuzz": ["fuzzers"],
-    "coverage": ["selfcheck"],
-}
 
 GRAPH_TARGETS = ["judges", "session", "invariance", "pass", "maximal", "round_trip"]
 READER_TARGETS = ["notation", "ge_text", "ge_binary", "om", "compressed", "effects"]
@@ -32,6 +27,10 @@ FUZZER_LIMITS = [f"-timeout={HANG_SECONDS}", "-rss_limit_mb=4096", "-max_len=819
 TIMED_OUT = 124  # The status of timeout(1).
 
 Word = str | Path
+
+
+def build(preset: str, *targets: str) -> None:
+    subprocess.run([ROOT / "scripts/build", preset, *targets], check=True)
 
 
 def fuzzer(target: str) -> Path:
