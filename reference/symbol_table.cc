@@ -29,11 +29,9 @@ std::vector<Port> SymbolTable::PortsOf(Symbol symbol) const {
 }
 
 const std::string* SymbolTable::Approximation(NodeId copy) const {
-  if (beyond_.empty()) return nullptr;
   for (std::uint32_t k = 0; k < graph_.result_count(copy); ++k) {
     for (const Port port : {Port{copy, k}, graph_.source({copy, k})}) {
-      if (!port.connected()) continue;
-      if (const std::string* cause = classes_[SymbolOf(port)].approximation) return cause;
+      if (port.connected() && Approximation(port) != nullptr) return Approximation(port);
     }
   }
   return nullptr;

@@ -24,7 +24,9 @@ class SymbolTable {
   Symbol SymbolOf(Port port) const { return symbols_[graph_.port_number(port)]; }
   std::vector<Port> PortsOf(Symbol symbol) const;  // Sorted.
 
-  // Why a verdict on `copy` would rest on an approximation, or null.
+  // Why the memory model only approximates what happens to the buffer at `port`, or null.
+  const std::string* Approximation(Port port) const { return classes_[SymbolOf(port)].approximation; }
+  // The same for a copy's sources and destinations.
   const std::string* Approximation(NodeId copy) const;
   // Whether `port` can be the buffer of an unconnected operand.
   bool MayBeUnconnected(Port port) const { return classes_[SymbolOf(port)].unconnected; }

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "graph/graph.h"
-#include "reference/flow.h"
 #include "reference/maximal/aliases.h"
 #include "reference/maximal/order.h"
+#include "reference/symbol_table.h"
 
 namespace copyproof::maximal {
 
@@ -40,10 +40,11 @@ struct Access {
 
 // What the parts of `maximal` share.
 struct Analysis {
-  Analysis(const Graph& analysed, const BufferFlow& its_flow)
-      : graph(analysed), flow(its_flow), order(analysed), aliases(analysed, its_flow) {}
+  Analysis(const Graph& analysed, const SymbolTable& table)
+      : graph(analysed), symbols(table), flow(table.flow()), order(analysed), aliases(analysed, flow) {}
 
   const Graph& graph;
+  const SymbolTable& symbols;
   const BufferFlow& flow;
   Order order;
   Aliases aliases;

@@ -15,10 +15,10 @@ void AddOnce(std::vector<T>& items, const T& item) {
 
 }  // namespace
 
-Frontiers::Frontiers(Analysis& analysis, const SymbolTable& symbols)
+Frontiers::Frontiers(Analysis& analysis)
     : analysis_(analysis),
       graph_(analysis.graph),
-      symbols_(symbols),
+      symbols_(analysis.symbols),
       walker_(analysis),
       exposed_at_(graph_.port_limit()) {}
 

@@ -20,7 +20,7 @@ namespace copyproof::maximal {
 
 class Frontiers {
  public:
-  Frontiers(Analysis& analysis, const SymbolTable& symbols);
+  explicit Frontiers(Analysis& analysis);
 
   // Visits the accesses that can share a buffer with the copy's source, until `visit` returns true; says
   // whether it did. Unless `with_past` is set, it may leave out those that run before the copy.

@@ -31,15 +31,12 @@ std::vector<NodeId> LargestFirst(const Graph& graph) {
 
 struct Tables {
   Tables(const Graph& graph, const SymbolTable& symbols)
-      : analysis(graph, symbols.flow()),
-        frontiers(analysis, symbols),
-        search(analysis, frontiers),
-        layout(graph) {}
+      : analysis(graph, symbols), frontiers(analysis), search(analysis, frontiers) {}
 
   Analysis analysis;
   Frontiers frontiers;
   ConflictSearch search;
-  Layout layout;
+  std::optional<Layout> layout;  // Made when a copy could go, which in the last round none can.
 };
 
 class MaximalRules final : public Rules {
@@ -66,7 +63,7 @@ class MaximalRules final : public Rules {
       tables_->frontiers.ForgetAll();
     tables_->frontiers.BeforeDeletion(copy);
     tables_->analysis.aliases.FollowDeletion(copy);
-    tables_->layout.NoteDeletion(copy);
+    tables_->layout->NoteDeletion(copy);
     for (const ControlEdge edge : deletion.edges) tables_->analysis.order.AddControl(edge);
   }
 
@@ -106,7 +103,8 @@ class MaximalRules final : public Rules {
       decision.added_edges = plan.edges();
       permission = Permission(merger, decision.added_edges);
     }
-    if (const auto conflict = tables_->layout.NewConflict(copy)) {
+    if (!tables_->layout) tables_->layout.emplace(graph_);
+    if (const auto conflict = tables_->layout->NewConflict(copy)) {
       decision.added_edges.clear();
       return {"layout", "GE would put it back: " + copyproof::Describe(graph_, *conflict)};
     }

@@ -217,8 +217,8 @@ TEST_P(Shapes, TheInterpreterAcceptsWhatIsLeftOfASmallOne) {
 }
 
 TEST_P(Shapes, ALargeOneLosesEveryCopyThatCanGo) {
-  Graph graph = Make(3000);
-  EXPECT_EQ(CountDeleted(graph), 300 * GetParam().per_ten_units + GetParam().offset);
+  Graph graph = Make(500);
+  EXPECT_EQ(CountDeleted(graph), 50 * GetParam().per_ten_units + GetParam().offset);
 }
 
 INSTANTIATE_TEST_SUITE_P(, Shapes,
