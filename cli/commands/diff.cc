@@ -20,6 +20,8 @@ namespace fs = std::filesystem;
 constexpr double kDefaultSeconds = 10;
 constexpr double kLongestTimeout = 1e6;
 constexpr std::uint64_t kMostJobs = 1024;
+// A small graph that needs more is a loop that stays unknown, and would take the time of thousands of others.
+constexpr std::uint64_t kBudgetDivisorForRandomGraphs = 20;
 
 bool Mentions(const Words& words, std::string_view placeholder) {
   return std::ranges::any_of(words,
@@ -156,6 +158,7 @@ class Diff : public Command {
     }
     settings.specimens =
         GeneratedSpecimens(seed_, profile_ == "functional" ? FunctionalProfile() : Profile());
+    settings.prover.budget /= kBudgetDivisorForRandomGraphs;
     if (count_ != 0) settings.count = count_;
     if (seconds_ != 0 || count_ == 0) settings.duration = Seconds(seconds_ != 0 ? seconds_ : kDefaultSeconds);
     return settings;

@@ -87,6 +87,7 @@ class Sharing {
   void AddStorage(Port port, bool gone) {
     const std::string_view store = graph_.store(port);
     const Role role = graph_.role(port.node);
+    if (role == Role::kConstant) Mark(port, "constant");
     if (store.empty() && role != Role::kInput && role != Role::kVariable) return;
     const NodeId input = role == Role::kInput ? port.node : graph_.InputNamed(store);
     const std::string_view name = store.empty() ? graph_.node(port.node).name : store;

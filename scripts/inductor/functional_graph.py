@@ -110,12 +110,10 @@ def schedule(nodes: list[Node]) -> list[Node]:
 
 def to_notation(graph: FunctionalGraph) -> str:
     """Each node comes after the one before it, so that the list is the only schedule."""
-    lines = []
-    after = ""
-    for node in graph.nodes:
-        if node.type == "Data":
-            lines.append(f"{node.name} = Data({node.index})")
-            continue
+    inputs = [node for node in graph.nodes if node.type == "Data"]
+    lines = [f"{node.name} = Data({node.index})" for node in inputs]
+    after = f" after {', '.join(node.name for node in inputs)}" if inputs else ""
+    for node in graph.nodes[len(inputs):]:
         inout = "inout " if node.type == "Assign" else ""
         lines.append(f"{node.name} = {node.type}({inout}{', '.join(node.operands)}){after}")
         after = f" after {node.name}"

@@ -208,15 +208,19 @@ TEST_F(DiffCommand, FindsSixCausesInGeFromNothing) {
 TEST_F(DiffCommand, FindsInductorsWrongResultAndRealTensorsConfirmIt) {
   const std::string worker = COPYPROOF_SOURCE_DIR "/scripts/inductor/worker";
   if (const Ran check = RunProgram({worker, "check"}); check.status != 0) GTEST_SKIP() << check.printed;
-  const Ran ran =
-      Diff({"--worker", ShellQuoted(worker), "--profile", "functional", "--count", "1000", "--jobs", "1"});
+  const Ran ran = Diff({"--worker", ShellQuoted(worker), "--profile", "functional", "--seed", "1", "--count",
+                        "1000", "--jobs", "1"});
   EXPECT_EQ(ran.status, 1);
   EXPECT_THAT(ran.printed, Not(HasSubstr("skipped")));
-  const Ran confirmed =
-      RunProgram({worker, "confirm", Path("findings/read_writer"), Write("a.graph", kHarmless)});
+  Words confirm = {worker, "confirm", Write("a.graph", kHarmless)};
+  for (const auto& entry : fs::directory_iterator(Path("findings"))) confirm.push_back(entry.path());
+  const Ran confirmed = RunProgram(confirm);
+  EXPECT_EQ(confirmed.status, 1);
+  EXPECT_THAT(confirmed.printed, HasSubstr("a.graph: not confirmed"));
   EXPECT_THAT(confirmed.printed,
-              AllOf(HasSubstr("read_writer: confirmed"), HasSubstr("ends with other values"),
-                    HasSubstr("a.graph: not confirmed")));
+              testing::ContainsRegex("read_writer: confirmed: [^\n]* ends with other values"));
+  for (std::size_t k = 3; k < confirm.size(); ++k)
+    EXPECT_THAT(confirmed.printed, HasSubstr(confirm[k] + ": confirmed"));
 }
 
 }  // namespace
