@@ -192,7 +192,7 @@ class Orderer {
     }
     done.Add(id);
     within_[graph_.body_of(id)].Add(id);
-    for (const auto [buffer, writes] : Accesses(graph_, aliases_, id)) {
+    for (const auto& [buffer, writes] : Accesses(graph_, aliases_, id)) {
       std::vector<Access>& earlier = accesses_[buffer];
       // The latest first, since it tends to come after the others.
       for (auto other = earlier.rbegin(); other != earlier.rend(); ++other) {
