@@ -197,9 +197,15 @@ void Flow::Summarize(VertexId id, const Vertex& downstream) {
   }
 }
 
+bool Flow::IsFilled(VertexId result) const {
+  const Vertex& vertex = vertices_[result];
+  if (vertex.kind == Kind::kFresh) return sources_.size(result) > 0;
+  return vertex.kind == Kind::kResult && !graph_.store(vertex.port).empty();
+}
+
 Access Flow::Filling(VertexId result) const {
   const NodeId node = vertices_[result].port.node;
-  return {order_.start(node), graph_.body_of(node), true};
+  return {order_.start(node), graph_.body_of(node), true, result};
 }
 
 VertexId Flow::PlaceFor(std::uint32_t first_output) const {

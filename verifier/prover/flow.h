@@ -20,6 +20,8 @@ struct Access {
   EventId event;
   BodyId body;
   bool write;
+  VertexId filled =
+      kNone;  // The stored or placed result that this write makes. It reads nothing of the buffer.
   bool operator==(const Access&) const = default;
 };
 
@@ -80,6 +82,10 @@ class Flow {
   const Lists<VertexId>& ties() const { return ties_; }
   const Lists<std::uint32_t>& outputs() const { return outputs_; }
 
+  // Whether the result is stored or placed, and the write that puts it there.
+  bool IsFilled(VertexId result) const;
+  Access Filling(VertexId result) const;
+
   // Whether anything happens at the event: false for views, Data, deleted copies and the like.
   bool active(EventId event) const { return active_[event]; }
   // The input's vertex that a fresh result is placed in if `first_output` is the first that it reaches, or
@@ -109,7 +115,6 @@ class Flow {
   void Tie(VertexId a, VertexId b);
   void Link(VertexId from, VertexId to);
   void LinkWritten(VertexId from, VertexId to);
-  Access Filling(VertexId result) const;
   void Detach(VertexId result);
   void Place(VertexId result);
   void Summarize(VertexId id, const Vertex& downstream);

@@ -33,8 +33,46 @@ Order::Order(const Graph& graph, const Nesting& nesting, Scope scope) {
   Rank(graph);
   if (scope == Scope::kFlattened) {
     LinkFlattened(graph, nesting);
-    return;
+  } else {
+    LinkEachBody(graph);
   }
+  std::vector<EventId> events = ByRank();
+  downward_ = Forest(events, predecessors_);
+  std::ranges::reverse(events);
+  upward_ = Forest(events, successors_);
+}
+
+Order::Forest::Forest(const std::vector<EventId>& parents_first, const Lists<EventId>& parents)
+    : first(parents_first.size()), size(parents_first.size(), 1) {
+  std::vector<EventId> parent(size.size(), kNone);
+  std::vector<std::uint32_t> depth(size.size());
+  for (const EventId event : parents_first) {
+    for (const EventId above : parents[event]) {
+      if (depth[above] < depth[event]) continue;
+      depth[event] = depth[above] + 1;
+      parent[event] = above;
+    }
+  }
+  for (auto event = parents_first.rbegin(); event != parents_first.rend(); ++event) {
+    if (parent[*event] != kNone) size[parent[*event]] += size[*event];
+  }
+  std::vector<std::uint32_t> next_child(size.size());
+  std::uint32_t next_root = 0;
+  for (const EventId event : parents_first) {
+    std::uint32_t& next = parent[event] == kNone ? next_root : next_child[parent[event]];
+    first[event] = next;
+    next_child[event] = next + 1;
+    next += size[event];
+  }
+}
+
+std::vector<EventId> Order::ByRank() const {
+  std::vector<EventId> events(size());
+  for (EventId event = 0; event < size(); ++event) events[rank(event)] = event;
+  return events;
+}
+
+void Order::LinkEachBody(const Graph& graph) {
   for (const NodeId id : graph.Nodes()) {
     ForEachPredecessor(graph, id, [&](NodeId from) {
       if (!IsBackEdge(graph, from, id)) Link(start(from), start(id));
@@ -116,7 +154,8 @@ bool Order::Advance(Search& search, const Lists<EventId>& edges, const Search* o
   const EventId at = search.queue[search.next++];
   search.cost += edges.size(at) + 1;
   for (const EventId event : edges[at]) {
-    if (other != nullptr && other->seen.contains(event)) return true;
+    const bool arrives = &search == &forward_ ? OnOnePath(event, span.to) : OnOnePath(span.from, event);
+    if (other != nullptr && (arrives || other->seen.contains(event))) return true;
     const bool within = rank(event) >= rank(span.from) && rank(event) <= rank(span.to);
     if (within && search.seen.Insert(event)) search.queue.push_back(event);
   }
@@ -126,6 +165,7 @@ bool Order::Advance(Search& search, const Lists<EventId>& edges, const Search* o
 // Searches from both ends and always takes the cheaper step, so a node with many edges is seldom expanded.
 bool Order::Before(EventId a, EventId b) {
   if (rank(a) >= rank(b)) return false;
+  if (OnOnePath(a, b)) return true;
   forward_.Start(a);
   backward_.Start(b);
   while (forward_.next < forward_.queue.size() && backward_.next < backward_.queue.size()) {
@@ -170,10 +210,8 @@ void Order::Remove(EventEdge edge) {
 }
 
 std::vector<EventEdge> Order::LostIn(Order& other, const std::vector<NodeId>& twin_nodes) const {
-  std::vector<EventId> by_rank(size());
   std::vector<EventId> twins(size(), kNone);
   for (EventId event = 0; event < size(); ++event) {
-    by_rank[rank(event)] = event;
     if (const NodeId id = twin_nodes[node(event)]; id != kNone)
       twins[event] = other.start(id) + event - start(node(event));
   }
@@ -181,7 +219,7 @@ std::vector<EventEdge> Order::LostIn(Order& other, const std::vector<NodeId>& tw
   Lists<EventId> looked_through;
   looked_through.Resize(size());
   std::vector<EventId> earlier;
-  for (const EventId event : by_rank) {
+  for (const EventId event : ByRank()) {
     earlier.clear();
     for (const EventId from : predecessors_[event]) {
       if (twins[from] != kNone) earlier.push_back(twins[from]);

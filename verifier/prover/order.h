@@ -61,6 +61,21 @@ class Order {
     void Start(EventId event);
   };
 
+  // A spanning forest of the edges, numbered so that a subtree is an interval. Following the longest paths,
+  // it answers most questions about a long chain at once. Edges that are added later leave it true.
+  struct Forest {
+    std::vector<std::uint32_t> first;
+    std::vector<std::uint32_t> size;
+    Forest() = default;
+    Forest(const std::vector<EventId>& parents_first, const Lists<EventId>& parents);
+    bool Holds(EventId ancestor, EventId event) const {
+      return first[event] - first[ancestor] < size[ancestor];
+    }
+  };
+
+  std::vector<EventId> ByRank() const;
+  bool OnOnePath(EventId a, EventId b) const { return downward_.Holds(a, b) || upward_.Holds(b, a); }
+  void LinkEachBody(const Graph& graph);
   void Link(EventId from, EventId to);
   void LinkFlattened(const Graph& graph, const Nesting& nesting);
   void LinkEdgesInto(const Graph& graph, NodeId id);
@@ -72,6 +87,8 @@ class Order {
   std::vector<std::uint32_t> ranks_;
   Lists<EventId> predecessors_;
   Lists<EventId> successors_;
+  Forest downward_;
+  Forest upward_;
   Search forward_;
   Search backward_;
 };

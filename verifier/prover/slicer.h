@@ -3,10 +3,10 @@
 
 #include <cstdint>
 #include <optional>
-#include <utility>
 #include <vector>
 
 #include "verifier/prover/analysis.h"
+#include "verifier/prover/sides.h"
 #include "verifier/prover/slice.h"
 #include "verifier/prover/upstream.h"
 #include "verifier/prover/write_chains.h"
@@ -22,7 +22,8 @@ class Slicer {
   explicit Slicer(Analysis& analysis);
 
   // Empty if the step does more than merge two buffers, which leaves it to tier 2: if it drops a store, moves
-  // a placement, or may give an output a new alias. Also if the slice would be too large.
+  // a placement into an input that is still in use, or may give an output a new alias. Also if it is too
+  // large.
   std::optional<Slice> Cut(NodeId copy, Direction direction);
   // The same, with edges in the order that will be taken out again.
   std::optional<Slice> CutOnTrial(NodeId copy);
@@ -31,32 +32,11 @@ class Slicer {
   void Merge(NodeId copy);
 
  private:
-  struct Found {
-    Access access;
-    bool and_later = false;   // Stands for any number of accesses, at its event or after it.
-    bool any_branch = false;  // Those may lie outside its branch.
-  };
-  struct Side {
-    std::vector<Found> found;
-    bool output = false;
-    bool complete = true;
-  };
-  struct Walk {
-    NodeId copy;
-    bool writes_only;
-    std::size_t limit;
-    const Side* other;   // If set, whatever follows all of its accesses is summed up as one.
-    NodeId rejoined_by;  // A While that makes the source equal the destination again, or kNone.
-  };
-
-  NodeId RejoiningLoop(NodeId copy) const;
-  bool IsPastRejoining(EventId event, const Walk& walk);
-  bool Follows(EventId event, const Walk& walk);
-  bool CollectChain(VertexId hub, const Walk& walk, Side& side);
-  Side Collect(const std::vector<VertexId>& starts, const Walk& walk);
-  std::pair<Side, Side> CollectBoth(NodeId copy, NodeId rejoined_by);
+  bool MayMovePlacement(NodeId copy, const Roots& roots, VertexId input);
+  std::optional<Access> RejoiningCopyBack(NodeId copy) const;
+  std::optional<Access> RejoiningFill(NodeId copy, const Roots& roots, SideFinder& finder);
   std::vector<EventId> FirstSuccessors(NodeId copy);
-  Slice Relate(NodeId copy, const Side& source, const Side& destination, Direction direction);
+  Slice Relate(NodeId copy, const Sides& sides, Direction direction);
 
   Analysis& analysis_;
   const Graph& graph_;
@@ -64,8 +44,6 @@ class Slicer {
   Order& order_;
   Upstream upstream_;
   WriteChains chains_;
-  Marks& seen_;
-  Marks& seen_events_;
 };
 
 }  // namespace copyproof::prover

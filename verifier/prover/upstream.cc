@@ -6,6 +6,8 @@
 namespace copyproof::prover {
 namespace {
 
+constexpr std::size_t kMostRefills = 8;
+
 // Lists `start` and what lies upstream of it, sources first. `descend` says whether to go above a vertex, and
 // must allow that once at most for each.
 template <typename Descend>
@@ -31,6 +33,7 @@ Upstream::Upstream(Analysis& analysis) : analysis_(analysis), flow_(analysis.flo
   for (Cache& cache : caches_) {
     cache.answers.resize(flow_.size());
     cache.blockers.resize(flow_.size());
+    cache.refills.Resize(flow_.size());
     cache.watchers.Resize(flow_.size());
   }
   seen_.Resize(flow_.size());
@@ -63,7 +66,7 @@ const Roots& Upstream::RootsOf(VertexId id) {
   return roots_[id];
 }
 
-std::vector<VertexId> Upstream::Unsettled(VertexId id, bool writes_only) {
+Upstream::Above Upstream::Unsettled(VertexId id, bool writes_only) {
   Cache& cache = caches_[writes_only ? 1 : 0];
   const auto unsettled_first = [&](std::vector<VertexId>& stops) {
     seen_.Clear();
@@ -78,9 +81,12 @@ std::vector<VertexId> Upstream::Unsettled(VertexId id, bool writes_only) {
     if (cache.answers[at] == Answer::kUnknown) Settle(at, writes_only);
   }
   stops.clear();
-  std::vector<VertexId> vertices = unsettled_first(stops);
-  vertices.insert(vertices.end(), stops.begin(), stops.end());
-  return vertices;
+  Above above = {.vertices = unsettled_first(stops)};
+  for (const VertexId stop : stops) {
+    above.vertices.push_back(stop);
+    for (const VertexId refill : cache.refills[stop]) above.refills.push_back(refill);
+  }
+  return above;
 }
 
 // The event of a store or an in-place operator is the vertex's own, and counts as over.
@@ -93,37 +99,59 @@ bool Upstream::IsOver(const Access& access, VertexId id) {
          analysis_.order.Before(access.event, ready);
 }
 
-// Walks up from `id` and down every side, and notes the first access that is not over.
-bool Upstream::FindBlocker(VertexId id, bool writes_only, std::vector<VertexId>& visited) {
-  Cache& cache = caches_[writes_only ? 1 : 0];
-  const BodyId body = analysis_.graph.body_of(flow_.vertex(id).port.node);
-  const auto blocks = [&](const Access& access) {
-    cache.blockers[id] = access;
-    return !IsOver(access, id);
-  };
+bool Upstream::Blocks(const Access& access, Check& check) {
+  check.blocker = access;
+  const EventId ready = analysis_.order.end(flow_.vertex(check.id).port.node);
+  if (access.filled == kNone || !analysis_.order.Before(ready, access.event))
+    return !IsOver(access, check.id);
+  if (seen_.Insert(access.filled)) check.refills.push_back(access.filled);
+  return check.refills.size() > kMostRefills;
+}
+
+bool Upstream::EnterBlocks(VertexId side, Check& check) {
+  const auto body_of = [&](VertexId id) { return analysis_.graph.body_of(flow_.vertex(id).port.node); };
+  if (analysis_.nesting.Exclusive(body_of(side), body_of(check.id))) return false;
+  if (flow_.IsFilled(side) && Blocks(flow_.Filling(side), check)) return true;
+  if (seen_.Insert(side)) check.visited.push_back(side);
+  return false;
+}
+
+bool Upstream::SidesBlock(VertexId at, Check& check) {
+  if (!check.writes_only && flow_.vertex(at).output) return Blocks({kNone, kRoot, false}, check);
+  for (const Access access : flow_.accesses(check.writes_only)[at]) {
+    if (Blocks(access, check)) return true;
+  }
+  for (const VertexId to : flow_.targets(check.writes_only)[at]) {
+    if (EnterBlocks(to, check)) return true;
+  }
+  return false;
+}
+
+// Walks up from the vertex and down every side, and notes the first access that is not over.
+bool Upstream::FindBlocker(Check& check) {
+  const Cache& cache = caches_[check.writes_only ? 1 : 0];
   seen_.Clear();
   above_.Clear();
-  seen_.Insert(id);
-  std::vector<VertexId> up = {id};
+  seen_.Insert(check.id);
+  std::vector<VertexId> up = {check.id};
   for (std::size_t next = 0; !up.empty();) {
     const VertexId at = up.back();
     up.pop_back();
     for (const VertexId from : flow_.sources()[at]) {
       if (!above_.Insert(from)) continue;
+      if (seen_.Insert(from)) check.visited.push_back(from);
+      if (cache.answers[from] == Answer::kSettled) {
+        for (const VertexId refill : cache.refills[from]) {
+          if (EnterBlocks(refill, check)) return true;
+        }
+        continue;
+      }
       // What blocked a source most likely blocks this too, which spares a walk along an unsettled chain.
-      if (cache.answers[from] == Answer::kUnsettled && blocks(cache.blockers[from])) return true;
-      if (cache.answers[from] != Answer::kSettled) up.push_back(from);
-      if (seen_.Insert(from)) visited.push_back(from);
+      if (cache.answers[from] == Answer::kUnsettled && Blocks(cache.blockers[from], check)) return true;
+      up.push_back(from);
     }
-    for (; next < visited.size(); ++next) {
-      if (!writes_only && flow_.vertex(visited[next]).output) return blocks({kNone, kRoot, false});
-      for (const Access access : flow_.accesses(writes_only)[visited[next]]) {
-        if (blocks(access)) return true;
-      }
-      for (const VertexId to : flow_.targets(writes_only)[visited[next]]) {
-        const BodyId side = analysis_.graph.body_of(flow_.vertex(to).port.node);
-        if (!analysis_.nesting.Exclusive(side, body) && seen_.Insert(to)) visited.push_back(to);
-      }
+    for (; next < check.visited.size(); ++next) {
+      if (SidesBlock(check.visited[next], check)) return true;
     }
   }
   return false;
@@ -131,12 +159,19 @@ bool Upstream::FindBlocker(VertexId id, bool writes_only, std::vector<VertexId>&
 
 void Upstream::Settle(VertexId id, bool writes_only) {
   Cache& cache = caches_[writes_only ? 1 : 0];
-  std::vector<VertexId> visited;
-  const bool blocked = flow_.sources().size(id) > 0 && FindBlocker(id, writes_only, visited);
-  cache.answers[id] = blocked ? Answer::kUnsettled : Answer::kSettled;
-  if (blocked) return;
+  Check check = {id, writes_only};
+  if (flow_.sources().size(id) > 0 && FindBlocker(check)) {
+    cache.answers[id] = Answer::kUnsettled;
+    cache.blockers[id] = check.blocker;
+    return;
+  }
+  cache.answers[id] = Answer::kSettled;
   settled_.push_back(id);
-  for (const VertexId watched : visited) cache.watchers.Add(watched, id);
+  cache.refills.Clear(id);
+  for (const VertexId refill : check.refills) cache.refills.Add(id, refill);
+  for (const auto* watched : {&check.visited, &check.refills}) {
+    for (const VertexId other : *watched) cache.watchers.Add(other, id);
+  }
 }
 
 void Upstream::Forget(Cache& cache, VertexId id, bool itself) {

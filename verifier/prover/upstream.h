@@ -19,16 +19,22 @@ struct Roots {
 };
 
 // A vertex is *settled* if every access to its buffer that does not go through it is over by the time the
-// vertex exists, or lies in another branch. A walk to the buffer's other accesses need not go above such a
-// vertex. Being unsettled only lengthens a walk, so only the positive answers have to be kept true.
+// vertex exists, or lies in another branch, or belongs to one of a few *refills*: results that are stored or
+// placed in the buffer later. A walk to the buffer's other accesses need not go above such a vertex, if it
+// visits the refills. Being unsettled only lengthens a walk, so only the positive answers have to be kept
+// true.
 class Upstream {
  public:
   explicit Upstream(Analysis& analysis);
 
   const Roots& RootsOf(VertexId id);
 
-  // `id` and the vertices upstream of it, as far as the settled ones. With `writes_only`, reads are ignored.
-  std::vector<VertexId> Unsettled(VertexId id, bool writes_only);
+  struct Above {
+    std::vector<VertexId> vertices;  // One vertex and those upstream of it, as far as the settled ones.
+    std::vector<VertexId> refills;   // Those of the settled ones.
+  };
+  // With `writes_only`, reads are ignored.
+  Above Unsettled(VertexId id, bool writes_only);
 
   void Follow(const Flow::Changes& changes);
 
@@ -41,11 +47,24 @@ class Upstream {
   struct Cache {
     std::vector<Answer> answers;
     std::vector<Access> blockers;  // Why a vertex is unsettled.
-    Lists<VertexId> watchers;      // The settled vertices whose answer looked at this one.
+    Lists<VertexId> refills;
+    Lists<VertexId> watchers;  // The settled vertices whose answer looked at this one.
+  };
+
+  // The state of one walk that asks whether `id` is settled.
+  struct Check {
+    VertexId id;
+    bool writes_only;
+    std::vector<VertexId> visited;
+    std::vector<VertexId> refills;
+    Access blocker;
   };
 
   bool IsOver(const Access& access, VertexId id);
-  bool FindBlocker(VertexId id, bool writes_only, std::vector<VertexId>& visited);
+  bool Blocks(const Access& access, Check& check);
+  bool EnterBlocks(VertexId side, Check& check);
+  bool SidesBlock(VertexId at, Check& check);
+  bool FindBlocker(Check& check);
   void Settle(VertexId id, bool writes_only);
   static void Forget(Cache& cache, VertexId id, bool itself);
 
