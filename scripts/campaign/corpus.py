@@ -51,6 +51,7 @@ def prune(state: State, jobs: int) -> None:
             if path.read_bytes() not in needed:
                 path.unlink()
 
+    tools.build("fuzz", "fuzzers")
     _for_each(TARGETS, jobs, prune_one)
 
 

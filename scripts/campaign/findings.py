@@ -60,6 +60,7 @@ def save(
 def retire_mended(state: State) -> None:
     """Moves the findings that no longer replay to mended/, so that they count as new if they come back."""
     for finding in read_all(state):
+        tools.build("fuzz", "fuzzers")
         if tools.run(finding.replay, 2 * tools.HANG_SECONDS).status != 0:
             continue
         resting_place = state.subfolder("mended") / finding.folder.name
@@ -104,6 +105,7 @@ def crash_signature(output: str) -> tuple[str, str]:
 
 
 def _save_crash(state: State, target: str, path: Path) -> None:
+    tools.build("fuzz", "fuzzers")
     command: list[tools.Word] = [tools.fuzzer(target), *tools.FUZZER_LIMITS]
     output = tools.run([*command, path], 2 * tools.HANG_SECONDS).output
     kind, function = crash_signature(output)

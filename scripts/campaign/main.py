@@ -140,11 +140,12 @@ def run(arguments: argparse.Namespace) -> int:
     state = State(arguments.state)
     subprocess.run([tools.ROOT / "scripts/setup", "test"], check=True)
     tools.build("release", "copyproof", "selfcheck", "properties_tests")
-    tools.build("fuzz", "fuzzers")
     work = Work(state, *arguments.shard)
     activities = [each for each in work.activities() if arguments.only in each.name]
     if not activities:
         raise CampaignError(f"--only: no activity has '{arguments.only}' in its name")
+    if any(each.name.startswith("libFuzzer") for each in activities):
+        tools.build("fuzz", "fuzzers")  # Else that can wait for a crash, or for the pruning.
     begin_or_resume(state)
     Scheduler(state, activities, arguments).run()
 
