@@ -95,7 +95,7 @@ class FailureSearch {
       const auto twin = pair_.before.step_of.find(pair_.after.steps[step].symbol);
       if (twin != pair_.before.step_of.end()) unmoved.push_back(twin->second);
     }
-    std::vector<z3::expr> in_place;
+    std::vector<Expr> in_place;
     for (const std::size_t step : unmoved) {
       const auto position = static_cast<std::int64_t>(in_place.size() * (pair_.before.steps.size() + 1));
       in_place.push_back(pair_.vocabulary.variables.NewBoolean());

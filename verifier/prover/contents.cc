@@ -9,19 +9,19 @@ namespace {
 // Contents are only ever compared, so integers cost no arithmetic.
 z3::expr Term(const Value& value, z3::context& context) {
   const auto* symbol = std::get_if<Symbol>(&value);
-  return symbol != nullptr ? context.int_val(*symbol) : std::get<z3::expr>(value);
+  return symbol != nullptr ? context.int_val(*symbol) : z3::expr(std::get<Expr>(value));
 }
 
 Value Choose(const Formula& condition, const Value& then, const Value& otherwise, z3::context& context) {
   if (condition.is_true() || Differ(then, otherwise).is_false()) return then;
   if (condition.is_false()) return otherwise;
-  return z3::ite(condition.Term(context), Term(then, context), Term(otherwise, context));
+  return Expr(z3::ite(condition.Term(context), Term(then, context), Term(otherwise, context)));
 }
 
 }  // namespace
 
 Formula Differ(const Value& a, const Value& b) {
-  const auto* term = std::get_if<z3::expr>(std::holds_alternative<z3::expr>(a) ? &a : &b);
+  const auto* term = std::get_if<Expr>(std::holds_alternative<Expr>(a) ? &a : &b);
   if (term == nullptr) return std::get<Symbol>(a) != std::get<Symbol>(b);
   const z3::expr left = Term(a, term->ctx());
   const z3::expr right = Term(b, term->ctx());
@@ -30,7 +30,7 @@ Formula Differ(const Value& a, const Value& b) {
 
 Symbol Evaluate(const Value& value, const z3::model& model) {
   const auto* symbol = std::get_if<Symbol>(&value);
-  return symbol != nullptr ? *symbol : model.eval(std::get<z3::expr>(value), true).get_numeral_uint();
+  return symbol != nullptr ? *symbol : model.eval(std::get<Expr>(value), true).get_numeral_uint();
 }
 
 Contents::Contents(const Unrolling& unrolling, RunsBefore order, Vocabulary& vocabulary, Solver& solver,

@@ -14,7 +14,7 @@
 namespace copyproof::prover {
 
 // The symbol of a write or of an initial state, or a term that chooses among them.
-using Value = std::variant<Symbol, z3::expr>;
+using Value = std::variant<Symbol, Expr>;
 
 Formula Differ(const Value& a, const Value& b);
 Symbol Evaluate(const Value& value, const z3::model& model);
@@ -56,7 +56,7 @@ class Contents {
   std::vector<Write> writes_;
   std::map<Symbol, std::vector<std::size_t>> writes_to_;
   std::vector<std::vector<Value>> seen_;
-  std::map<std::pair<std::size_t, std::size_t>, z3::expr> forward_references_;
+  std::map<std::pair<std::size_t, std::size_t>, Expr> forward_references_;
 };
 
 // All that the `read`, `output` and `state` obligations compare, in an order that is the same for both

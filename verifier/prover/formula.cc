@@ -39,22 +39,39 @@ bool Budget::Spend(std::uint64_t units) {
 
 // Changing Z3's limit costs more than most queries do. So each query may use a whole budget, and `Check`
 // stops a verdict whose queries have used one together.
-Solver::Solver(z3::context& context, const ProverSettings& settings, ProverStatistics& statistics)
-    : solver_(context, z3::solver::simple()), settings_(settings), statistics_(statistics) {
-  z3::params parameters(context);
-  const std::uint64_t limit = std::clamp<std::uint64_t>(settings.budget, 1, std::numeric_limits<int>::max());
+void Solver::Start() {
+  solver_.emplace(context_, z3::solver::simple());
+  z3::params parameters(context_);
+  const std::uint64_t limit = std::clamp<std::uint64_t>(settings_.budget, 1, std::numeric_limits<int>::max());
   parameters.set("rlimit", static_cast<unsigned>(limit));
   parameters.set("ctrl_c", false);  // Ctrl-C is the program's to handle.
-  solver_.set(parameters);
+  solver_->set(parameters);
+  for (const std::vector<Expr>& assertions : scopes_) {
+    solver_->push();
+    for (const Expr& assertion : assertions) solver_->add(assertion);
+  }
+}
+
+void Solver::Push() {
+  if (solver_) solver_->push();
+  scopes_.emplace_back();
+}
+
+// The C call, because the C++ one may throw.
+void Solver::Pop() {
+  if (solver_) Z3_solver_pop(context_, *solver_, 1);
+  scopes_.pop_back();
 }
 
 void Solver::Assert(const Formula& formula) {
-  if (!formula.is_true()) solver_.add(formula.Term(context()));
+  if (formula.is_true()) return;
+  scopes_.back().push_back(formula.Term(context_));
+  if (solver_) solver_->add(scopes_.back().back());
 }
 
 // Z3 reports its count modulo 2^32, which differences survive.
 std::uint32_t Solver::UnitsUsed() const {
-  const z3::stats stats = solver_.statistics();
+  const z3::stats stats = solver_->statistics();
   for (unsigned k = 0; k < stats.size(); ++k) {
     if (stats.key(k) != "rlimit count") continue;
     return stats.is_uint(k) ? stats.uint_value(k)
@@ -63,21 +80,27 @@ std::uint32_t Solver::UnitsUsed() const {
   return 0;
 }
 
-Answer Solver::Check(Budget& budget, const std::vector<z3::expr>& assumptions) {
+Answer Solver::Check(Budget& budget, const std::vector<Expr>& assumptions) {
   if (budget.left() == 0) return Answer::kOutOfBudget;
+  if (!solver_) Start();
   z3::expr_vector assumed(context());
   for (const z3::expr& assumption : assumptions) assumed.push_back(assumption);
   const std::uint32_t used = UnitsUsed();
-  const z3::check_result result = solver_.check(assumed);
+  const z3::check_result result = solver_->check(assumed);
   budget.Spend(UnitsUsed() - used + 1);
   ++statistics_.solver_calls;
   if (settings_.on_query) Report(assumed, result);
-  if (result == z3::unknown) return Answer::kOutOfBudget;
-  return result == z3::sat ? Answer::kSat : Answer::kUnsat;
+  if (result != z3::unknown) return result == z3::sat ? Answer::kSat : Answer::kUnsat;
+  solver_.reset();
+  return Answer::kOutOfBudget;
 }
 
+// From our own list: Z3's holds what its simplifier made of the assertions, which is no check on Z3.
 void Solver::Report(const z3::expr_vector& assumptions, z3::check_result result) {
-  z3::expr_vector all = solver_.assertions();
+  z3::expr_vector all(context_);
+  for (const std::vector<Expr>& assertions : scopes_) {
+    for (const Expr& assertion : assertions) all.push_back(assertion);
+  }
   for (const z3::expr& assumption : assumptions) all.push_back(assumption);
   const z3::array<Z3_ast> terms(all);
   const char* status = result == z3::sat ? "sat" : (result == z3::unsat ? "unsat" : "unknown");

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <z3++.h>
@@ -11,6 +12,18 @@
 #include "verifier/prover.h"
 
 namespace copyproof::prover {
+
+// A term that may be assigned to. In Z3 4.8.12, moving into a z3::expr leaks the term that it held, and a
+// context with many leaked terms takes minutes to destroy.
+class Expr : public z3::expr {
+ public:
+  Expr(z3::expr term) : z3::expr(std::move(term)) {}  // NOLINT(google-explicit-constructor)
+  Expr(const Expr&) = default;
+  Expr(Expr&&) = default;
+  Expr& operator=(const Expr&) = default;
+  Expr& operator=(Expr&& other) noexcept { return *this = other; }
+  ~Expr() = default;
+};
 
 // Most conditions in a real graph are constants. Folding them here keeps queries small and spares Z3's API.
 class Formula {
@@ -21,7 +34,7 @@ class Formula {
   bool is_true() const { return !term_ && value_; }
   bool is_false() const { return !term_ && !value_; }
   bool SameAs(const Formula& other) const { return term_ && other.term_ && z3::eq(*term_, *other.term_); }
-  z3::expr Term(z3::context& context) const { return term_ ? *term_ : context.bool_val(value_); }
+  z3::expr Term(z3::context& context) const { return term_ ? z3::expr(*term_) : context.bool_val(value_); }
   bool Holds(const z3::model& model) const { return term_ ? model.eval(*term_, true).is_true() : value_; }
 
   friend Formula operator!(const Formula& a);
@@ -30,7 +43,7 @@ class Formula {
   friend Formula AnyOf(std::span<const Formula> formulas);
 
  private:
-  std::optional<z3::expr> term_;
+  std::optional<Expr> term_;
   bool value_ = false;
 };
 
@@ -50,34 +63,42 @@ class Budget {
 
 enum class Answer : std::uint8_t { kUnsat, kSat, kOutOfBudget };
 
+// A Z3 solver that has been stopped by its budget can keep facts from scopes that are popped later, and then
+// finds satisfiable queries unsatisfiable. So the assertions are kept here, and such a solver is never used
+// again.
 class Solver {
  public:
-  Solver(z3::context& context, const ProverSettings& settings, ProverStatistics& statistics);
+  Solver(z3::context& context, const ProverSettings& settings, ProverStatistics& statistics)
+      : context_(context), settings_(settings), statistics_(statistics) {}
 
   // Assertions last as long as the scope that they were made in.
   class Scope {
    public:
-    explicit Scope(Solver& solver) : solver_(solver) { solver_.solver_.push(); }
+    explicit Scope(Solver& solver) : solver_(solver) { solver_.Push(); }
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
-    // The C call, because the C++ one may throw.
-    ~Scope() { Z3_solver_pop(solver_.context(), solver_.solver_, 1); }
+    ~Scope() { solver_.Pop(); }
 
    private:
     Solver& solver_;
   };
 
-  z3::context& context() { return solver_.ctx(); }
+  z3::context& context() { return context_; }
   void Assert(const Formula& formula);
-  Answer Check(Budget& budget, const std::vector<z3::expr>& assumptions = {});
-  z3::model model() const { return solver_.get_model(); }
-  z3::expr_vector core() const { return solver_.unsat_core(); }
+  Answer Check(Budget& budget, const std::vector<Expr>& assumptions = {});
+  z3::model model() const { return solver_->get_model(); }
+  z3::expr_vector core() const { return solver_->unsat_core(); }
 
  private:
+  void Push();
+  void Pop();
+  void Start();
   std::uint32_t UnitsUsed() const;
   void Report(const z3::expr_vector& assumptions, z3::check_result result);
 
-  z3::solver solver_;
+  z3::context& context_;
+  std::optional<z3::solver> solver_;       // Made when a query needs it.
+  std::vector<std::vector<Expr>> scopes_;  // The assertions of each open scope.
   const ProverSettings& settings_;
   ProverStatistics& statistics_;
 };
