@@ -91,6 +91,8 @@ void Slicer::Merge(NodeId copy) {
 // the source is made, the input is as good as a fresh buffer in both graphs.
 bool Slicer::MayMovePlacement(NodeId copy, const Roots& roots, VertexId input) {
   if (roots.only == kNone || flow_.vertex(roots.only).kind != Flow::Kind::kFresh) return false;
+  // The source moves on every path, also on those without the copy, where it may be another output.
+  if (flow_.vertex(roots.only).reaches_output()) return false;
   const VertexId result = flow_.of(Port{copy, 0});
   const EventId made = order_.start(flow_.vertex(roots.only).port.node);
   Marks& seen = analysis_.seen_vertices;
