@@ -4,6 +4,14 @@
 #include <limits>
 
 namespace copyproof::prover {
+namespace {
+
+unsigned Limit(const ProverSettings& settings) {
+  return static_cast<unsigned>(
+      std::clamp<std::uint64_t>(settings.budget, 1, std::numeric_limits<int>::max()));
+}
+
+}  // namespace
 
 Formula operator!(const Formula& a) { return a.term_ ? Formula(!*a.term_) : Formula(!a.value_); }
 
@@ -42,8 +50,7 @@ bool Budget::Spend(std::uint64_t units) {
 void Solver::Start() {
   solver_.emplace(context_, z3::solver::simple());
   z3::params parameters(context_);
-  const std::uint64_t limit = std::clamp<std::uint64_t>(settings_.budget, 1, std::numeric_limits<int>::max());
-  parameters.set("rlimit", static_cast<unsigned>(limit));
+  parameters.set("rlimit", Limit(settings_));
   parameters.set("ctrl_c", false);  // Ctrl-C is the program's to handle.
   solver_->set(parameters);
   for (const std::vector<Expr>& assertions : scopes_) {
@@ -86,8 +93,11 @@ Answer Solver::Check(Budget& budget, const std::vector<Expr>& assumptions) {
   z3::expr_vector assumed(context());
   for (const z3::expr& assumption : assumptions) assumed.push_back(assumption);
   const std::uint32_t used = UnitsUsed();
-  const z3::check_result result = solver_->check(assumed);
-  budget.Spend(UnitsUsed() - used + 1);
+  z3::check_result result = solver_->check(assumed);
+  const std::uint32_t spent = UnitsUsed() - used;
+  // Z3 may have cut part of its work short and still have answered.
+  if (spent >= Limit(settings_)) result = z3::unknown;
+  budget.Spend(std::uint64_t{spent} + 1);
   ++statistics_.solver_calls;
   if (settings_.on_query) Report(assumed, result);
   if (result != z3::unknown) return result == z3::sat ? Answer::kSat : Answer::kUnsat;
