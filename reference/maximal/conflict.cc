@@ -116,8 +116,9 @@ std::optional<Conflict> PairTest::CheckContents(const Access& write, const Acces
 std::optional<Conflict> PairTest::CheckTrips(const Access& write, const Access& read, NodeId loop) {
   bool lost = false;
   const bool stray = merger_.OnSomePath(write, read, loop, [&](const Meeting& meeting) {
-    if (meeting.shared_before == meeting.shared_after || IsCovered(write, read, meeting.second, loop))
-      return false;
+    if (meeting.shared_before == meeting.shared_after) return false;
+    weighed_contents_ = true;
+    if (IsCovered(write, read, meeting.second, loop)) return false;
     lost = meeting.shared_before;
     return !exemptions_.restoring.ChangesNothing(write, merger_, lost ? Side::kBefore : Side::kAfter);
   });

@@ -31,6 +31,7 @@ struct Conflict {
     kOverlap,      // One node has them on two ports, and writes at least one.
     kOutputAlias,  // `first` is an output, and `second` another, or a lasting buffer.
     kTooLarge,     // The search gave up.
+    kDoubt,        // None was found, but that may rest on an approximation (doubts.h).
   };
 
   Kind kind = Kind::kTooLarge;
@@ -59,6 +60,10 @@ class PairTest {
 
   std::optional<Conflict> Check(const Access& a, const Access& b);
 
+  // Whether some write could come before a read that shares its buffer on one side of the deletion only, so
+  // that the answer rests on what the buffers hold, and not on order alone.
+  bool weighed_contents() const { return weighed_contents_; }
+
  private:
   std::optional<Conflict> CheckOutput(const Access& output, const Access& other);
   bool MayShare(const Access& a, const Access& b);
@@ -81,6 +86,7 @@ class PairTest {
   CopyRuns copy_runs_;
   EdgePlan* edges_;
   bool source_renewed_ = false;
+  bool weighed_contents_ = false;
   std::optional<std::vector<Event>> neighbours_;
 };
 

@@ -36,7 +36,6 @@ bool Liveness::AnyReadOfCopy(const Access& copy_read, const AccessVisitor& visit
   const bool copies_back = analysis_.graph.role(copy_read.node) == Role::kLoop;
   const Port written =
       copies_back ? analysis_.graph.source({copy_read.node, copy_read.index}) : copy_read.partner;
-  if (analysis_.symbols.Approximation(written) != nullptr) return true;
   const AccessVisitor visit_if_later = [&](const Access& access) {
     const bool repeats =
         order.LoopAround(access.event) != kNone && order.LoopAround(copy_read.event) != kNone;

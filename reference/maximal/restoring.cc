@@ -25,7 +25,7 @@ bool RestoringCopies::ChangesNothing(const Access& write, Merger& merger, Side s
 bool RestoringCopies::IsUntouchedCopy(Port origin, Merger& merger, Side side) {
   Aliases& aliases = analysis_.aliases;
   if (analysis_.graph.role(origin.node) != Role::kCopy || !aliases.IsOrigin(origin)) return false;
-  if (aliases.written_below(origin) || analysis_.symbols.Approximation(origin) != nullptr) return false;
+  if (aliases.written_below(origin)) return false;
   if (side == Side::kBefore) return aliases.HomeOf(origin) == kNone;
   const auto is_origin = [&](Port other) { return other == origin; };
   return merger.HomeAfter(origin) == kNone &&

@@ -99,7 +99,7 @@ class MaximalRules final : public Rules {
       Merger merger(tables_->analysis, copy);
       EdgePlan plan(tables_->analysis, copy);
       if (const auto conflict = tables_->search.Find(merger, add_edges_ ? &plan : nullptr))
-        return Describe(*conflict);
+        return Describe(*conflict, copy);
       decision.added_edges = plan.edges();
       permission = Permission(merger, decision.added_edges);
     }
@@ -126,7 +126,7 @@ class MaximalRules final : public Rules {
     return {"no-conflict", fmt::format("no access to it conflicts with one to {}", source)};
   }
 
-  Objection Describe(const Conflict& conflict) const {
+  Objection Describe(const Conflict& conflict, NodeId copy) const {
     const Access& first = conflict.first;
     const Access& second = conflict.second;
     const std::string_view when = conflict.across_trips ? " in an earlier trip" : "";
@@ -143,6 +143,10 @@ class MaximalRules final : public Rules {
         return {"output-alias",
                 fmt::format("{} would be the buffer of {}", Tell(first),
                             second.kind == Kind::kFinal ? TellHome(second.index) : Tell(second))};
+      case Conflict::Kind::kDoubt:
+        return {"beyond-model",
+                "its contents are copied to or from a buffer that is beyond the memory model: " +
+                    *tables_->search.Doubt(copy)};
       case Conflict::Kind::kTooLarge:
         break;
     }

@@ -5,6 +5,8 @@
 #include <set>
 #include <utility>
 
+#include "reference/maximal/doubts.h"
+
 namespace copyproof::maximal {
 
 namespace {
@@ -250,9 +252,16 @@ ConflictSearch::ConflictSearch(Analysis& analysis, Frontiers& frontiers)
     : analysis_(analysis),
       frontiers_(frontiers),
       exemptions_{Liveness(analysis), RestoringCopies(analysis)},
-      walker_(analysis) {}
+      walker_(analysis),
+      doubts_(FindDoubts(analysis.graph, analysis.symbols)) {}
+
+const std::string* ConflictSearch::Doubt(NodeId copy) const {
+  return doubts_.empty() ? nullptr : doubts_[analysis_.graph.port_number({copy, 0})];
+}
 
 std::optional<Conflict> ConflictSearch::Find(Merger& merger, EdgePlan* edges) {
+  const bool doubtful = Doubt(merger.copy()) != nullptr;
+  if (doubtful && merger.MovesHomes()) return Conflict{Conflict::Kind::kDoubt};
   // A copy into a home can race with the home's other readers, which may need it to have run.
   if (merger.home() != kNone) {
     PairTest early(analysis_, exemptions_, merger, CopyRuns::kEarly, nullptr);
@@ -260,7 +269,9 @@ std::optional<Conflict> ConflictSearch::Find(Merger& merger, EdgePlan* edges) {
   }
   PairTest test(analysis_, exemptions_, merger, CopyRuns::kLate, edges);
   if (merger.MovesHomes()) return MovedBuffers(analysis_, walker_, merger, test).Find();
-  return SourceAgainstDestination(*this, merger, test).Find();
+  std::optional<Conflict> conflict = SourceAgainstDestination(*this, merger, test).Find();
+  if (!conflict && doubtful && test.weighed_contents()) conflict = Conflict{Conflict::Kind::kDoubt};
+  return conflict;
 }
 
 }  // namespace copyproof::maximal

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "reference/maximal/access.h"
 #include "reference/maximal/conflict.h"
@@ -17,6 +19,9 @@ class ConflictSearch {
   // The first conflict found that `edges`, if set, cannot order away.
   std::optional<Conflict> Find(Merger& merger, EdgePlan* edges);
 
+  // Why the contents of the copy's buffers are in doubt, or null.
+  const std::string* Doubt(NodeId copy) const;
+
  private:
   class SourceAgainstDestination;
 
@@ -24,6 +29,7 @@ class ConflictSearch {
   Frontiers& frontiers_;
   Exemptions exemptions_;
   AccessWalker walker_;
+  std::vector<const std::string*> doubts_;
 };
 
 }  // namespace copyproof::maximal

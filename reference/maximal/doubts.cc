@@ -1,0 +1,52 @@
+#include "reference/maximal/doubts.h"
+
+#include <unordered_map>
+
+namespace copyproof::maximal {
+namespace {
+
+std::unordered_map<Symbol, std::vector<Symbol>> LinksByCopies(const Graph& graph,
+                                                              const SymbolTable& symbols) {
+  std::unordered_map<Symbol, std::vector<Symbol>> links;
+  const auto link = [&](Port a, Port b) {
+    if (!a.connected() || !b.connected()) return;
+    links[symbols.SymbolOf(a)].push_back(symbols.SymbolOf(b));
+    links[symbols.SymbolOf(b)].push_back(symbols.SymbolOf(a));
+  };
+  for (const NodeId id : graph.Nodes()) {
+    for (std::uint32_t k = 0; k < graph.operand_count(id); ++k) {
+      if (graph.role(id) == Role::kCopy) link(graph.source({id, k}), {id, k});
+      if (graph.role(id) != Role::kLoop) continue;
+      const Use returned = graph.returned(graph.bodies(id)[1], k);
+      if (returned.node != kNone) link(graph.source({id, k}), graph.source(returned));
+    }
+  }
+  return links;
+}
+
+}  // namespace
+
+std::vector<const std::string*> FindDoubts(const Graph& graph, const SymbolTable& symbols) {
+  std::unordered_map<Symbol, const std::string*> causes;
+  std::vector<Symbol> open;
+  const auto doubt = [&](Symbol symbol, const std::string* cause) {
+    if (cause != nullptr && causes.emplace(symbol, cause).second) open.push_back(symbol);
+  };
+  ForEachPort(graph, [&](Port port) { doubt(symbols.SymbolOf(port), symbols.Approximation(port)); });
+  if (open.empty()) return {};
+  auto links = LinksByCopies(graph, symbols);
+  while (!open.empty()) {
+    const Symbol symbol = open.back();
+    open.pop_back();
+    for (const Symbol linked : links[symbol]) doubt(linked, causes.at(symbol));
+  }
+  std::vector<const std::string*> doubts(graph.port_limit());
+  ForEachPort(graph, [&](Port port) {
+    if (const auto found = causes.find(symbols.SymbolOf(port)); found != causes.end()) {
+      doubts[graph.port_number(port)] = found->second;
+    }
+  });
+  return doubts;
+}
+
+}  // namespace copyproof::maximal
