@@ -25,11 +25,18 @@ bool RestoringCopies::ChangesNothing(const Access& write, Merger& merger, Side s
 bool RestoringCopies::IsUntouchedCopy(Port origin, Merger& merger, Side side) {
   Aliases& aliases = analysis_.aliases;
   if (analysis_.graph.role(origin.node) != Role::kCopy || !aliases.IsOrigin(origin)) return false;
-  if (aliases.written_below(origin)) return false;
+  if (IsWrittenBelow(origin)) return false;
   if (side == Side::kBefore) return aliases.HomeOf(origin) == kNone;
   const auto is_origin = [&](Port other) { return other == origin; };
   return merger.HomeAfter(origin) == kNone &&
-         !(aliases.written_below(merger.result()) && aliases.AnyOrigin(merger.source(), is_origin));
+         !(IsWrittenBelow(merger.result()) && aliases.AnyOrigin(merger.source(), is_origin));
+}
+
+// The mark outlives a copy-back that a deletion has done away with, so this looks for the write itself.
+bool RestoringCopies::IsWrittenBelow(Port port) {
+  if (!analysis_.aliases.written_below(port)) return false;
+  walker_.Start({.exposing_only = true});
+  return walker_.Down(port, [](const Access& access) { return access.writes(); });
 }
 
 bool RestoringCopies::MayBeWrittenSince(NodeId snapshot, const Access& write, Merger& merger, Side side) {

@@ -17,6 +17,7 @@ class RestoringCopies {
 
  private:
   bool IsUntouchedCopy(Port origin, Merger& merger, Side side);
+  bool IsWrittenBelow(Port port);
   bool MayBeWrittenSince(NodeId snapshot, const Access& write, Merger& merger, Side side);
 
   Analysis& analysis_;

@@ -36,6 +36,7 @@ struct Tables {
   Analysis analysis;
   Frontiers frontiers;
   ConflictSearch search;
+  bool edited = false;
   std::optional<Layout> layout;  // Made when a copy could go, which in the last round none can.
 };
 
@@ -67,14 +68,20 @@ class MaximalRules final : public Rules {
     for (const ControlEdge edge : deletion.edges) tables_->analysis.order.AddControl(edge);
   }
 
-  void AfterDeletion(const Deletion& /*deletion*/) override { tables_->frontiers.AfterDeletion(); }
+  void AfterDeletion(const Deletion& /*deletion*/) override {
+    tables_->frontiers.AfterDeletion();
+    tables_->edited = true;
+  }
 
   // Edges cost parallelism, so they are added only for the copies that stay without them.
   void Traverse(const Offer& offer) override {
     const std::vector<NodeId> copies = LargestFirst(graph_);
     // The tables keep some fears that a deletion has made groundless, such as a copy-back that is no more.
     // With new ones for each round, the last round finds what a second run of the pass would.
-    const auto renew = [&] { tables_.emplace(graph_, symbols_); };
+    const auto renew = [&] {
+      if (tables_->edited) tables_.emplace(graph_, symbols_);
+    };
+    renew();
     const bool add_edges = std::exchange(add_edges_, false);
     OfferUntilNothingChanges(copies, offer, renew);
     add_edges_ = add_edges;

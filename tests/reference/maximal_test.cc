@@ -138,6 +138,17 @@ TEST(Maximal, TellsAConflictInTheUsersNames) {
   }
 }
 
+TEST(Maximal, ForgetsACopyBackThatADeletionRemoves) {
+  Graph graph = Parse(R"(
+x = RefData(0); i = Identity(x)
+l = While(i) { c = Data(0); return c } { d = Data(0); inner = TensorMove(d); return inner }
+m = TensorMove(l) into x
+)");
+  TensorMoveDeletePass pass(graph, {.rules = RuleSet::kMaximal});
+  EXPECT_EQ(pass.Run(graph.Find("inner"))->fate, Fate::kDeleted);
+  EXPECT_EQ(pass.Run(graph.Find("m"))->fate, Fate::kDeleted);
+}
+
 TEST(Maximal, GivesUpOnAStoreAmongHundreds) {
   std::string text = "x = Data(0); m = TensorMove(x) into s; t0 = Neg(m)\n";
   for (int k = 0; k < 300; ++k) text += fmt::format("u{0} = Neg(t{0}) into s; t{1} = Neg(u{0})\n", k, k + 1);
