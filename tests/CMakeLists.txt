@@ -30,3 +30,6 @@ copyproof_tests(properties copyproof::fuzz rapidcheck)
 add_subdirectory(benchmarks)
 copyproof_tests(reference copyproof::fuzz benchmark_shapes)
 add_test(NAME PlantedFaults.StillApply COMMAND ${PROJECT_SOURCE_DIR}/scripts/planted-faults --check)
+
+add_test(NAME Nightly COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/nightly/campaign_test.py)
+set_tests_properties(Nightly PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts)

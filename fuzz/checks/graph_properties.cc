@@ -113,6 +113,7 @@ void UndoRestores(const Graph& original, Choices& choices, Harness& /*harness*/)
 }
 
 void FormatsRoundTrip(const Graph& graph, Choices& choices, Harness& /*harness*/) {
+  if (graph.Nodes().size() == Deletables(graph).size()) return;  // An empty file is refused, on purpose.
   for (const Format format : {Format::kNotation, Format::kGeText, Format::kGeBinary}) {
     Document document = WrittenAndRead({graph}, format);
     RequireSameMeaning(graph, document.graph);

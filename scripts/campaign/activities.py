@@ -87,11 +87,12 @@ class Work:
             f"-report_slow_units={tools.HANG_SECONDS}",
             "-verbosity=0",
         ]
+        folders = [self.state.subfolder("corpus", target), tools.seeds(target)]
+        if target in tools.GRAPH_TARGETS:  # The regression cases have shapes that chance seldom makes.
+            folders.append(tools.ROOT / "corpus/cases")
         if tools.dictionary(target).exists():
             command.append(f"-dict={tools.dictionary(target)}")
-        outcome = tools.run(
-            [*command, self.state.subfolder("corpus", target), tools.seeds(target)], seconds + 3600
-        )
+        outcome = tools.run([*command, *folders], seconds + 3600)
         if outcome.status != 0 and "Test unit written to" not in outcome.output:
             self._save_job(f"{target}/fuzzer-died", outcome, [*command[:5], str(tools.seeds(target))])
         findings.triage(self.state, target)

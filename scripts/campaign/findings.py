@@ -14,6 +14,7 @@ from campaign.state import State, write_atomically
 
 REDUCE_SECONDS = 60
 _saving = threading.Lock()
+_triaging = {target: threading.Lock() for target in tools.GRAPH_TARGETS + tools.READER_TARGETS}
 
 
 @dataclasses.dataclass
@@ -59,8 +60,10 @@ def save(
 
 def retire_mended(state: State) -> None:
     """Moves the findings that no longer replay to mended/, so that they count as new if they come back."""
-    for finding in read_all(state):
+    earlier = read_all(state)
+    if earlier:
         tools.build("fuzz", "fuzzers")
+    for finding in earlier:
         if tools.run(finding.replay, 2 * tools.HANG_SECONDS).status != 0:
             continue
         resting_place = state.subfolder("mended") / finding.folder.name
@@ -85,9 +88,6 @@ def triage(state: State, target: str) -> None:
             elif target in tools.READER_TARGETS:
                 _reduce_bytes_of_failed_check(state, target, checked.output, path)
             path.unlink()
-
-
-_triaging = {target: threading.Lock() for target in tools.GRAPH_TARGETS + tools.READER_TARGETS}
 
 
 def crash_signature(output: str) -> tuple[str, str]:

@@ -63,8 +63,12 @@ class State:
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
+            self.close()
             raise CampaignError(f"{folder}: another run is using this folder") from None
         self.progress = self._load()
+
+    def close(self) -> None:
+        self._lock.close()
 
     def subfolder(self, *names: str) -> Path:
         path = self.folder.joinpath(*names)
