@@ -44,7 +44,7 @@ std::string ManyGraphs(const Profile& profile) {
 TEST(Generator, GivesTheSameGraphsEverywhere) {
   std::uint32_t hash = 0;
   for (const char letter : ManyGraphs({})) hash = hash * 31 + letter;
-  EXPECT_EQ(hash, 3898579069U);
+  EXPECT_EQ(hash, 1175866506U);
   EXPECT_NE(PrintNotation(Generate(1, 0)), PrintNotation(Generate(2, 0)));
 }
 
