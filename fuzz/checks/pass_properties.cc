@@ -46,9 +46,12 @@ void IsSound(Graph graph, PassSettings settings, Harness& harness) {
       throw Failure{"refuted/" + Signature(graph, *verdict.counterexample),
                     fmt::format("deleting '{}' from:\n{}", name, PrintNotation(graph))};
     }
-    // A rule set must keep clear of what is beyond the model; only a loop may leave the prover in doubt.
+    // A rule set must keep clear of what is beyond the model. The prover may be left in doubt only by a loop,
+    // or by such things near the copy.
     Require(!verdict.reason.starts_with("beyond"), "deleted-beyond-model", verdict.reason);
-    Require(verdict.outcome == Outcome::kProved || HasLoop(graph), "unproved", verdict.reason);
+    const bool near_the_edge = verdict.reason.starts_with("the proof would reach beyond");
+    Require(verdict.outcome == Outcome::kProved || HasLoop(graph) || near_the_edge, "unproved",
+            verdict.reason);
     harness.Count(fmt::format("deletion/{}", ToString(verdict.outcome)));
     return verdict.outcome == Outcome::kProved;
   };

@@ -77,7 +77,6 @@ const std::string* Cone::Approximation() const {
   const std::string* earlier_merge = nullptr;
   bool later_merge = false;
   for (const NodeId id : nodes_) {
-    if (const std::string* cause = analysis_.beyond.OfNode(id)) return cause;
     if (const std::string* cause = analysis_.beyond.MergeBefore(id)) earlier_merge = cause;
     later_merge = later_merge ||
                   (analysis_.beyond.HasMergeAfter(id) && analysis_.flow.active(analysis_.order.start(id)));

@@ -59,7 +59,7 @@ void EndToEnd::AddDifferences(Cone& old_cone, Cone& new_cone) const {
 Verdict EndToEnd::DecideCones(Cone& old_cone, Cone& new_cone) {
   Cone::Align(old_cone, new_cone, matching_);
   for (const Cone* cone : {&old_cone, &new_cone}) {
-    if (const std::string* cause = cone->Approximation()) return BeyondTheModel(*cause);
+    if (const std::string* cause = cone->Approximation()) return ReachesBeyondTheModel(*cause);
   }
   if (old_cone.too_large() || new_cone.too_large()) return OutOfBudget(engine_);
   return DecideCut(engine_, old_cone.CutOut(), new_cone.CutOut().graph);

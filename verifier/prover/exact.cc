@@ -39,6 +39,10 @@ Verdict OutOfBudget(const Prover::Engine& engine) {
 
 Verdict BeyondTheModel(const std::string& cause) { return Unknown("beyond the memory model: " + cause); }
 
+Verdict ReachesBeyondTheModel(const std::string& cause) {
+  return Unknown("the proof would reach beyond the memory model: " + cause);
+}
+
 Verdict DecideExactly(Prover::Engine& engine, const Graph& before, const Graph& after) {
   const Expected<Matching> matching = Match(before, after);
   if (!matching)

@@ -17,7 +17,9 @@ inline Verdict Refuted(Counterexample counterexample) {
   return {Outcome::kRefuted, std::move(counterexample)};
 }
 Verdict OutOfBudget(const Prover::Engine& engine);
+// For a copy whose own buffers are beyond the model, and for a cone that reaches some that are.
 Verdict BeyondTheModel(const std::string& cause);
+Verdict ReachesBeyondTheModel(const std::string& cause);
 
 // The interpreter has replayed any counterexample that this returns.
 Verdict DecideExactly(Prover::Engine& engine, const Graph& before, const Graph& after);

@@ -138,7 +138,7 @@ Cone ProofSession::State::ConeOf(const Deletion& deletion) {
 std::optional<Verdict> ProofSession::State::JudgeCone(const Deletion& deletion, bool keeps_order) {
   if (!keeps_order) return std::nullopt;
   Cone cone = ConeOf(deletion);
-  if (const std::string* cause = cone.Approximation()) return prover::BeyondTheModel(*cause);
+  if (const std::string* cause = cone.Approximation()) return prover::ReachesBeyondTheModel(*cause);
   if (cone.too_large()) return prover::OutOfBudget(engine_);
   const Cone::Cut cut = cone.CutOut();
   Verdict verdict = prover::DecideCut(

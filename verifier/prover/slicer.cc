@@ -208,13 +208,24 @@ Slice Slicer::Relate(NodeId copy, const Sides& sides, Direction direction) {
     }
   }
 
+  const bool source_written = !writes.empty() && !writes.front().touch.destination;
+  // The order leaves out the edges into a Merge, and with them some of the copy's successors.
+  const bool anywhere =
+      direction == Direction::kInsertion || !source_written || analysis_.beyond.HasMergeAfter(copy);
+  const std::vector<EventId> successors = anywhere ? std::vector<EventId>() : FirstSuccessors(copy);
   const auto relate = [&](const Entry& entry) {
     Slice::Touch touch = entry.touch;
     for (std::uint32_t k = 0; k < writes.size() && !entry.found.and_later; ++k) {
       const Entry& write = writes[k];
       if (write.touch.destination == touch.destination || (entry.loop != kNone && entry.loop == write.loop))
         continue;
-      if (order_.Before(entry.found.access.event, write.found.access.event)) touch.precedes.push_back(k);
+      // No other step comes between the copy and its only successor, so any write after the one is after
+      // both.
+      const EventId event = entry.found.access.event;
+      const bool at_once = touch.destination && successors.size() == 1 && successors[0] == event &&
+                           write.found.access.event != event &&
+                           !order_.Before(write.found.access.event, event);
+      if (at_once || order_.Before(event, write.found.access.event)) touch.precedes.push_back(k);
     }
     return touch;
   };
@@ -222,13 +233,11 @@ Slice Slicer::Relate(NodeId copy, const Sides& sides, Direction direction) {
   for (const Entry& entry : writes) slice.writes.push_back(relate(entry));
   for (const Entry& entry : reads) slice.reads.insert(relate(entry));
 
-  const bool source_written = !writes.empty() && !writes.front().touch.destination;
-  // The order leaves out the edges into a Merge, and with them some of the copy's successors.
-  if (direction == Direction::kInsertion || !source_written || analysis_.beyond.HasMergeAfter(copy)) {
+  if (anywhere) {
     slice.successors.emplace();
     return slice;
   }
-  for (const EventId successor : FirstSuccessors(copy)) {
+  for (const EventId successor : successors) {
     std::vector<std::uint32_t> earlier;
     for (std::uint32_t k = 0; k < writes.size() && !writes[k].touch.destination; ++k) {
       const Found& write = writes[k].found;
