@@ -117,7 +117,9 @@ Graph ArbitrarySample(Choices& choices) {
 }
 
 Graph SampleFromBytes(std::string_view bytes) {
-  if (Expected<Graph> graph = ParseNotation(bytes)) return *std::move(graph);
+  // No file can hold a graph without nodes.
+  if (Expected<Graph> graph = ParseNotation(bytes); graph && graph->node_limit() > 0)
+    return *std::move(graph);
   ByteChoices choices(bytes);
   return ArbitrarySample(choices);
 }
