@@ -351,5 +351,19 @@ TEST(Om, ExpandsCompressedAttributes) {
               HasSubstr("entry 128, which is out of range"));
 }
 
+TEST(GeFiles, RefusesADamagedOpInAGraphThatNoNodeRuns) {
+  EXPECT_THAT(
+      ErrorOf(ReadFile(COPYPROOF_SOURCE_DIR "/corpus/fuzz/seeds/ge_text/damaged-op-in-unused-graph.txt")),
+      HasSubstr(".txt:3: Expected integer"));
+}
+
+// Binary protobuf allows a field twice. Text does not.
+TEST(GeFiles, WritesAFieldOnceThatARewiredBinaryOpGaveTwice) {
+  Document document =
+      Must(ReadFile(COPYPROOF_SOURCE_DIR "/corpus/fuzz/seeds/ge_binary/field-given-twice.air"));
+  DeleteCopy(document.graph, "m");
+  EXPECT_EQ(AsNotation(Write(document, Format::kGeText)), PrintNotation(document.graph));
+}
+
 }  // namespace
 }  // namespace copyproof
