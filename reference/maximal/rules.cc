@@ -64,7 +64,12 @@ class MaximalRules final : public Rules {
       tables_->frontiers.ForgetAll();
     tables_->frontiers.BeforeDeletion(copy);
     tables_->analysis.aliases.FollowDeletion(copy);
-    tables_->layout->NoteDeletion(copy);
+    // Such a store ties its result's layout to a RefData's, and the table cannot untie them.
+    if (stored && graph_.node(copy).results[0].store_marker == StoreMarker::kRefVarSrcVarName) {
+      tables_->layout.reset();
+    } else {
+      tables_->layout->NoteDeletion(copy);
+    }
     for (const ControlEdge edge : deletion.edges) tables_->analysis.order.AddControl(edge);
   }
 
