@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <chrono>
 #include <exception>
 #include <utility>
 
@@ -168,11 +169,15 @@ std::optional<Graph> FailingSample(const Check& check, const Graph& sample, std:
 
 Finding ReduceFailure(const Check& check, const Graph& sample, const Failure& failure, Harness& harness) {
   Finding finding{std::string(check.name), PrintNotation(sample), failure};
-  Reduce(sample, [&](const Graph& candidate) {
+  // A failure that is a limit running out makes every try slow, and would hold up a whole run.
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  const auto still_fails = [&](const Graph& candidate) {
     const std::optional<Graph> failing = FailingSample(check, candidate, failure.signature, harness);
     if (failing) finding.input = PrintNotation(*failing);
     return failing.has_value();
-  });
+  };
+  Reduce(sample, still_fails,
+         {.keep_going = [&](std::size_t) { return std::chrono::steady_clock::now() < deadline; }});
   Harness fresh;
   if (std::optional<Failure> again = RunTarget(check.name, finding.input, fresh)) {
     finding.failure.detail = std::move(again->detail);
