@@ -4,7 +4,7 @@
 //   -> with the second's new control edges, which only take schedules away
 //   -> with the missing copies deleted, one proved step at a time
 //   -> the second graph, once its inserted copies are cleared, if it has the same data edges and no less
-//   order.
+//      order.
 //
 // The steps are for speed and for blame. Where the chain breaks, the verdict comes from the two ends.
 #include "verifier/prover.h"

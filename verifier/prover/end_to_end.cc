@@ -1,10 +1,9 @@
 // Outside the cone of the differences, both graphs have the same buffers with the same accesses. What remains
 // is their order:
 //  - If the second graph keeps all order, and the cone does not race, the cone's proof carries over
-//  (races.h).
+//    (races.h).
 //  - Otherwise every group that may race in either graph joins the cone. The rest computes the same under
-//  every
-//    schedule of each graph, and the same in both if some one schedule suits both.
+//    every schedule of each graph, and the same in both if some one schedule suits both.
 //  - If none does, everything joins the cone.
 #include "verifier/prover/end_to_end.h"
 

@@ -4,12 +4,11 @@
 //
 // Loops need no unrolling, because a hazard is two accesses with no condition on what lies between them.
 //  - In a loop that is not around the copy, the two may fall in different trips. So no order is stated
-//  between
-//    them, and no branch inside the loop: that is all that two trips can do, and more can do nothing else.
-//  - In a loop around the copy, the destination is fresh on each trip, and its accesses lie in that trip. An
-//  access
-//    to the source in another trip is wholly earlier, and harmless, or wholly later, and no worse than a read
-//    of the source's final contents. That read is added whenever the source outlives the trip.
+//    between them, and no branch inside the loop: that is all that two trips can do, and more can do
+//    nothing else.
+//  - In a loop around the copy, the destination is fresh on each trip, and its accesses lie in that trip.
+//    An access to the source in another trip is wholly earlier, and harmless, or wholly later, and no worse
+//    than a read of the source's final contents. That read is added whenever the source outlives the trip.
 //
 // A write *rejoins* the source if it is sure to run, overwrites the source without reading it, and no access
 // to the destination follows it. From then on the source equals the merged buffer, so the slice ends there.
