@@ -15,6 +15,14 @@
 
 namespace copyproof::prover {
 
+namespace {
+
+NodeId StoredInput(const Graph& graph, Port port) {
+  return graph.store(port).empty() ? kNone : graph.InputNamed(graph.store(port));
+}
+
+}  // namespace
+
 void Cone::AddVertex(VertexId seed) {
   const Flow& flow = analysis_.flow;
   std::vector<VertexId> pending = {seed};
@@ -38,6 +46,8 @@ void Cone::TouchUsers(VertexId id) {
   Touch(vertex.port.node);
   if (vertex.kind == Flow::Kind::kOperand || vertex.named()) return;
   for (const Use use : graph.uses(vertex.port)) Touch(use.node);
+  // An input can have several nodes, and a store finds it by the name of one.
+  if (const NodeId input = StoredInput(graph, vertex.port); input != kNone) Touch(input);
 }
 
 // The root's NetOutput touches nothing when it runs, and has edges from all over the graph. It is left out,
@@ -191,11 +201,25 @@ class Cutter {
     if (const auto finished = cut_.graph.Finish(); !finished) {
       throw InternalError("the prover cut out an invalid graph: " + finished.error().message);
     }
+    CheckStores();
     return std::move(cut_);
   }
 
  private:
   bool IsStub(NodeId id) const { return !cone_.nodes_.contains(id); }
+
+  // A store goes by a name, which could mean another buffer among fewer nodes. The interpreter would not
+  // notice, as it replays on the cut.
+  void CheckStores() const {
+    for (const auto& [id, made] : cut_.ids) {
+      for (std::uint32_t k = 0; k < cut_.graph.result_count(made); ++k) {
+        if (cut_.graph.store({made, k}).empty()) continue;
+        if ((StoredInput(cut_.graph, {made, k}) == kNone) != (StoredInput(graph_, {id, k}) == kNone)) {
+          throw InternalError("the prover's cut changes what '" + graph_.node(id).name + "' is stored into");
+        }
+      }
+    }
+  }
 
   void AddNode(NodeId id) {
     Node node = graph_.node(id);
