@@ -3,6 +3,8 @@
 #include "verifier/interpreter.h"
 
 #include <algorithm>
+#include <array>
+#include <map>
 
 #include <gtest/gtest.h>
 
@@ -221,6 +223,41 @@ TEST(Search, FindsWhatTryingEveryScheduleFinds) {
     }
   }
   EXPECT_GT(racy, 50);
+}
+
+// Mixes two real behaviours, so that the goal is often just out of reach, and watches some of it.
+TEST(Search, ReachesAGoalExactlyIfSomeBehaviourAgreesWithIt) {
+  SeededChoices choices(1);
+  std::map<bool, int> reached;
+  for (std::uint64_t index = 0; index < 1500; ++index) {
+    const Graph graph = Generate(/*seed=*/2, index, {.min_nodes = 7, .max_nodes = 14, .racy = true});
+    interpreter::Vocabulary vocabulary(graph, graph, Match(graph, graph).value());
+    const interpreter::Program program =
+        interpreter::Blueprint(vocabulary, interpreter::Side::kBefore).Unroll([](const auto& open) {
+          return open.loop ? 2 : 0;
+        });
+    interpreter::Budget small(20000);
+    const std::set<interpreter::Behaviour> behaviours = interpreter::Machine(program, small).AllBehaviours();
+    for (int tries = 0; tries < 20 && behaviours.size() > 2 && !small.exhausted(); ++tries) {
+      const std::array parents = {choices.Pick(behaviours), choices.Pick(behaviours)};
+      interpreter::Behaviour wanted;
+      std::vector<interpreter::ObservationId> watched;
+      for (interpreter::ObservationId id = 0; id < program.observations.size(); ++id) {
+        wanted.push_back(parents[choices.Below(2)][id]);
+        if (choices.Percent(70)) watched.push_back(id);
+      }
+      const auto agrees = [&](const interpreter::Behaviour& seen) {
+        return std::ranges::all_of(watched, [&](auto id) { return seen[id] == wanted[id]; });
+      };
+      interpreter::Budget budget(InterpreterLimits().max_steps);
+      const auto schedule = interpreter::Machine(program, budget).FindSchedule(wanted, watched);
+      ASSERT_EQ(schedule.has_value(), std::ranges::any_of(behaviours, agrees)) << PrintNotation(graph);
+      ASSERT_TRUE(!schedule || agrees(RunSchedule(program, *schedule))) << PrintNotation(graph);
+      ++reached[schedule.has_value()];
+    }
+  }
+  EXPECT_GT(reached[true], 500);
+  EXPECT_GT(reached[false], 500);
 }
 
 }  // namespace

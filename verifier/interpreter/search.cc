@@ -5,11 +5,15 @@
 // is not ready a pending predecessor. In any schedule from there, the first member to run is ready now, and
 // none of the steps before it is its rival, so it can move to the front. Trying the ready members therefore
 // reaches every final state. A ready step with no pending rival is such a set by itself, and runs at once.
+// A search for one behaviour leaves out more (goal.cc). The search for all of them does not, and so can check
+// that.
 #include <algorithm>
 #include <functional>
+#include <iterator>
 #include <numeric>
 #include <utility>
 
+#include "verifier/interpreter/goal.h"
 #include "verifier/interpreter/machine.h"
 
 namespace copyproof::interpreter {
@@ -29,6 +33,7 @@ class Machine::Search {
       for (const StepId from : program_.predecessors[step]) successors_[from].push_back(step);
     }
     MarkWhatMatters(watched);
+    if (wanted != nullptr) goal_.emplace(program_, *wanted, watched, machine.budget_);
   }
 
   // Calls `visit` on finished schedules until it returns false.
@@ -38,7 +43,7 @@ class Machine::Search {
     while (!open.empty() && !machine_.budget_.exhausted()) {
       State state = std::move(open.back());
       open.pop_back();
-      if (!RunUncontested(state)) continue;
+      if (!RunToAChoice(state)) continue;
       if (state.ready.empty()) {
         const Behaviour& seen = state.memory.Finish(program_);
         if (AgreesAtEnd(seen) && !visit(state.schedule, seen)) return;
@@ -96,9 +101,15 @@ class Machine::Search {
     return state;
   }
 
-  static std::vector<std::uint32_t> Key(const State& state) {
+  // With a goal, it must have surveyed this state last.
+  std::vector<std::uint32_t> Key(const State& state) const {
     std::vector<std::uint32_t> key = state.ready;  // They determine which steps have run.
     std::ranges::sort(key);
+    if (goal_) {
+      key.push_back(kNone);
+      std::ranges::copy(goal_->Holdings(state.memory), std::back_inserter(key));
+      return key;
+    }
     key.insert(key.end(), state.memory.contents().begin(), state.memory.contents().end());
     key.insert(key.end(), state.memory.seen().begin(), state.memory.seen().end());
     return key;
@@ -150,6 +161,28 @@ class Machine::Search {
     return true;
   }
 
+  // Runs the steps that need no search. False if the schedule is to be dropped.
+  bool RunToAChoice(State& state) {
+    const Goal::IsPending pending = [&](StepId step) { return state.waiting[step] != kDone; };
+    while (RunUncontested(state)) {
+      if (!goal_ || state.ready.empty()) return true;
+      if (!goal_->Survey(state.memory, pending)) return false;
+      const std::size_t run_so_far = state.schedule.size();
+      for (std::size_t k = 0; k < state.ready.size();) {
+        const StepId step = state.ready[k];
+        if (goal_->CanRunAtOnce(step, state.memory, pending)) {
+          state.ready[k] = state.ready.back();
+          state.ready.pop_back();
+          if (!RunStep(state, step)) return false;
+        } else {
+          ++k;
+        }
+      }
+      if (state.schedule.size() == run_so_far) return true;
+    }
+    return false;
+  }
+
   // The ready members of a stubborn set.
   std::vector<StepId> StepsToTry(const State& state) const {
     std::vector<StepId> ready;
@@ -186,6 +219,7 @@ class Machine::Search {
   const Machine& machine_;
   const Program& program_;
   const Behaviour* wanted_;
+  std::optional<Goal> goal_;
   std::vector<bool> watched_;
   std::vector<bool> buffer_matters_;
   std::vector<bool> step_matters_;

@@ -11,6 +11,8 @@
 namespace copyproof::prover {
 namespace {
 
+constexpr std::uint64_t kUnitsPerReplayedStep = 10;
+
 // A wrong value moves at least one slot on in each trip that it needs; a longer search seldom finds anything.
 std::uint32_t TripsWorthTrying(const Graph& graph) {
   std::uint32_t slots = 0;
@@ -25,8 +27,9 @@ bool HasLoop(const Graph& graph) {
   return std::ranges::any_of(graph.Nodes(), [&](NodeId id) { return graph.role(id) == Role::kLoop; });
 }
 
-Verdict Confirm(const Graph& before, const Graph& after, const Execution& execution) {
-  std::optional<Counterexample> counterexample = Replay(before, after, execution);
+Verdict Confirm(const Graph& before, const Graph& after, const Execution& execution, std::uint64_t budget) {
+  const std::uint64_t steps = std::max(InterpreterLimits().max_steps, budget / kUnitsPerReplayedStep);
+  std::optional<Counterexample> counterexample = Replay(before, after, execution, steps);
   if (!counterexample) return Unknown("the interpreter ran out of steps while checking a counterexample");
   return Refuted(*std::move(counterexample));
 }
@@ -62,7 +65,8 @@ Verdict DecideExactly(Prover::Engine& engine, const Graph& before, const Graph& 
       return Proved();
     }
     const Search search = FindFailure(engine, *pair, budget);
-    if (search.answer == Answer::kSat) return Confirm(before, after, search.execution);
+    if (search.answer == Answer::kSat)
+      return Confirm(before, after, search.execution, engine.settings.budget);
     if (search.answer == Answer::kOutOfBudget) break;
     if (!loops) return Proved();
   }
