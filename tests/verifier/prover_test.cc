@@ -156,6 +156,16 @@ TEST(Prover, OutOfBudgetIsUnknown) {
   EXPECT_THAT(verdict.reason, HasSubstr("budget"));
 }
 
+TEST(Prover, RefutesAmongDozensOfRacingWrites) {
+  EXPECT_EQ(Summary(JudgeDeleting(Parse(test::RacingChains(5, 6)), "m")), "read");
+}
+
+// Written out in full, the formula would have a billion terms.
+TEST(Prover, ChargesTheFormulaForARaceToTheBudget) {
+  const Verdict verdict = JudgeDeleting(Parse(test::RacingChains(1000, 1)), "m", {.budget = 2000000});
+  EXPECT_THAT(verdict.reason, HasSubstr("budget"));
+}
+
 TEST(Prover, NestingIsNotLimitedByTheStack) {
   constexpr int kDepth = 20000;
   EXPECT_EQ(Summary(JudgeDeleting(test::Nested("PartitionedCall", kDepth, /*writes=*/false), "m")), "proved");

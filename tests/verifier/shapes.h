@@ -45,4 +45,15 @@ inline std::string Layers(int count) {
   return text + fmt::format("return w{}\n", count);
 }
 
+// Chains of writes that race on one buffer. Deleting `m` lets `r` see one more write.
+inline std::string RacingChains(int chains, int length) {
+  std::string text = "f = Foo()\n";
+  for (int k = 0; k < chains * length; ++k) {
+    text += fmt::format("w{} = InplaceRelu(inout f)", k);
+    text += k % length == 0 ? "\n" : fmt::format(" after w{}\n", k - 1);
+  }
+  return text + fmt::format("m = TensorMove(f) after w{0}; w = InplaceRelu(inout m); r = Neg(f) after w{0}\n",
+                            chains * length - 1);
+}
+
 }  // namespace copyproof::test

@@ -37,7 +37,7 @@ class FailureSearch {
 
  private:
   std::vector<Observation> ObserveUnder(const Unrolling& unrolling, const RunsBefore& order, Solver& solver) {
-    Contents contents(unrolling, order, pair_.vocabulary, solver);
+    Contents contents(unrolling, order, pair_.vocabulary, solver, budget_);
     return Observe(unrolling, contents, pair_.vocabulary);
   }
 

@@ -6,6 +6,9 @@
 namespace copyproof::prover {
 namespace {
 
+// A read among n racing writes makes n * n terms, which take time and memory that Z3 does not count.
+constexpr std::uint64_t kUnitsPerRacingPair = 16;
+
 // Contents are only ever compared, so integers cost no arithmetic.
 z3::expr Term(const Value& value, z3::context& context) {
   const auto* symbol = std::get_if<Symbol>(&value);
@@ -34,14 +37,15 @@ Symbol Evaluate(const Value& value, const z3::model& model) {
 }
 
 Contents::Contents(const Unrolling& unrolling, RunsBefore order, Vocabulary& vocabulary, Solver& solver,
-                   const StandIns& stand_ins)
-    : unrolling_(unrolling), order_(std::move(order)), vocabulary_(vocabulary) {
+                   Budget& budget, const StandIns& stand_ins)
+    : unrolling_(unrolling), order_(std::move(order)), vocabulary_(vocabulary), budget_(budget) {
   for (std::size_t step = 0; step < unrolling.steps.size(); ++step) AddWrites(step, stand_ins);
   for (std::size_t step = 0; step < unrolling.steps.size(); ++step) {
     std::vector<Value> seen;
     for (const Step::Port& read : unrolling.steps[step].reads) seen.push_back(Read(read.buffer, step));
     seen_.push_back(std::move(seen));
   }
+  if (budget.left() == 0) return;
   // In any one schedule a read depends only on earlier ones, so these equations have exactly one solution.
   for (const auto& [read, variable] : forward_references_)
     solver.Assert(!Differ(variable, Seen(read.first, read.second)));
@@ -75,9 +79,13 @@ void Contents::AddWrites(std::size_t index, const StandIns& stand_ins) {
 }
 
 // The step past the last one stands for the end of the run.
-Formula Contents::Before(std::size_t a, std::size_t b) const {
+Formula Contents::Before(std::size_t a, std::size_t b) {
   if (b == unrolling_.steps.size() || unrolling_.Ordered(a, b)) return true;
-  return a == b || unrolling_.Ordered(b, a) ? Formula(false) : order_(a, b);
+  if (a == b || unrolling_.Ordered(b, a)) return false;
+  budget_.Spend(kUnitsPerRacingPair);
+  const auto known = racing_.find({a, b});
+  return known != racing_.end() ? known->second
+                                : racing_.emplace(std::pair(a, b), order_(a, b)).first->second;
 }
 
 Value Contents::Written(const Write& write) {
@@ -92,6 +100,7 @@ Value Contents::Written(const Write& write) {
 // Tries the writes from the highest down. The last one in the schedule is the first of those that hits and
 // has no lower one hitting after it: a higher one that hits has that very write after it.
 Value Contents::Read(const Buffer& buffer, std::size_t reader) {
+  if (budget_.left() == 0) return buffer.begin()->first;
   z3::context& context = vocabulary_.variables.context();
   std::vector<std::size_t> candidates;
   for (const auto& [symbol, condition] : buffer) {
@@ -119,7 +128,7 @@ Value Contents::Read(const Buffer& buffer, std::size_t reader) {
 
   Value value = buffer.begin()->first;
   for (const auto& [symbol, condition] : buffer) value = Choose(condition, symbol, value, context);
-  for (std::size_t k = hits.size(); k-- > 0;) {
+  for (std::size_t k = hits.size(); k-- > 0 && budget_.left() > 0;) {
     Formula last = hits[k].second;
     for (std::size_t lower = k + 1; lower < hits.size(); ++lower) {
       last = last & !(hits[lower].second & Before(hits[k].first->step, hits[lower].first->step));

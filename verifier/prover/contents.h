@@ -30,8 +30,9 @@ using StandIns = std::function<std::optional<StandIn>(std::size_t step, std::siz
 class Contents {
  public:
   // Asserts the definitions of any variables that it needs. They can always be met.
+  // Once `budget` is used up the values mean nothing, so every query about them must draw on that budget.
   Contents(const Unrolling& unrolling, RunsBefore order, Vocabulary& vocabulary, Solver& solver,
-           const StandIns& stand_ins = nullptr);
+           Budget& budget, const StandIns& stand_ins = nullptr);
 
   const Value& Seen(std::size_t step, std::size_t read) const { return seen_[step][read]; }
   // What the buffer holds as a step begins, wherever that step runs.
@@ -47,12 +48,14 @@ class Contents {
   };
 
   void AddWrites(std::size_t step, const StandIns& stand_ins);
-  Formula Before(std::size_t a, std::size_t b) const;
+  Formula Before(std::size_t a, std::size_t b);
   Value Written(const Write& write);
 
   const Unrolling& unrolling_;
   RunsBefore order_;
   Vocabulary& vocabulary_;
+  Budget& budget_;
+  std::map<std::pair<std::size_t, std::size_t>, Formula> racing_;  // What `order_` has answered.
   std::vector<Write> writes_;
   std::map<Symbol, std::vector<std::size_t>> writes_to_;
   std::vector<std::vector<Value>> seen_;

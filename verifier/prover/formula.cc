@@ -13,7 +13,11 @@ unsigned Limit(const ProverSettings& settings) {
 
 }  // namespace
 
-Formula operator!(const Formula& a) { return a.term_ ? Formula(!*a.term_) : Formula(!a.value_); }
+// With double negations gone, what the two graphs do alike is one term, and drops out of their difference.
+Formula operator!(const Formula& a) {
+  if (!a.term_) return !a.value_;
+  return Formula(a.term_->is_not() ? a.term_->arg(0) : !*a.term_);
+}
 
 Formula operator&(const Formula& a, const Formula& b) {
   if (!a.term_) return a.value_ ? b : a;

@@ -142,8 +142,9 @@ class Induction {
         return StandInFor(side, graph(side).steps[step], lane);
       };
     };
-    Contents old_contents(pair_.before, order, pair_.vocabulary, solver_, stand_ins(kBefore));
-    Contents new_contents(pair_.after, schedule_.order(), pair_.vocabulary, solver_, stand_ins(kAfter));
+    Contents old_contents(pair_.before, order, pair_.vocabulary, solver_, budget_, stand_ins(kBefore));
+    Contents new_contents(pair_.after, schedule_.order(), pair_.vocabulary, solver_, budget_,
+                          stand_ins(kAfter));
     Failures idleness;
     AddIdleFailures(kBefore, old_contents, idleness);
     AddIdleFailures(kAfter, new_contents, idleness);

@@ -79,7 +79,7 @@ std::optional<Race> FindRaceIn(Prover::Engine& engine, const Graph& graph) {
   const FreeSchedule one(unrolling, pair->vocabulary.variables, engine.solver);
   const FreeSchedule other(unrolling, pair->vocabulary.variables, engine.solver);
   const auto observe = [&](const FreeSchedule& schedule) {
-    Contents contents(unrolling, schedule.order(), pair->vocabulary, engine.solver);
+    Contents contents(unrolling, schedule.order(), pair->vocabulary, engine.solver, budget);
     return Observe(unrolling, contents, pair->vocabulary);
   };
   const std::vector<Observation> observed = observe(one);
