@@ -8,8 +8,11 @@
 #include "fuzz/draft.h"
 #include "fuzz/edits.h"
 #include "fuzz/grower.h"
+#include "fuzz/motifs.h"
 #include "fuzz/ordering.h"
 #include "fuzz/simplifications.h"
+#include "graph/attribute_names.h"
+#include "graph/traversal.h"
 
 namespace copyproof {
 namespace {
@@ -65,10 +68,10 @@ class Mutation {
         body_(graph.body_of(id_)) {}
 
   std::optional<Graph> Run() {
-    constexpr std::array kWays = {&Mutation::Grow,    &Mutation::Grow,        &Mutation::Simplify,
-                                  &Mutation::Rewire,  &Mutation::Mark,        &Mutation::Retype,
-                                  &Mutation::Reorder, &Mutation::ChangeReuse, &Mutation::Wrap,
-                                  &Mutation::Confuse, &Mutation::Repeat};
+    constexpr std::array kWays = {
+        &Mutation::Grow,   &Mutation::Grow,    &Mutation::Adorn,  &Mutation::Adorn,    &Mutation::Simplify,
+        &Mutation::Rewire, &Mutation::Mark,    &Mutation::Retype, &Mutation::Reorder,  &Mutation::ChangeReuse,
+        &Mutation::Wrap,   &Mutation::Confuse, &Mutation::Widen,  &Mutation::Configure};
     (this->*choices_.Pick(kWays))();
     return draft_.Build();
   }
@@ -87,38 +90,48 @@ class Mutation {
     if (choices_.Percent(60)) Consume(graph_, body_, tensor, choices_, draft_);
   }
 
-  // A long run of accesses to one tensor, nearly all in order, as a cache has. The pass and the prover take
-  // short cuts there that no small graph reaches.
-  void Repeat() {
-    if (graph_.result_count(id_) == 0 || !choices_.Percent(35)) return;
-    Port hub = {id_, 0};
-    NodeId last = id_;
-    const std::uint32_t length = choices_.Pick(std::array{14, 14, 24, 40, 80});
-    const std::uint32_t writers = choices_.Pick(std::array{10, 70, 100});
-    const bool threaded = choices_.Percent(25);  // Each writer takes the result of the one before it.
-    const auto add = [&](std::string_view prefix, const char* type, Port source, NodeId after) {
-      const NodeId id = draft_.Add(body_, prefix, type, {source});
-      if (choices_.Below(2 * length) != 1) draft_.items[id].after.push_back(after);
-      return id;
-    };
-    const auto add_access = [&](Port source, bool writes, NodeId after) {
-      const NodeId id = add(writes ? "w" : "f", writes ? "InplaceRelu" : "Transpose", source, after);
-      if (writes) draft_.items[id].node.results[0].alias = 0;
-      return id;
-    };
-    std::vector<Port> copies;
-    for (std::uint32_t step = 0; step < length; ++step) {
-      if (choices_.Below(length) < 3) copies.push_back({last = add("m", "TensorMove", hub, last), 0});
-      while (!copies.empty() && choices_.Percent(70)) {
-        last = add_access(copies.back(), choices_.Percent(20), last);
-        if (choices_.Percent(80)) copies.pop_back();
-      }
-      const bool writes = choices_.Percent(writers);
-      last = add_access(hub, writes, last);
-      if (writes && threaded) hub = {last, 0};
-    }
-    for (const Use use : graph_.uses({id_, 0})) {
-      if (choices_.Percent(70)) draft_.items[use.node].after.push_back(last);
+  void Adorn() {
+    if (graph_.result_count(id_) > 0) AddMotif(graph_, {id_, 0}, choices_, draft_);
+  }
+
+  // A copy takes one more tensor.
+  void Widen() {
+    const std::vector<NodeId> copies = TensorMoves(graph_);
+    if (copies.empty()) return;
+    const NodeId copy = choices_.Pick(copies);
+    const std::vector<Port> tensors = Tensors(graph_, graph_.body_of(copy));
+    if (tensors.empty()) return;
+    Draft::Item& item = draft_.items[copy];
+    item.sources.push_back(choices_.Pick(tensors));
+    item.node.operands.emplace_back();
+    item.node.results.emplace_back();
+    Consume(graph_, item.body, {copy, graph_.result_count(copy)}, choices_, draft_);
+  }
+
+  // The options and attributes that only GE's layout and read/write rules consult.
+  void Configure() {
+    constexpr std::array kOptions = {std::pair("ge.featureBaseRefreshable", "1"),
+                                     std::pair("ge.buildGraphMode", "offline"),
+                                     std::pair("ge.exec.staticMemoryPolicy", "4")};
+    switch (choices_.Below(6)) {
+      case 0:
+      case 1:
+        draft_.options.insert(choices_.Pick(kOptions));
+        return;
+      case 2:
+        return draft_.scopes[body_].body.attributes.Set(choices_.Pick(attr::kOfBodies), true);
+      case 3:
+        if (body_ != kRoot)
+          draft_.items[graph_.wrapper_of(id_)].node.attributes.Set(attr::kUnknownShape, true);
+        return;
+      case 4:
+        return node().attributes.Set(
+            attr::kKernelLibrary,
+            std::string(choices_.Pick({"ops_kernel_info_hccl", "DNN_VM_CUSTOM_OP_STORE", "AIcoreEngine"})));
+      default:
+        if (graph_.role(id_) != Role::kOperator) return;
+        node().type = "FrameworkOp";
+        node().attributes.Set(attr::kOriginalType, std::string(choices_.Pick({"RefSwitch", "Unique"})));
     }
   }
 
@@ -177,7 +190,7 @@ class Mutation {
   // What files allow and no generator would think of, and where the judges' special cases lie.
   void Confuse() {
     const Node& other = graph_.node(choices_.Pick(graph_.Nodes()));
-    switch (choices_.Below(7)) {
+    switch (choices_.Below(8)) {
       case 0:  // Valid only if the other node is in another body.
         node().name = other.name;
         return;
@@ -196,11 +209,22 @@ class Mutation {
       case 5:
         if (!node().operands.empty()) draft_.EraseOperand({id_, choices_.Below(node().operands.size())});
         return;
+      case 6:
+        return StoreIntoAnotherData();
       default:
         if (graph_.role(id_) == Role::kReturn) draft_.Remove(id_);
         if (graph_.role(id_) == Role::kParameter || graph_.role(id_) == Role::kInput)
           node().index = other.index;
     }
+  }
+
+  void StoreIntoAnotherData() {
+    const BodyId body = choices_.Percent(70) ? kRoot : body_;
+    const NodeId data = draft_.AddData(body, choices_.Percent(80) ? 0 : kNone);
+    draft_.items[data].node.results.resize(choices_.Below(2));
+    for (Result& result : node().results) result.store = draft_.items[data].node.name;
+    if (body == body_) draft_.items[id_].after.push_back(data);
+    choices_.Shuffle(draft_.scopes[body].items);
   }
 
   void Reorder() {

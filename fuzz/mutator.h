@@ -6,7 +6,7 @@
 
 namespace copyproof {
 
-// A small change: a node more or less, another marker, operand, edge or option, or a body around a node.
+// One change: a node more or less, another marker, operand, edge or option, a body around a node, or a motif.
 Graph Mutate(const Graph& graph, Choices& choices);
 
 // `host` with `guest` spliced into one of its bodies, inline or as the body of a new wrapper.

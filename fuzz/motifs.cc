@@ -1,0 +1,158 @@
+#include "fuzz/motifs.h"
+
+#include <array>
+#include <utility>
+#include <vector>
+
+#include "fuzz/grower.h"
+#include "graph/attribute_names.h"
+
+namespace copyproof {
+namespace {
+
+class Motif {
+ public:
+  Motif(const Graph& graph, Port tensor, Choices& choices, Draft& draft)
+      : graph_(graph), tensor_(tensor), body_(graph.body_of(tensor.node)), choices_(choices), draft_(draft) {}
+
+  void Add() {
+    constexpr std::array kFamilies = {&Motif::AddLongRun, &Motif::AddThreads, &Motif::AddRelay,
+                                      &Motif::AddBlocks};
+    (this->*kFamilies[choices_.Weighted(std::array{1U, 2U, 2U, 3U})])();
+  }
+
+ private:
+  // A long run of accesses to one tensor, nearly all in order, as a cache has. The pass and the prover take
+  // short cuts there that no small graph reaches.
+  void AddLongRun() {
+    Port hub = choices_.Percent(30) ? Port{AddCopy(tensor_), 0} : tensor_;
+    NodeId last = hub.node;
+    const std::uint32_t length = choices_.Pick(std::array{14, 14, 24, 40, 80});
+    const std::uint32_t writers = choices_.Pick(std::array{10, 70, 100});
+    const bool threaded = choices_.Percent(25);  // Each writer takes the result of the one before it.
+    const auto append = [&](NodeId id) {
+      if (choices_.Below(2 * length) != 1) draft_.items[id].after.push_back(last);
+      last = id;
+    };
+    std::vector<Port> copies;
+    for (std::uint32_t step = 0; step < length; ++step) {
+      if (choices_.Below(length) < 3) {
+        append(AddCopy(hub));
+        copies.push_back({last, 0});
+      }
+      while (!copies.empty() && choices_.Percent(70)) {
+        append(AddAccess(copies.back(), choices_.Percent(20)));
+        if (choices_.Percent(80)) copies.pop_back();
+      }
+      const bool writes = choices_.Percent(writers);
+      append(AddAccess(hub, writes));
+      if (writes && threaded) hub = {last, 0};
+    }
+    for (const Use use : graph_.uses(tensor_)) {
+      if (choices_.Percent(70)) draft_.items[use.node].after.push_back(last);
+    }
+  }
+
+  // A litmus test: short threads that race on two buffers, so that what is seen of one tells about the other.
+  void AddThreads() {
+    const std::array cells = {choices_.Percent(30) ? tensor_ : AddBuffer(), AddBuffer()};
+    for (std::uint32_t threads = choices_.Between(2, 3); threads > 0; --threads) {
+      std::vector<NodeId> last;
+      const auto append = [&](NodeId id) { draft_.items[id].after = std::exchange(last, {id}); };
+      const std::uint32_t writers = choices_.Pick(std::array{0, 50, 100});
+      std::vector<Port> copies;
+      for (std::uint32_t steps = choices_.Between(2, 3); steps > 0; --steps) {
+        const Port cell = choices_.Pick(cells);
+        const bool writes = choices_.Percent(writers);
+        if (writes || choices_.Percent(60)) {
+          append(AddAccess(cell, writes));
+        } else {
+          append(AddCopy(cell));
+          copies.push_back({last[0], 0});
+        }
+      }
+      for (const Port copy : copies) append(AddAccess(copy, choices_.Percent(20)));
+    }
+  }
+
+  // A loop that hands contents on from slot to slot, so that a wrong one shows only some trips later.
+  void AddRelay() {
+    const std::uint32_t slots = choices_.Between(2, 4);
+    std::vector<Port> operands(slots);
+    for (Port& operand : operands)
+      operand = choices_.Percent(10) ? tensor_ : Port{AddAccess(tensor_, false), 0};
+    const NodeId loop = draft_.Add(body_, "c", "While", std::move(operands), slots);
+    const BodyId condition = draft_.AddBody(loop);
+    draft_.AddReturn(condition, {{draft_.AddData(condition, choices_.Below(slots)), 0}});
+
+    const BodyId body = draft_.AddBody(loop);
+    std::vector<Port> inner(slots);
+    for (std::uint32_t k = 0; k < slots; ++k) inner[k] = {draft_.AddData(body, k), 0};
+    const Mix mix({.features = {Feature::kWriters, Feature::kViews, Feature::kControlEdges}}, choices_);
+    Grower grower(draft_, body, choices_, mix);
+    grower.Grow(choices_.Between(2, 5), 0);
+    std::vector<Port> returned = grower.PickResults(slots);
+    for (std::uint32_t k = 1; k < slots; ++k) {
+      if (choices_.Percent(60)) returned[k] = inner[k - 1];
+    }
+    draft_.AddReturn(body, std::move(returned));
+    if (choices_.Percent(40)) AddAccess({loop, choices_.Below(slots)}, false);
+  }
+
+  // Operators that ask for a layout, with copies between them.
+  void AddBlocks() {
+    std::vector<Port> tensors = {tensor_};
+    std::vector<Port> block = {tensor_};
+    for (std::uint32_t nodes = choices_.Between(2, 3); nodes > 0; --nodes) {
+      std::vector<Port> operands = block;
+      if (choices_.Percent(50)) {
+        operands.resize(choices_.Between(1, 3));
+        for (Port& operand : operands) operand = choices_.Pick(tensors);
+      }
+      for (Port& operand : operands) {
+        if (choices_.Percent(10)) operand = {draft_.Add(body_, "v", "Reshape", {operand}), 0};
+        if (choices_.Percent(50)) operand = {AddCopy(operand), 0};
+      }
+      block.resize(choices_.Between(1, 3));
+      const char* type = choices_.Percent(10) ? "LabelSwitchByIndex" : "HcomAllToAll";
+      const NodeId id = draft_.Add(body_, "f", type, std::move(operands), block.size());
+      AskForALayout(draft_.items[id].node);
+      for (std::uint32_t k = 0; k < block.size(); ++k) tensors.push_back(block[k] = {id, k});
+    }
+  }
+
+  void AskForALayout(Node& node) {
+    for (const auto& sides : {std::array{attr::kContinuousInput, attr::kNoPaddingContinuousInput},
+                              std::array{attr::kContinuousOutput, attr::kNoPaddingContinuousOutput}}) {
+      if (choices_.Percent(55)) node.attributes.Set(choices_.Pick(sides), true);
+    }
+    if (choices_.Percent(30)) AddLayoutAttribute(node, choices_);
+    if (choices_.Percent(10)) node.results[0].alias = 0;
+  }
+
+  Port AddBuffer() {
+    return {choices_.Percent(50) ? draft_.Add(body_, "s", "Variable", {}) : AddAccess(tensor_, false), 0};
+  }
+
+  NodeId AddCopy(Port source) { return draft_.Add(body_, "m", std::string(kTensorMove), {source}); }
+
+  NodeId AddAccess(Port source, bool writes) {
+    const NodeId id = draft_.Add(body_, writes ? "w" : "f", writes ? "InplaceRelu" : "Transpose", {source});
+    if (writes) draft_.items[id].node.results[0].alias = 0;
+    return id;
+  }
+
+  const Graph& graph_;
+  Port tensor_;
+  BodyId body_;
+  Choices& choices_;
+  Draft& draft_;
+};
+
+}  // namespace
+
+void AddMotif(const Graph& graph, Port tensor, Choices& choices, Draft& draft) {
+  Motif(graph, tensor, choices, draft).Add();
+}
+
+}  // namespace copyproof
