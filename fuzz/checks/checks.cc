@@ -167,10 +167,10 @@ std::optional<Graph> FailingSample(const Check& check, const Graph& sample, std:
   return std::nullopt;
 }
 
-Finding ReduceFailure(const Check& check, const Graph& sample, const Failure& failure, Harness& harness) {
+Finding ReduceFailure(const Check& check, const Graph& sample, const Failure& failure, Harness& harness,
+                      std::chrono::seconds patience) {
   Finding finding{std::string(check.name), PrintNotation(sample), failure};
-  // A failure that is a limit running out makes every try slow, and would hold up a whole run.
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  const auto deadline = std::chrono::steady_clock::now() + patience;
   const auto still_fails = [&](const Graph& candidate) {
     const std::optional<Graph> failing = FailingSample(check, candidate, failure.signature, harness);
     if (failing) finding.input = PrintNotation(*failing);

@@ -1,6 +1,7 @@
 // The one list of checks, and the libFuzzer targets that group them.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -56,8 +57,10 @@ struct Finding {
 std::optional<Graph> FailingSample(const Check& check, const Graph& sample, std::string_view signature,
                                    Harness& harness);
 
-// Shrinks the sample while the check fails in the same way.
-Finding ReduceFailure(const Check& check, const Graph& sample, const Failure& failure, Harness& harness);
+// Shrinks the sample while the check fails in the same way, and for no longer than `patience`: a failure that
+// is a limit running out makes every try slow, and would hold up a whole run.
+Finding ReduceFailure(const Check& check, const Graph& sample, const Failure& failure, Harness& harness,
+                      std::chrono::seconds patience = std::chrono::minutes(1));
 
 // Where `SaveFinding` puts a finding with this signature.
 std::filesystem::path FindingFolder(const std::filesystem::path& findings, std::string_view signature);

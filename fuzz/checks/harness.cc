@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "fuzz/ordering.h"
 #include "graph/beyond_model.h"
 #include "graph/formats/notation.h"
 
@@ -39,8 +40,13 @@ bool HasLoop(const Graph& graph) {
   return std::ranges::any_of(graph.Nodes(), [&](NodeId id) { return graph.role(id) == Role::kLoop; });
 }
 
+bool RanOutOfSmallBudget(const Verdict& verdict) {
+  return verdict.reason == fmt::format("the solver's budget of {} ran out", Harness::kSmallBudget);
+}
+
 Prover& Harness::ProverFor(const Graph& graph, bool memo) {
-  return ProverWith(HasLoop(graph) ? kBudgetWithLoops : ProverSettings().budget, memo);
+  const bool costly = HasLoop(graph) || (graph.Nodes().size() > kLargestRaceToDecide && !IsOrdered(graph));
+  return ProverWith(costly ? kSmallBudget : ProverSettings().budget, memo);
 }
 
 Prover& Harness::ProverWith(std::uint64_t budget, bool memo) {
@@ -66,9 +72,10 @@ void Harness::Confirm(const Verdict& verdict, const Graph& before, const Graph& 
     fail("malformed-verdict", ToString(verdict.outcome));
   }
   if (verdict.outcome == Outcome::kUnknown) {
-    const bool beyond = !BeyondModel(before).empty() || !BeyondModel(after).empty();
-    if (!beyond && !HasLoop(before)) fail("needless-unknown", verdict.reason);
-    return Count(beyond ? "unknown/beyond-model" : "unknown/loop");
+    if (!BeyondModel(before).empty() || !BeyondModel(after).empty()) return Count("unknown/beyond-model");
+    if (HasLoop(before)) return Count("unknown/loop");
+    if (!RanOutOfSmallBudget(verdict)) fail("needless-unknown", verdict.reason);
+    return Count("unknown/large-race");
   }
   const Expected<Enumeration> truth = Interpret(before, after, kLimits);
   if (!truth) fail("incomparable", truth.error().message);

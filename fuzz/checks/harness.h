@@ -27,6 +27,7 @@ using Tally = std::map<std::string, std::uint64_t, std::less<>>;
 std::string TallyLines(const Tally& tally);  // Each is "tally KEY COUNT".
 
 bool HasLoop(const Graph& graph);
+bool RanOutOfSmallBudget(const Verdict& verdict);
 
 // Keep one for many graphs, as a user of the prover would: a fault in the memo shows only that way.
 class Harness {
@@ -34,8 +35,10 @@ class Harness {
   // A graph with nested loops can use up any limit, and would teach little for the time.
   static constexpr InterpreterLimits kLimits = {.max_trips = 3, .max_steps = 30000};
 
-  // A loop that the prover can neither prove nor refute takes its whole budget, so loops get a small one.
-  static constexpr std::uint64_t kBudgetWithLoops = 300000;
+  // A loop that the prover can neither prove nor refute takes its whole budget, and so can a race among
+  // dozens of writes. Graphs with a loop, and racy ones of more nodes than this, get a small one.
+  static constexpr std::size_t kLargestRaceToDecide = 40;
+  static constexpr std::uint64_t kSmallBudget = 300000;
 
   Prover& ProverFor(const Graph& graph, bool memo = true);
   Prover& ProverWith(std::uint64_t budget, bool memo);

@@ -23,6 +23,12 @@ bool Contradict(const Verdict& a, const Verdict& b) {
 
 Graph Without(const Graph& graph, NodeId copy) { return AfterDeletion(graph, PlanDeletion(graph, copy)); }
 
+bool FeedsWhatIsBeyond(const Graph& graph, const BeyondModel& beyond, NodeId copy) {
+  if (graph.result_count(copy) == 0) return false;
+  const auto uses = graph.uses({copy, 0});
+  return std::any_of(uses.begin(), uses.end(), [&](Use use) { return beyond.OfUse(use) != nullptr; });
+}
+
 Verdict Verify(Prover& prover, const Graph& before, const Graph& after) {
   Expected<Verdict> verdict = prover.Verify(before, after);
   if (!verdict) throw Failure{"incomparable", verdict.error().message + "\n" + PrintNotation(after)};
@@ -84,8 +90,13 @@ Graph Respelled(const Graph& graph, Choices& choices) {
 
 void JudgesAgreeOnEachDeletion(const Graph& graph, Choices& /*choices*/, Harness& harness) {
   ProofSession session(harness.ProverFor(graph), graph);
+  const BeyondModel beyond(graph);
   for (const NodeId copy : Deletables(graph)) {
-    harness.Confirm(session.Judge(PlanDeletion(graph, copy)), graph, Without(graph, copy));
+    const Verdict verdict = session.Judge(PlanDeletion(graph, copy));
+    harness.Confirm(verdict, graph, Without(graph, copy));
+    // The interpreter knows only the model, and would agree.
+    Require(verdict.outcome != Outcome::kProved || !FeedsWhatIsBeyond(graph, beyond, copy),
+            "false-proof/beyond-model", graph.node(copy).name);
   }
 }
 

@@ -47,11 +47,12 @@ void IsSound(Graph graph, PassSettings settings, Harness& harness) {
                     fmt::format("deleting '{}' from:\n{}", name, PrintNotation(graph))};
     }
     // A rule set must keep clear of what is beyond the model. The prover may be left in doubt only by a loop,
-    // or by such things near the copy.
+    // a large race, or such things near the copy.
     Require(!verdict.reason.starts_with("beyond"), "deleted-beyond-model", verdict.reason);
     const bool near_the_edge = verdict.reason.starts_with("the proof would reach beyond");
-    Require(verdict.outcome == Outcome::kProved || HasLoop(graph) || near_the_edge, "unproved",
-            verdict.reason);
+    Require(verdict.outcome == Outcome::kProved || HasLoop(graph) || RanOutOfSmallBudget(verdict) ||
+                near_the_edge,
+            "unproved", verdict.reason);
     harness.Count(fmt::format("deletion/{}", ToString(verdict.outcome)));
     return verdict.outcome == Outcome::kProved;
   };

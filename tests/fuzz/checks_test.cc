@@ -78,5 +78,17 @@ TEST(Harness, RefusesEachKindOfWrongVerdict) {
   EXPECT_EQ(Refusal({.outcome = Outcome::kRefuted}, kUnsafe), "malformed-verdict");
 }
 
+TEST(Finding, IsReducedWhilePatienceLasts) {
+  const Check check = ChecksNamed("deletions").at(0);
+  const Graph sample = ParseNotation("x = Data(0); m = TensorMove(x); f = Neg(m); return f").value();
+  const Check failing = {check.name, check.target,
+                         [](const Graph&, Choices&, Harness&) { Require(false, "always"); }};
+  Harness harness;
+  const Failure failure = failing.Run(sample, harness).value();
+  EXPECT_LT(ReduceFailure(failing, sample, failure, harness).input.size(), PrintNotation(sample).size());
+  EXPECT_EQ(ReduceFailure(failing, sample, failure, harness, std::chrono::seconds(0)).input,
+            PrintNotation(sample));
+}
+
 }  // namespace
 }  // namespace copyproof::checks
