@@ -5,11 +5,12 @@ import json
 import re
 import tempfile
 import threading
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from campaign import findings, tools
+from campaign import corpus, findings, tools
 from campaign.state import CampaignError, Effort, State
 
 # The spaces of small graphs, smallest first: a name, selfcheck's flags, and a number of parts that makes
@@ -45,6 +46,7 @@ class Work:
             for space, part in self._own_parts
             if f"{space[0]}/{part}" not in state.progress.parts_done
         ]
+        self._failing: defaultdict[str, set[bytes]] = defaultdict(set)  # By target.
         self._lock = threading.Lock()
         listing = tools.run([tools.PROPERTIES, "--gtest_list_tests"], 60).output
         self._properties = re.findall(r"^  Holds/(\w+)", listing, re.MULTILINE)
@@ -87,15 +89,17 @@ class Work:
             f"-report_slow_units={tools.HANG_SECONDS}",
             "-verbosity=0",
         ]
-        folders = [self.state.subfolder("corpus", target), tools.seeds(target)]
-        if target in tools.GRAPH_TARGETS:  # The regression cases have shapes that chance seldom makes.
-            folders.append(tools.ROOT / "corpus/cases")
         if tools.dictionary(target).exists():
             command.append(f"-dict={tools.dictionary(target)}")
-        outcome = tools.run([*command, *folders], seconds + 3600)
+        with tempfile.TemporaryDirectory() as scratch:
+            with self._lock:
+                folders = corpus.gather(self.state, target, self._failing[target], Path(scratch))
+            outcome = tools.run([*command, *folders], seconds + 3600)
         if outcome.status != 0 and "Test unit written to" not in outcome.output:
             self._save_job(f"{target}/fuzzer-died", outcome, [*command[:5], str(tools.seeds(target))])
-        findings.triage(self.state, target)
+        failing = findings.triage(self.state, target)
+        with self._lock:
+            self._failing[target] |= failing
         return outcome.effort
 
     def _selfcheck(self, way: str, target: str, flags: list[str], seconds: float) -> tools.Outcome:

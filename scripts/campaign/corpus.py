@@ -1,5 +1,7 @@
-"""Prunes the corpus that libFuzzer has grown, and measures what it covers."""
+"""What libFuzzer starts from: gathers it, prunes it, and measures what it covers."""
 
+import contextlib
+import hashlib
 import json
 import subprocess
 import tempfile
@@ -21,6 +23,25 @@ Coverage = dict[str, tuple[int, int]]
 def _for_each(targets: Iterable[str], jobs: int, work: Callable[[str], None]) -> None:
     with ThreadPoolExecutor(jobs) as pool:
         list(pool.map(work, targets))
+
+
+def gather(state: State, target: str, failing: set[bytes], scratch: Path) -> list[Path]:
+    """The folders to start from, the corpus first. They lack `failing`, at which libFuzzer would end again.
+
+    Such an input of the corpus is set aside, and is a seed from then on.
+    """
+    corpus, aside = state.subfolder("corpus", target), state.subfolder("set-aside", target)
+    for content in failing:
+        own = corpus / hashlib.sha1(content).hexdigest()
+        with contextlib.suppress(FileNotFoundError):
+            own.replace(aside / own.name)
+    seeds = [*tools.seeds(target).iterdir(), *aside.iterdir()]
+    if target in tools.GRAPH_TARGETS:  # The regression cases have shapes that chance seldom makes.
+        seeds += (tools.ROOT / "corpus/cases").rglob("*.graph")
+    for number, seed in enumerate(sorted(seeds)):
+        if (content := seed.read_bytes()[:tools.LONGEST_INPUT]) not in failing:
+            (scratch / str(number)).write_bytes(content)
+    return [corpus, scratch]
 
 
 def prune(state: State, jobs: int) -> None:

@@ -13,6 +13,7 @@ from campaign import tools
 from campaign.state import State, write_atomically
 
 REDUCE_SECONDS = 60
+LONGEST_DETAIL = 6000
 _saving = threading.Lock()
 _triaging = {target: threading.Lock() for target in tools.GRAPH_TARGETS + tools.READER_TARGETS}
 
@@ -54,7 +55,7 @@ def save(
         write_atomically(
             folder / "replay", " ".join(word if "{folder}" in word else shlex.quote(word) for word in words)
         )
-        write_atomically(folder / "report", f"{signature}\n\n{detail[-6000:]}")
+        write_atomically(folder / "report", f"{signature}\n\n{detail[-LONGEST_DETAIL:]}")
     return folder
 
 
@@ -75,8 +76,9 @@ def keep_for_triage(state: State, target: str, content: bytes) -> None:
     write_atomically(state.subfolder("untriaged", target) / hashlib.sha1(content).hexdigest(), content)
 
 
-def triage(state: State, target: str) -> None:
-    """An input stays in untriaged/ until its finding has been saved."""
+def triage(state: State, target: str) -> set[bytes]:
+    """Gives the inputs that it has dealt with. Each stays in untriaged/ until its finding has been saved."""
+    inputs = set()
     with _triaging[target]:
         for path in sorted(state.subfolder("untriaged", target).glob("[!.]*")):
             checked = tools.run(
@@ -87,7 +89,9 @@ def triage(state: State, target: str) -> None:
                 _save_crash(state, target, path)
             elif target in tools.READER_TARGETS:
                 _reduce_bytes_of_failed_check(state, target, checked.output, path)
+            inputs.add(path.read_bytes())
             path.unlink()
+    return inputs
 
 
 def crash_signature(output: str) -> tuple[str, str]:
@@ -104,13 +108,20 @@ def crash_signature(output: str) -> tuple[str, str]:
     return kind[1], function[1] if function and kind[1] != "timeout" else ""
 
 
+def crash_report(output: str) -> str:
+    """From the line that names the error: the stack of the crash comes first, and much else after it."""
+    error = re.search(r"^.*(?:ERROR: |runtime error: |FAILED )", output, re.MULTILINE)
+    return output[error.start():][:LONGEST_DETAIL] if error else output
+
+
 def _save_crash(state: State, target: str, path: Path) -> None:
     tools.build("fuzz", "fuzzers")
     command: list[tools.Word] = [tools.fuzzer(target), *tools.FUZZER_LIMITS]
     output = tools.run([*command, path], 2 * tools.HANG_SECONDS).output
     kind, function = crash_signature(output)
     signature = "/".join(part for part in (target, kind, function) if part)
-    folder = save(state, signature, output, [*command, "{folder}/input"], {"input": path.read_bytes()})
+    replay = [*command, "{folder}/input"]
+    folder = save(state, signature, crash_report(output), replay, {"input": path.read_bytes()})
     if folder is None or kind in ("timeout", "not-reproduced"):
         return
     if target in tools.READER_TARGETS:

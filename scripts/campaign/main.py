@@ -22,7 +22,7 @@ SAVE_SECONDS = 5
 
 
 def say(text: str) -> None:
-    print(f"nightly: {text}", file=sys.stderr, flush=True)
+    sys.stderr.write(f"nightly: {text}\n")  # In one piece, as several threads speak.
 
 
 class Scheduler:

@@ -23,7 +23,8 @@ READER_TARGETS = ["notation", "ge_text", "ge_binary", "om", "compressed", "effec
 
 # One input that takes this long is a hang. The slowest that the prover's budget allows is well below it.
 HANG_SECONDS = 180
-FUZZER_LIMITS = [f"-timeout={HANG_SECONDS}", "-rss_limit_mb=4096", "-max_len=8192"]
+LONGEST_INPUT = 8192
+FUZZER_LIMITS = [f"-timeout={HANG_SECONDS}", "-rss_limit_mb=4096", f"-max_len={LONGEST_INPUT}"]
 
 Word = str | Path
 

@@ -1,12 +1,13 @@
 """The parts of scripts/nightly that need no fuzzer. ctest runs this with scripts/ on PYTHONPATH."""
 import argparse
+import hashlib
 import tempfile
 import time
 import unittest
 from pathlib import Path
 from xml.etree import ElementTree
 
-from campaign import findings, tools
+from campaign import corpus, findings, tools
 from campaign.activities import Activity
 from campaign.main import Scheduler, parse_shard
 from campaign.report import Report
@@ -72,6 +73,23 @@ class CampaignTest(unittest.TestCase):
         kind, function = findings.crash_signature(ASAN_OUTPUT)
         self.assertEqual((kind, function), ("heap-buffer-overflow", "formats::ModelOfOm"))
         self.assertEqual(findings.crash_signature("Executed it in 3 ms"), ("not-reproduced", ""))
+
+    def test_a_long_crash_report_keeps_its_start(self) -> None:
+        output = "INFO: Seed: 1\n==7==ERROR: AddressSanitizer: heap-buffer-overflow" + 100 * ASAN_OUTPUT
+        findings.save(self.state, "om/crash", findings.crash_report(output), ["true"], {})
+        self.assertRegex(findings.read_all(self.state)[0].detail, "^==7==ERROR: .*\n +#0 ")
+
+    def test_libfuzzer_starts_without_the_inputs_that_have_failed(self) -> None:
+        def starting_inputs(failing: set[bytes]) -> set[bytes]:
+            with tempfile.TemporaryDirectory() as scratch:
+                folders = corpus.gather(self.state, "pass", failing, Path(scratch))
+                return {path.read_bytes() for folder in folders for path in folder.iterdir()}
+
+        seed, grown = min(tools.seeds("pass").iterdir()).read_bytes(), b"x = Data(7)"
+        (self.state.subfolder("corpus", "pass") / hashlib.sha1(grown).hexdigest()).write_bytes(grown)
+        everything = starting_inputs(set())
+        self.assertEqual(everything - starting_inputs({seed, grown}), {seed, grown})
+        self.assertEqual(starting_inputs(set()), everything)
 
     def test_a_finding_is_saved_once_and_is_new_once(self) -> None:
         for content in (b"first", b"second"):
