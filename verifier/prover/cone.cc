@@ -17,6 +17,10 @@ namespace copyproof::prover {
 
 namespace {
 
+bool IsData(const Node& node) {
+  return node.type == "Data" || node.type == "RefData" || node.type == "AippData" || node.type == "AnnData";
+}
+
 NodeId StoredInput(const Graph& graph, Port port) {
   return graph.store(port).empty() ? kNone : graph.InputNamed(graph.store(port));
 }
@@ -225,9 +229,9 @@ class Cutter {
     Node node = graph_.node(id);
     // Here the root's NetOutput only carries order. Another node gets its outputs.
     if (id == graph_.return_node(kRoot)) node = {.name = std::string(1, '\0'), .type = "NoOp"};
-    // Data of the top body turns into an input, whose name would capture the stores into a variable of that
-    // name.
-    if (graph_.role(id) == Role::kParameter && graph_.body_of(id) == cone_.top_) node.name.insert(0, 1, '\0');
+    // Data of the top body, bound to an operand or not, turns into an input, whose name would capture the
+    // stores into a variable of that name.
+    if (cone_.top_ != kRoot && graph_.body_of(id) == cone_.top_ && IsData(node)) node.name.insert(0, 1, '\0');
     if (IsStub(id))
       node = {.name = node.name,
               .type = "(" + node.type + ")",
