@@ -5,6 +5,8 @@
 #include <memory>
 
 #include <fmt/format.h>
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/wire_format_lite.h>
 #include <iconv.h>
 #include <lzma.h>
 #define ZLIB_CONST
@@ -104,6 +106,47 @@ bool IsControl(char c) { return static_cast<unsigned char>(c) < 0x20 && (c < '\t
 // Far enough to meet the tag of an op's type, which is a control character.
 std::string_view Start(std::string_view bytes) { return bytes.substr(0, kChunkBytes); }
 
+// Text may hold control characters in its comments and strings, and nowhere else.
+bool HasBareControl(std::string_view text) {
+  char closer = '\0';  // Of the open comment or string.
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (closer == '\0') {
+      if (IsControl(c)) return true;
+      if (c == '#') closer = '\n';
+      if (c == '"' || c == '\'') closer = c;
+    } else if (c == closer || c == '\n') {
+      closer = '\0';
+    } else if (c == '\\' && closer != '\n') {
+      ++at;
+    }
+  }
+  return false;
+}
+
+bool IsWholeFields(std::string_view bytes) {
+  if (bytes.size() > kMaxBinaryBytes) return false;
+  google::protobuf::io::CodedInputStream in(reinterpret_cast<const std::uint8_t*>(bytes.data()),
+                                            static_cast<int>(bytes.size()));
+  return google::protobuf::internal::WireFormatLite::SkipMessage(&in) && in.ConsumedEntireMessage();
+}
+
+bool IsUtf16(std::string_view bytes) {
+  return bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
+}
+
+std::string WithPlainLineEnds(std::string text) {
+  if (text.find('\r') == std::string::npos) return text;
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  std::size_t kept = 0;
+  for (const char c : text) {
+    while (c == '\n' && kept > 0 && text[kept - 1] == '\r') --kept;
+    text[kept++] = c;
+  }
+  text.resize(kept);
+  return text;
+}
+
 }  // namespace
 
 std::string Decompressed(std::string bytes) {
@@ -116,22 +159,23 @@ std::string Decompressed(std::string bytes) {
 
 bool IsBinaryProtobuf(std::string_view bytes) {
   constexpr std::string_view kFirstTags = "\x0a\x10\x1a\x22\x2a\x32\x3a\x5a";  // Of ModelDef and GraphDef.
-  return bytes.substr(0, 1).find_first_of(kFirstTags) == 0 && std::ranges::any_of(Start(bytes), IsControl);
+  if (bytes.substr(0, 1).find_first_of(kFirstTags) != 0) return false;
+  // A length can look like the start of a comment or a string, and hide every tag of a small model.
+  return HasBareControl(Start(bytes)) ||
+         (std::ranges::any_of(Start(bytes), IsControl) && IsWholeFields(bytes));
 }
 
 std::string PlainText(std::string bytes) {
-  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) bytes = FromUtf16(std::move(bytes));
-  if (constexpr std::string_view kMark = "\xef\xbb\xbf"; bytes.starts_with(kMark))
-    bytes.erase(0, kMark.size());
-  if (bytes.find('\r') == std::string::npos) return bytes;
-  if (bytes.find('\n') == std::string::npos) std::ranges::replace(bytes, '\r', '\n');
-  std::size_t kept = 0;
-  for (const char c : bytes) {
-    while (c == '\n' && kept > 0 && bytes[kept - 1] == '\r') --kept;
-    bytes[kept++] = c;
-  }
-  bytes.resize(kept);
-  return bytes;
+  if (IsUtf16(bytes)) bytes = FromUtf16(std::move(bytes));
+  // A tool that takes the mark for text adds another when it saves.
+  constexpr std::string_view kMark = "\xef\xbb\xbf";
+  std::size_t start = 0;
+  while (std::string_view(bytes).substr(start).starts_with(kMark)) start += kMark.size();
+  bytes.erase(0, start);
+  std::string text = WithPlainLineEnds(std::move(bytes));
+  // The writers give this text back, and it must then be taken for what it is.
+  if (IsUtf16(text) || IsBinaryProtobuf(text)) text.insert(0, " ");
+  return text;
 }
 
 // Protobuf's text starts with a word and then ':' or a brace, which no statement of the notation does.

@@ -13,7 +13,7 @@ std::string Decompressed(std::string bytes);
 
 bool IsBinaryProtobuf(std::string_view bytes);
 
-// UTF-8 with no byte-order mark and with plain line ends.
+// UTF-8 with no byte-order mark and with plain line ends. Saved as it is, it reads as the same text.
 std::string PlainText(std::string bytes);
 
 // kGeText or kNotation.

@@ -30,11 +30,32 @@ TEST(Decoding, TextReadsTheSameHoweverItWasSaved) {
     for (const char* command :
          {R"(sed 's/$/\r/')", R"(tr '\n' '\r')", R"(printf '\357\273\277'; cat)",
           R"(sed 's/$/\r/' | iconv -f UTF-8 -t UTF-16)", R"(printf '\376\377'; iconv -f UTF-8 -t UTF-16BE)",
+          R"(printf '\357\273\277\357\273\277'; cat)", R"(printf '\n# A \033[1mnote\033[0m.\n'; cat)",
           R"(printf '\n\n# A note.\n'; sed 's/$/ # {/; G')"}) {
       EXPECT_EQ(AsNotation(Filtered(text, command)), kGraph) << command;
     }
   }
   EXPECT_THAT(ReadError("\xff\xfex"), HasSubstr("UTF-16 is cut short"));
+}
+
+TEST(Decoding, TextThatIsWrittenBackReadsTheSame) {
+  const std::string mark = "\xef\xbb\xbf";
+  const std::string rest = " = Data(0)\nm = TensorMove(x)\nreturn m\n";
+  // Without its mark, the last is one whole field of protobuf: a tag, the length 35, and as many bytes.
+  for (const std::string& text : {mark + mark + "x" + rest, mark + "\xff\xfe = Const()\nx" + rest,
+                                  "\r\n# \x1a\r\nx" + rest, mark + "\"a long name\x01\" = Const()\nx" + rest,
+                                  mark + "\n#\x01 twelve bytes\nx=Data(0); return x\n"}) {
+    EXPECT_EQ(AsNotation(Convert(text, Format::kNotation)), AsNotation(text));
+  }
+}
+
+TEST(Decoding, TellsABinaryModelWhoseLengthsLookLikeComments) {
+  const std::string name(35, 'n');
+  const std::string op = "\n#" + name + "\x12\x08Variable";
+  const std::string graph = "\n#" + name + "2" + static_cast<char>(op.size()) + op;
+  const Document document = Read(graph);
+  EXPECT_EQ(document.format, Format::kGeBinary);
+  EXPECT_EQ(document.graph.node(0).name, name);
 }
 
 TEST(Decoding, EveryFormatMayBeCompressed) {
