@@ -35,6 +35,20 @@ std::uint32_t ge::AliasedOperand(const Graph& graph, Port port) {
   return operand < node.operands.size() ? operand : kNone;
 }
 
+// One test for each tie of `JoinByName`. A store's marker ties even where an alias overrides the store.
+bool ChangesOtherTies(const Graph& graph, const Deletion& deletion) {
+  const Node& copy = graph.node(deletion.copy);
+  const auto names_ref_data = [](const Result& result) {
+    return result.store_marker == StoreMarker::kRefVarSrcVarName;
+  };
+  const auto binds_ref_data = [&](ControlEdge edge) {
+    return graph.role(edge.from) == Role::kParameter && graph.node(edge.to).type == "RefData";
+  };
+  return std::ranges::any_of(copy.results, names_ref_data) ||
+         copy.attributes.Get<std::string>(attr::kNextIterationNode) != nullptr ||
+         std::ranges::any_of(deletion.edges, binds_ref_data);
+}
+
 AddressSymbols::AddressSymbols(const Graph& graph)
     : graph_(graph), anchors_(graph.port_limit() + graph.use_limit()), parent_(anchors_.size()) {
   std::iota(parent_.begin(), parent_.end(), 0);

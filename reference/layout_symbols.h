@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "graph/deletion.h"
 #include "graph/graph.h"
 
 namespace copyproof {
@@ -35,6 +36,10 @@ inline bool IsWhile(const Node& node) { return HasType(node, {"While", "_While",
 std::uint32_t AliasedOperand(const Graph& graph, Port port);
 
 }  // namespace ge
+
+// Whether the deletion does more to the symbols than merge the copy's two sides, so that they must be made
+// anew.
+bool ChangesOtherTies(const Graph& graph, const Deletion& deletion);
 
 // A symbol is a set of anchors with one address.
 class AddressSymbols {

@@ -87,7 +87,10 @@ void SymbolTable::JoinNeighbours(Port port) {
     if (const Port source = graph_.source(feed); source.connected()) {
       Join(port, source);
     } else {
-      classes_[SymbolOf(port)].unconnected = true;
+      // This buffer has no port that `Isolate` could have marked.
+      Class& joined = classes_[SymbolOf(port)];
+      joined.unconnected = true;
+      if (joined.approximation == nullptr) joined.approximation = beyond_.OfUse(feed);
     }
   }
   join_lasting(flow_.lasting_at(port));

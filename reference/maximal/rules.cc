@@ -64,8 +64,7 @@ class MaximalRules final : public Rules {
       tables_->frontiers.ForgetAll();
     tables_->frontiers.BeforeDeletion(copy);
     tables_->analysis.aliases.FollowDeletion(copy);
-    // Such a store ties its result's layout to a RefData's, and the table cannot untie them.
-    if (stored && graph_.node(copy).results[0].store_marker == StoreMarker::kRefVarSrcVarName) {
+    if (ChangesOtherTies(graph_, deletion)) {
       tables_->layout.reset();
     } else {
       tables_->layout->NoteDeletion(copy);

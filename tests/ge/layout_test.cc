@@ -116,5 +116,18 @@ TEST(Layout, FollowsDeletionsAndNamesBothSides) {
   EXPECT_TRUE(layout.AnyConflict(graph.Find("a")));
 }
 
+TEST(Layout, KnowsWhichDeletionsItCannotFollow) {
+  const auto changes_ties = [](const std::string& text) {
+    const Graph graph = Parse(text);
+    return ChangesOtherTies(graph, PlanDeletion(graph, graph.Find("m")));
+  };
+  EXPECT_FALSE(changes_ties("r = RefData(1); m = TensorMove(f) into r"));
+  EXPECT_TRUE(changes_ties("r = RefData(1); m = TensorMove(f) into_ref r"));
+  EXPECT_TRUE(changes_ties("r = RefData(1); m = TensorMove(inout f) into_ref r"));
+  EXPECT_TRUE(changes_ties("n = NextIteration(g); m = TensorMove(f) with (_next_iteration_node = \"n\")"));
+  EXPECT_TRUE(changes_ties(
+      "c = PartitionedCall(f, g) { d = Data(0); m = TensorMove(d); r = RefData(1) after m; return r }"));
+}
+
 }  // namespace
 }  // namespace copyproof
