@@ -39,6 +39,10 @@ Port Aliases::Anchor(Port port) {
   return port;
 }
 
+bool Aliases::HasUnconnectedFeed(Port anchor) const {
+  return std::ranges::any_of(flow_.feeds(anchor), [&](Use feed) { return !graph_.source(feed).connected(); });
+}
+
 std::uint32_t Aliases::HomeIfFirstOutput(Port origin, std::uint32_t output) const {
   const std::uint32_t own = flow_.lasting_at(origin);
   return own == kNone ? flow_.paired_with(output) : own;
@@ -55,6 +59,7 @@ std::uint32_t Aliases::SoleHome(Port port) {
   AnyOrigin(
       start, [&](Port origin) { return differs(HomeOf(origin)); },
       [&](Port anchor) {
+        if (HasUnconnectedFeed(anchor)) sole = kNone;
         const auto known = sole_homes_.find(graph_.port_number(anchor));
         if (known != sole_homes_.end()) differs(known->second);
         return known != sole_homes_.end() || sole == kNone;

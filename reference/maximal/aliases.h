@@ -23,6 +23,9 @@ class Aliases {
   // anchor are one buffer on every path. `port` may be the result of a deleted copy.
   Port Anchor(Port port);
   bool IsOrigin(Port anchor) const { return flow_.feeds(anchor).empty(); }
+  // Whether a feed of the anchor is unconnected. That is a buffer with no home, which `AnyOrigin` cannot
+  // visit.
+  bool HasUnconnectedFeed(Port anchor) const;
 
   // Visits the origins that `port` can have, until `visit` returns true; says whether it did. Passes over
   // the anchors of which `skip` is true, and what lies above them.

@@ -67,8 +67,8 @@ bool Frontiers::WalkHomes(std::vector<Port>& housed, const AccessVisitor& visit)
 }
 
 // A deletion adds the destination's accesses to the source. A frontier that listed the copy's read is out of
-// date, and so is one of exposing accesses, which lists no reads. `BeforeDeletion` drops those after the
-// copy.
+// date, and so is one of exposing accesses, which lists no reads, and one with a copy-back that is no more.
+// `BeforeDeletion` drops those after the copy.
 const Frontiers::Frontier* Frontiers::FindIn(bool exposing_table, Port port) const {
   const Table& table = tables_[exposing_table];
   const auto found = table.find(graph_.port_number(port));
@@ -76,7 +76,12 @@ const Frontiers::Frontier* Frontiers::FindIn(bool exposing_table, Port port) con
   const Frontier& frontier = found->second;
   if (frontier.too_long) return &frontier;
   if (exposing_table && frontier.made_at < exposed_at_[symbols_.SymbolOf(port)]) return nullptr;
-  const auto gone = [&](const Access& access) { return !graph_.contains(access.node); };
+  const auto gone = [&](const Access& access) {
+    if (!graph_.contains(access.node)) return true;
+    const bool copies_back = graph_.role(access.node) == Role::kLoop &&
+                             (access.writes() || access.kind == Access::Kind::kCopyRead);
+    return copies_back && analysis_.aliases.CopiedBack({access.node, access.index}).node == kNone;
+  };
   return std::ranges::any_of(frontier.accesses, gone) ? nullptr : &frontier;
 }
 
