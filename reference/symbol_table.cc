@@ -87,7 +87,8 @@ void SymbolTable::JoinNeighbours(Port port) {
     if (const Port source = graph_.source(feed); source.connected()) {
       Join(port, source);
     } else {
-      // This buffer has no port that `Isolate` could have marked.
+      // This buffer has no port of its own, to tie its heirs together or for `Isolate` to mark.
+      Join(port, flow_.heirs(feed).front());
       Class& joined = classes_[SymbolOf(port)];
       joined.unconnected = true;
       if (joined.approximation == nullptr) joined.approximation = beyond_.OfUse(feed);
