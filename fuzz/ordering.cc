@@ -175,6 +175,8 @@ class Orderer {
     return {edges_.begin(), edges_.end()};
   }
 
+  bool left_a_race() const { return left_a_race_; }
+
  private:
   struct Access {
     NodeId node;
@@ -240,7 +242,10 @@ class Orderer {
 
   void MakeCallWaitFor(NodeId inner, NodeId call) {
     const NodeId end = graph_.return_node(graph_.body_of(inner));
-    if (end == kNone) return;
+    if (end == kNone) {
+      left_a_race_ = true;
+      return;
+    }
     AddEdge({inner, end});
     done_[call].Add(done_[inner]);
   }
@@ -257,12 +262,19 @@ class Orderer {
   std::vector<NodeSet> within_;    // The body's nodes, at any depth.
   std::map<std::uint32_t, std::vector<Access>> accesses_;
   std::set<ControlEdge> edges_;
+  bool left_a_race_ = false;
 };
 
 }  // namespace
 
 std::vector<ControlEdge> EdgesAgainstRaces(const Graph& graph, const OrderingSettings& settings) {
   return Orderer(graph, settings).Run();
+}
+
+bool IsOrdered(const Graph& graph) {
+  const OrderingSettings settings;
+  Orderer orderer(graph, settings);
+  return orderer.Run().empty() && !orderer.left_a_race();
 }
 
 }  // namespace copyproof

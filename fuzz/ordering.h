@@ -21,6 +21,7 @@ struct OrderingSettings {
 // along `TopologicalOrder`. Takes memory quadratic in the number of nodes.
 std::vector<ControlEdge> EdgesAgainstRaces(const Graph& graph, const OrderingSettings& settings = {});
 
-inline bool IsOrdered(const Graph& graph) { return EdgesAgainstRaces(graph).empty(); }
+// False also where no edge can help: nothing waits for the body of a call that has no NetOutput.
+bool IsOrdered(const Graph& graph);
 
 }  // namespace copyproof
