@@ -39,10 +39,6 @@ Port Aliases::Anchor(Port port) {
   return port;
 }
 
-bool Aliases::HasUnconnectedFeed(Port anchor) const {
-  return std::ranges::any_of(flow_.feeds(anchor), [&](Use feed) { return !graph_.source(feed).connected(); });
-}
-
 std::uint32_t Aliases::HomeIfFirstOutput(Port origin, std::uint32_t output) const {
   const std::uint32_t own = flow_.lasting_at(origin);
   return own == kNone ? flow_.paired_with(output) : own;
@@ -56,15 +52,14 @@ std::uint32_t Aliases::SoleHome(Port port) {
     sole = sole.value_or(home) == home ? home : kNone;
     return sole == kNone;
   };
-  AnyOrigin(
+  const bool several = AnyOrigin(
       start, [&](Port origin) { return differs(HomeOf(origin)); },
       [&](Port anchor) {
-        if (HasUnconnectedFeed(anchor)) sole = kNone;
         const auto known = sole_homes_.find(graph_.port_number(anchor));
         if (known != sole_homes_.end()) differs(known->second);
         return known != sole_homes_.end() || sole == kNone;
       });
-  return sole_homes_[graph_.port_number(start)] = sole.value_or(kNone);
+  return sole_homes_[graph_.port_number(start)] = several ? kNone : sole.value_or(kNone);
 }
 
 Use Aliases::CopiedBack(Use slot) {

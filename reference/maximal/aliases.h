@@ -23,12 +23,10 @@ class Aliases {
   // anchor are one buffer on every path. `port` may be the result of a deleted copy.
   Port Anchor(Port port);
   bool IsOrigin(Port anchor) const { return flow_.feeds(anchor).empty(); }
-  // Whether a feed of the anchor is unconnected. That is a buffer with no home, which `AnyOrigin` cannot
-  // visit.
-  bool HasUnconnectedFeed(Port anchor) const;
 
   // Visits the origins that `port` can have, until `visit` returns true; says whether it did. Passes over
-  // the anchors of which `skip` is true, and what lies above them.
+  // the anchors of which `skip` is true, and what lies above them. An unconnected feed is a buffer with no
+  // origin to visit, so it ends the walk with true.
   template <typename Visit, typename Skip>
   bool AnyOrigin(Port port, Visit visit, Skip skip);
   template <typename Visit>
@@ -97,7 +95,9 @@ bool Aliases::AnyOrigin(Port port, Visit visit, Skip skip) {
     if (!seen.insert(graph_.port_number(anchor)).second || skip(anchor)) continue;
     if (IsOrigin(anchor) && visit(anchor)) return true;
     for (const Use feed : flow_.feeds(anchor)) {
-      if (const Port source = graph_.source(feed); source.connected()) open.push_back(Anchor(source));
+      const Port source = graph_.source(feed);
+      if (!source.connected()) return true;
+      open.push_back(Anchor(source));
     }
   }
   return false;

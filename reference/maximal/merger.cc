@@ -154,16 +154,8 @@ std::uint32_t Merger::SoleHomeAfter(Port port) {
     if (!sole) sole = HomeAfter(origin);
     return *sole == kNone || *sole != HomeAfter(origin) || ++origins > kMostOrigins;
   };
-  const auto has_other_home = [&](Port start) {
-    bool unconnected = false;
-    const auto ends_search = [&](Port anchor) {
-      unconnected = unconnected || aliases_.HasUnconnectedFeed(anchor);
-      return unconnected;
-    };
-    return aliases_.AnyOrigin(start, differs, ends_search) || unconnected;
-  };
-  if (has_other_home(port)) return kNone;
-  return through && has_other_home(source_) ? kNone : sole.value_or(kNone);
+  if (aliases_.AnyOrigin(port, differs)) return kNone;
+  return through && aliases_.AnyOrigin(source_, differs) ? kNone : sole.value_or(kNone);
 }
 
 bool Merger::AlwaysShared(Port a, Port b, Side side) {
