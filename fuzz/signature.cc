@@ -65,6 +65,7 @@ std::string_view Shape(const Graph& graph, const Counterexample& failure) {
       return at != kNone && graph.role(at) == Role::kLoop ? "loop-slots" : "operator";
     case Obligation::kOrder:
       return "edge-lost";
+    case Obligation::kLayout:
     case Obligation::kProtected:
       return "copy-gone";
     default:

@@ -257,8 +257,7 @@ class Lister {
       };
       const Port source = graph_.source({id, k});
       if (anchor.connected() && source != anchor) connect(anchor);
-      if (!source.connected() || IsSource(graph_.role(source.node)) || IsMerge(graph_.node(source.node)))
-        continue;
+      if (!source.connected() || IsSource(graph_.role(source.node)) || IsMerge(graph_, source.node)) continue;
       const std::vector<Port> further = PassedThrough(graph_, source.node, 0);
       if (!further.empty() && further[source.index] != anchor) connect(further[source.index]);
     }

@@ -19,6 +19,10 @@ inline constexpr std::string_view kOriginalType = "original_type";
 inline constexpr std::string_view kUnknownShape = "_is_unknown_shape";
 inline constexpr std::string_view kRefVarSource = "ref_var_src_var_name";
 inline constexpr std::string_view kNextIterationNode = "_next_iteration_node";
+inline constexpr std::string_view kReference = "reference";           // Some result is an operand's buffer.
+inline constexpr std::string_view kFxTensorName = "_fx_tensor_name";  // What PyTorch calls the result.
+// Ours, not GE's: a front end did not understand the node. The text is a clause, such as "has a second Data".
+inline constexpr std::string_view kBeyondModel = "_beyond_model";
 
 inline constexpr std::array kOfNodes = {kContinuousInput,
                                         kContinuousOutput,
@@ -32,7 +36,10 @@ inline constexpr std::array kOfNodes = {kContinuousInput,
                                         kOriginalType,
                                         kUnknownShape,
                                         kRefVarSource,
-                                        kNextIterationNode};
+                                        kNextIterationNode,
+                                        kReference,
+                                        kFxTensorName,
+                                        kBeyondModel};
 
 inline constexpr std::string_view kDynamicGraph = "_graph_unknown_flag";
 inline constexpr std::string_view kDynamicPartitioned = "_dynamic_shape_partitioned";

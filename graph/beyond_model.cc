@@ -1,5 +1,6 @@
 #include "graph/beyond_model.h"
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <set>
@@ -12,28 +13,20 @@
 namespace copyproof {
 namespace {
 
-// GE spells the variants of a control-flow type with a prefix, or hides the type behind FrameworkOp.
-std::string_view BaseType(const Node& node) {
-  const auto* original = node.attributes.Get<std::string>(attr::kOriginalType);
-  std::string_view type = node.type == "FrameworkOp" && original != nullptr ? *original : node.type;
-  for (const std::string_view prefix : {"_", "Ref", "Stream", "Stateless"}) {
-    if (type.starts_with(prefix)) type.remove_prefix(prefix.size());
-  }
-  return type;
+bool EndsDataflowControl(Construct construct) {
+  return construct == Construct::kMerge || construct == Construct::kExit;
 }
 
-bool EndsDataflowControl(std::string_view type) { return type == "Merge" || type == "Exit"; }
-
-bool IsDataflowControl(std::string_view type) {
-  return EndsDataflowControl(type) || type == "Switch" || type == "SwitchN" || type == "Enter" ||
-         type == "NextIteration" || type == "LoopCond";
+bool IsDataflowControl(Construct construct) {
+  return EndsDataflowControl(construct) || construct == Construct::kSwitch ||
+         construct == Construct::kNextIteration;
 }
 
-bool SlicesOneBuffer(const Node& node) {
-  const Attributes& attributes = node.attributes;
+bool SlicesOneBuffer(const Graph& graph, NodeId id) {
+  const Attributes& attributes = graph.node(id).attributes;
   const bool packed = attributes.IsTrue(attr::kNoPaddingContinuousInput) ||
                       attributes.IsTrue(attr::kNoPaddingContinuousOutput);
-  return node.type == "PhonyConcat" || node.type == "PhonySplit" ||
+  return graph.construct(id) == Construct::kSlices ||
          (packed && (attributes.IsTrue(attr::kOutputReuseInput) || attributes.IsTrue(attr::kNoTask)));
 }
 
@@ -46,24 +39,86 @@ bool ReturnsEveryResult(const Graph& graph, NodeId wrapper) {
   return true;
 }
 
-std::optional<std::string> OwnCause(const Graph& graph, NodeId id) {
+// The flag of the graph that holds the loop decides. Any other flag on it leaves that in doubt.
+bool IsDynamicLoop(const Graph& graph, NodeId loop) {
+  const auto dynamic = [&](BodyId body) { return graph.body(body).attributes.IsTrue(attr::kDynamicGraph); };
+  return dynamic(graph.body_of(loop)) || std::ranges::any_of(graph.bodies(loop), dynamic) ||
+         graph.node(loop).attributes.IsTrue(attr::kUnknownShape);
+}
+
+// Each of these gives a clause about the node, or nothing.
+std::optional<std::string> UnknownStructure(const Graph& graph, NodeId id) {
+  const Role role = graph.role(id);
+  const Construct construct = graph.construct(id);
+  if (const auto* told = graph.node(id).attributes.Get<std::string>(attr::kBeyondModel)) return *told;
+  if (SlicesOneBuffer(graph, id)) return "joins tensors as slices of one buffer";
+  if (role == Role::kBranch && construct != Construct::kBranch)
+    return "runs its bodies in a way that the model does not describe";
+  if ((role == Role::kCall || role == Role::kBranch) && !ReturnsEveryResult(graph, id))
+    return "has a result that a body does not return";
+  if (role == Role::kLoop && IsDynamicLoop(graph, id))
+    return "is a dynamic loop, which rebinds its slots and does not copy into them";
+  if (role != Role::kOperator) return std::nullopt;
+  if (IsData(construct)) return "is bound to no operand of its wrapper";
+  if (construct == Construct::kCall || construct == Construct::kBranch || construct == Construct::kLoop)
+    return "has no bodies in this file";
+  const bool view = graph.effect(id) != nullptr && graph.effect(id)->kind == OperatorKind::kView;
+  if (construct == Construct::kVariable || (view && graph.operand_count(id) > 0))
+    return fmt::format("wraps a {}, and may share its buffer", EffectiveType(graph.node(id)));
+  return std::nullopt;
+}
+
+std::optional<std::string> UnreadMarker(const Graph& graph, NodeId id) {
   const Node& node = graph.node(id);
   const Role role = graph.role(id);
-  const auto cause = [&](std::string_view what) {
-    return fmt::format("{} '{}' {}", node.type, node.name, what);
-  };
-  if (SlicesOneBuffer(node)) return cause("joins tensors as slices of one buffer");
-  if (role == Role::kBranch && BaseType(node) != "If" && BaseType(node) != "Case") {
-    return cause("runs its bodies in a way that the model does not describe");
-  }
-  if ((role == Role::kCall || role == Role::kBranch) && !ReturnsEveryResult(graph, id)) {
-    return cause("has a result that a body does not return");
-  }
-  if (role == Role::kOperator &&
-      (BaseType(node) == "Data" || node.type == "AippData" || node.type == "AnnData")) {
-    return cause("is bound to no operand of its wrapper");
+  if (role == Role::kOperator || role == Role::kReturn) return std::nullopt;
+  const bool marked = node.clobbers || std::ranges::any_of(node.operands, &Operand::writes);
+  if (marked && !node.operands.empty())
+    return "is marked as overwriting an operand, which the model reads on operators only";
+  for (std::uint32_t k = 0; k < node.results.size() && role != Role::kCopy; ++k) {
+    const std::uint32_t alias = node.results[k].alias;
+    const std::uint32_t read = role == Role::kLoop ? k : graph.aliased_operand({id, k});
+    if (alias != kNone && alias != read && graph.source({id, alias}).connected())
+      return fmt::format(
+          "marks result {} as operand {}'s buffer, which the model does not read on such a node", k, alias);
   }
   return std::nullopt;
+}
+
+std::optional<std::string> UnexplainedWrite(const Graph& graph, NodeId id) {
+  const Node& node = graph.node(id);
+  const OperatorEffect* effect = graph.effect(id);
+  const bool ordinary = graph.role(id) == Role::kOperator || graph.role(id) == Role::kCopy;
+  if (!ordinary || (effect != nullptr && !effect->built_in && !effect->handle)) return std::nullopt;
+  const auto advise = [&](std::string_view sign, std::string_view declaration) {
+    return fmt::format("{}; if you know what it does, declare that with --effects, as in '{}: {}'", sign,
+                       EffectiveType(node), declaration);
+  };
+  if (effect != nullptr && effect->handle)
+    return advise("works on state behind a resource handle", "writes 0");
+  bool aliases = false;
+  bool writes = false;
+  bool doubts = false;
+  for (std::uint32_t k = 0; k < node.results.size(); ++k)
+    aliases = aliases || graph.aliased_operand({id, k}) != kNone;
+  for (std::uint32_t k = 0; k < node.operands.size(); ++k) {
+    writes = writes || graph.writes({id, k});
+    doubts = doubts || graph.may_write({id, k});
+  }
+  if (node.attributes.IsTrue(attr::kOutputReuseInput) && !node.operands.empty())
+    return advise("has a result inside its operand's buffer (_output_reuse_input)", "inout 0");
+  if (node.attributes.IsTrue(attr::kReference) && !aliases && !node.operands.empty())
+    return advise("is marked 'reference', and does not say which result is which operand", "inout 0");
+  if (effect == nullptr && !node.operands.empty() && node.results.empty() && !writes)
+    return advise("has operands and no result, so it most likely writes one", "writes 0");
+  const auto returns = [](const WrittenPort& port) { return port.dynamic && port.result != kNone; };
+  if (doubts && std::ranges::any_of(effect->writes, returns))
+    return "returns a list of its operands, and has no port names that say which; mark each with 'inout'";
+  return std::nullopt;
+}
+
+std::string Naming(const Node& node, std::string_view clause) {
+  return fmt::format("{} '{}' {}", node.type, node.name, clause);
 }
 
 }  // namespace
@@ -72,12 +127,16 @@ BeyondModel::BeyondModel(const Graph& graph)
     : nodes_(graph.node_limit(), kNone), root_return_(graph.return_node(kRoot)) {
   MarkDataflowControl(graph);
   for (const NodeId id : graph.Nodes()) {
-    if (auto cause = OwnCause(graph, id)) nodes_[id] = AddCause(*std::move(cause));
+    std::optional<std::string> clause = UnknownStructure(graph, id);
+    if (!clause) clause = UnreadMarker(graph, id);
+    if (!clause) clause = UnexplainedWrite(graph, id);
+    if (clause) nodes_[id] = AddCause(Naming(graph.node(id), *clause));
+    MarkDoubtfulOperands(graph, id);
   }
   // Unbound Data may be any operand of its wrapper, or of a wrapper further out, if it is used at all.
   for (const NodeId id : graph.Nodes()) {
     const bool unbound = nodes_[id] != kNone && graph.role(id) == Role::kOperator &&
-                         graph.body_of(id) != kRoot && graph.node(id).type.ends_with("Data");
+                         graph.body_of(id) != kRoot && IsData(graph.construct(id));
     if (unbound && graph.result_count(id) > 0 && !graph.uses({id, 0}).empty())
       nodes_[graph.wrapper_of(id)] = nodes_[id];
   }
@@ -90,8 +149,21 @@ BeyondModel::BeyondModel(const Graph& graph)
 }
 
 const std::string* BeyondModel::OfUse(Use use) const {
-  if (use.node != root_return_) return OfNode(use.node);
-  return use.index < outputs_.size() ? Cause(outputs_[use.index]) : nullptr;
+  if (const auto found = uses_.find(use); found != uses_.end()) return Cause(found->second);
+  return use.node == root_return_ ? nullptr : OfNode(use.node);
+}
+
+void BeyondModel::MarkDoubtfulOperands(const Graph& graph, NodeId id) {
+  std::uint32_t cause = kNone;
+  for (Use use = {id, 0}; use.index < graph.operand_count(id); ++use.index) {
+    if (!graph.may_write(use)) continue;
+    if (cause == kNone) {
+      cause = AddCause(Naming(graph.node(id),
+                              "writes a list of its operands, and has no port names that say where the list "
+                              "ends; mark each with 'writes'"));
+    }
+    uses_[use] = cause;
+  }
 }
 
 std::uint32_t BeyondModel::AddCause(std::string cause) {
@@ -103,10 +175,8 @@ std::uint32_t BeyondModel::AddCause(std::string cause) {
 // With nesting, the same goes for any node between two control-flow nodes.
 void BeyondModel::MarkDataflowControl(const Graph& graph) {
   for (const NodeId id : graph.Nodes()) {
-    const Node& node = graph.node(id);
-    if (IsDataflowControl(BaseType(node))) {
-      nodes_[id] = AddCause(fmt::format("{} '{}' is Switch/Merge-style control flow", node.type, node.name));
-    }
+    if (IsDataflowControl(graph.construct(id)))
+      nodes_[id] = AddCause(Naming(graph.node(id), "is Switch/Merge-style control flow"));
   }
   if (causes_.empty()) return;
   const std::vector<NodeId> order = TopologicalOrder(graph);
@@ -119,16 +189,16 @@ void BeyondModel::MarkDataflowControl(const Graph& graph) {
   for (const NodeId id : order) {
     if (nodes_[id] != kNone || id == root_return_) continue;
     ForEachPredecessor(graph, id, [&](NodeId from) {
-      const bool inside = leads_to_control_[id] || !EndsDataflowControl(BaseType(graph.node(from)));
+      const bool inside = leads_to_control_[id] || !EndsDataflowControl(graph.construct(from));
       if (nodes_[from] != kNone && inside) nodes_[id] = nodes_[from];
     });
   }
   merge_before_.assign(graph.node_limit(), kNone);
   runs_conditionally_.resize(graph.node_limit());
   for (const NodeId id : order) {
-    runs_conditionally_[id] = nodes_[id] != kNone && !EndsDataflowControl(BaseType(graph.node(id)));
+    runs_conditionally_[id] = nodes_[id] != kNone && !EndsDataflowControl(graph.construct(id));
     const auto inherit = [&](NodeId from) {
-      const std::uint32_t cause = IsMerge(graph.node(from)) ? nodes_[from] : merge_before_[from];
+      const std::uint32_t cause = IsMerge(graph, from) ? nodes_[from] : merge_before_[from];
       if (cause != kNone) merge_before_[id] = cause;
     };
     ForEachPredecessor(graph, id, inherit);
@@ -144,26 +214,41 @@ const std::string* BeyondModel::Spread(const Graph& graph, ControlEdge edge) con
   return spreads && edge.to != graph.return_node(kRoot) ? OfNode(edge.from) : nullptr;
 }
 
-// The model knows stores by operators and copies, into variables and the root's inputs. Any other store marks
-// all that goes by its name, and all that is stored under it.
+// The model knows stores by the results of operators and copies, into variables and the root's inputs. Any
+// other node that names a buffer is marked, with all that goes by that name and all that is stored under it.
 void BeyondModel::MarkStrayStores(const Graph& graph) {
   std::map<std::string_view, std::uint32_t> causes;
   std::set<std::pair<BodyId, std::string_view>> stores;
   const auto stray = [&](std::string_view name, NodeId id, std::string_view what) {
-    causes.emplace(name, AddCause(fmt::format("{} '{}' {}", graph.node(id).type, graph.node(id).name, what)));
+    const std::uint32_t cause = nodes_[id] = AddCause(Naming(graph.node(id), what));
+    causes.emplace(name, cause);
+    if (graph.lasting_of(id) != kNone) causes.emplace(graph.node(id).name, cause);
+  };
+  const auto names_another = [&](std::string_view name, NodeId id) {
+    if (name.empty() || (name == graph.node(id).name && graph.lasting_of(id) != kNone)) return;
+    stray(name, id,
+          fmt::format("names '{}' as its buffer, which the model does not read on such a node", name));
   };
   for (const NodeId id : graph.Nodes()) {
-    for (const Result& result : graph.node(id).results) {
+    const Node& node = graph.node(id);
+    const Role role = graph.role(id);
+    for (const Result& result : node.results) {
       if (result.store.empty()) continue;
       stores.emplace(graph.body_of(id), result.store);
-      if (IsWrapper(graph.role(id)))
+      if (IsWrapper(role)) {
         stray(result.store, id, "has bodies, and a result that is stored into a variable");
+      } else if (role != Role::kOperator && role != Role::kCopy) {
+        names_another(result.store, id);
+      }
     }
+    const auto* source = node.attributes.Get<std::string>(attr::kRefVarSource);
+    if (source != nullptr && std::ranges::count(node.results, *source, &Result::store) == 0)
+      names_another(*source, id);
   }
-  if (stores.empty()) return;
+  if (stores.empty() && causes.empty()) return;
   for (const NodeId id : graph.Nodes()) {
     const std::string& name = graph.node(id).name;
-    const bool data = graph.body_of(id) != kRoot && graph.node(id).type == "RefData";
+    const bool data = graph.body_of(id) != kRoot && graph.construct(id) == Construct::kRefData;
     if (data && stores.contains({graph.body_of(id), name}))
       stray(name, id, "is in a body, and is stored into");
   }
@@ -187,8 +272,7 @@ void BeyondModel::MarkOverlappingPairs(const Graph& graph) {
   std::map<std::uint32_t, std::uint32_t> cause_of_input;
   for (const auto& [input, output] : graph.reuse().pairs) {
     if (pairs_of_input[input] == 1 && pairs_of_output[output] == 1) continue;
-    outputs_.resize(graph.output_count(), kNone);
-    outputs_[output] = cause_of_input[input] =
+    uses_[{root_return_, output}] = cause_of_input[input] =
         AddCause(pairs_of_input[input] > 1 ? fmt::format("input {} is in more than one pair", input)
                                            : fmt::format("output {} is in more than one pair", output));
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -20,7 +21,8 @@ class BeyondModel {
   // Why the node is marked, with all its operands and results, as a clause that names what is at fault; or
   // null.
   const std::string* OfNode(NodeId id) const { return Cause(nodes_[id]); }
-  // The same for one operand: marked with its node, or as an output in a pair that overlaps another.
+  // The same for one operand: marked with its node, as one that may be written, or as an output in a pair
+  // that overlaps another.
   const std::string* OfUse(Use use) const;
 
   // Order through a Merge depends on which of its inputs is live. These tell which side of one a node is on.
@@ -35,12 +37,13 @@ class BeyondModel {
   const std::string* Cause(std::uint32_t index) const { return index == kNone ? nullptr : &causes_[index]; }
   std::uint32_t AddCause(std::string cause);
   void MarkDataflowControl(const Graph& graph);
+  void MarkDoubtfulOperands(const Graph& graph, NodeId id);
   void MarkStrayStores(const Graph& graph);
   void MarkOverlappingPairs(const Graph& graph);
 
   std::vector<std::string> causes_;
   std::vector<std::uint32_t> nodes_;
-  std::vector<std::uint32_t> outputs_;
+  std::map<Use, std::uint32_t> uses_;
   // These are empty without Switch/Merge-style control flow.
   std::vector<std::uint32_t> merge_before_;
   std::vector<bool> leads_to_control_;

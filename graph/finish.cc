@@ -1,52 +1,15 @@
-// `Graph::Finish`: gives each node its effects, and refuses a graph that has no meaning.
+// `Graph::Finish`: has the effects worked out, and refuses a graph that has no meaning.
 #include <algorithm>
-#include <initializer_list>
 #include <optional>
 #include <unordered_set>
 
 #include <fmt/format.h>
 
+#include "graph/effect_resolver.h"
 #include "graph/graph.h"
 #include "graph/traversal.h"
 
 namespace copyproof {
-namespace {
-
-bool IsOneOf(std::string_view type, std::initializer_list<std::string_view> types) {
-  return std::ranges::find(types, type) != types.end();
-}
-
-// A wrapper that fits no row of the model is held as a branch, and `BeyondModel` marks it.
-Role WrapperRole(std::string_view type, std::size_t bodies) {
-  if (IsOneOf(type, {"PartitionedCall", "StatefulPartitionedCall"}) && bodies == 1) return Role::kCall;
-  if (IsOneOf(type, {"While", "_While", "StatelessWhile"}) && bodies == 2) return Role::kLoop;
-  return Role::kBranch;
-}
-
-Role PlainRole(const Node& node, bool in_root, const OperatorEffect* effect) {
-  if (IsOneOf(node.type, {"Data", "RefData", "AippData", "AnnData"})) {
-    if (in_root) return Role::kInput;
-    return node.index == kNone ? Role::kOperator : Role::kParameter;
-  }
-  if (node.type == "NetOutput") return Role::kReturn;
-  if (IsOneOf(node.type, {"Variable", "VariableV2"})) return Role::kVariable;
-  if (IsOneOf(node.type, {"Const", "Constant", "ConstPlaceHolder", "FileConstant"})) return Role::kConstant;
-  if (node.type == "NoOp" && node.operands.empty() && node.results.empty()) return Role::kNoOp;
-  if (effect == nullptr || node.operands.empty()) return Role::kOperator;
-  if (effect->kind == OperatorKind::kView) return Role::kView;
-  const bool copies = effect->kind == OperatorKind::kCopy && node.operands.size() == node.results.size();
-  return copies ? Role::kCopy : Role::kOperator;
-}
-
-std::uint32_t AliasedOperand(Role role, const Node& node, std::uint32_t result,
-                             const OperatorEffect* effect) {
-  if (role == Role::kView) return 0;
-  if (role != Role::kOperator && role != Role::kCopy) return kNone;
-  if (node.results[result].alias != kNone) return node.results[result].alias;
-  return effect != nullptr && result < effect->in_place.size() ? effect->in_place[result] : kNone;
-}
-
-}  // namespace
 
 class Finisher {
  public:
@@ -59,11 +22,18 @@ class Finisher {
       body.returned.clear();
       body.return_node = kNone;
     }
+    EffectResolver effects(graph_);
+    bool excerpt = false;
     for (const NodeId id : graph_.Nodes()) {
-      ResolveEffects(id);
+      excerpt = excerpt || graph_.links_[id].excerpted;
+      if (const auto fault = effects.Resolve(id)) return At(id, *fault);
+      if (graph_.role(id) == Role::kInput) graph_.inputs_by_name_.emplace(graph_.node(id).name, id);
+      if (graph_.role(id) == Role::kParameter) graph_.bodies_[graph_.body_of(id)].parameters.push_back(id);
       if (auto fault = CheckNode(id)) return fault;
     }
-    for (BodyId body = 0; body < graph_.body_limit(); ++body) {
+    if (!excerpt) effects.ResolveLastingBuffers();
+    effects.CompareElementwiseTypes();
+    for (BodyId body = 0; body < graph_.body_limit() && !excerpt; ++body) {
       if (auto fault = CheckNames(body)) return fault;
     }
     if (auto fault = CheckCycles()) return fault;
@@ -73,22 +43,6 @@ class Finisher {
  private:
   Invalid At(NodeId id, std::string_view cause) const {
     return {id, fmt::format("node '{}': {}", graph_.node(id).name, cause)};
-  }
-
-  void ResolveEffects(NodeId id) {
-    const Node& node = graph_.node(id);
-    const OperatorEffect* effect = graph_.operators().Find(node.type);
-    Graph::NodeLinks& links = graph_.links_[id];
-    links.role = links.bodies.empty() ? PlainRole(node, links.body == kRoot, effect)
-                                      : WrapperRole(node.type, links.bodies.size());
-    links.elementwise = effect != nullptr && effect->elementwise;
-    links.clobbers =
-        links.role == Role::kOperator && (node.clobbers || (effect != nullptr && effect->clobbers));
-    for (std::uint32_t k = 0; k < node.results.size(); ++k) {
-      graph_.results_[links.first_result + k].aliased_operand = AliasedOperand(links.role, node, k, effect);
-    }
-    if (links.role == Role::kInput) graph_.inputs_by_name_.emplace(node.name, id);
-    if (links.role == Role::kParameter) graph_.bodies_[links.body].parameters.push_back(id);
   }
 
   std::optional<Invalid> CheckNode(NodeId id) {
@@ -182,18 +136,22 @@ class Finisher {
   std::optional<Invalid> CheckOptions() {
     auto reuse = Reuse::Parse(graph_.options());
     if (!reuse) return Invalid{kNone, reuse.error().message};
-    std::unordered_set<std::uint32_t> inputs;
-    for (const auto& [name, id] : graph_.inputs_by_name_) inputs.insert(graph_.node(id).index);
-    const auto out_of_range = [](std::string_view option, std::string_view what, std::uint32_t index) {
-      return Invalid{kNone, fmt::format("option {}: {} {} is out of range: the graph has no such {}", option,
-                                        what, index, what)};
+    const auto missing = [&](std::uint32_t input) { return graph_.lasting_input(input) == kNone; };
+    const auto out_of_range = [](std::string_view what, std::uint32_t index) {
+      return Invalid{kNone, fmt::format("option {}: {} {} is out of range: the graph has no such {}",
+                                        kPairOption, what, index, what)};
     };
-    for (const std::uint32_t input : reuse->donated) {
-      if (!inputs.contains(input)) return out_of_range(kDonateOption, "input", input);
+    std::erase_if(reuse->donated, missing);  // GE passes over these too.
+    for (LastingBuffer& buffer : graph_.lasting_) {
+      buffer.paired = false;
+      buffer.donated = reuse->donated.contains(buffer.input);
     }
     for (const auto& [input, output] : reuse->pairs) {
-      if (!inputs.contains(input)) return out_of_range(kPairOption, "input", input);
-      if (output >= graph_.output_count()) return out_of_range(kPairOption, "output", output);
+      if (missing(input)) return out_of_range("input", input);
+      if (output >= graph_.output_count()) return out_of_range("output", output);
+      LastingBuffer& buffer = graph_.lasting_[graph_.lasting_input(input)];
+      buffer.paired = true;
+      buffer.donated = false;
     }
     graph_.reuse_ = *std::move(reuse);
     return std::nullopt;

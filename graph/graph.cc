@@ -14,11 +14,6 @@ std::uint32_t EraseAndTellPlace(std::vector<NodeId>& list, NodeId id) {
   return index;
 }
 
-const std::shared_ptr<const OperatorTable>& BuiltInOperators() {
-  static const auto kTable = std::make_shared<const OperatorTable>();
-  return kTable;
-}
-
 }  // namespace
 
 std::vector<Use> Graph::UseRange::ToVector() const {
@@ -28,7 +23,7 @@ std::vector<Use> Graph::UseRange::ToVector() const {
   return all;
 }
 
-Graph::Graph() : bodies_(1), operators_(BuiltInOperators()) {}
+Graph::Graph() : bodies_(1), operators_(OperatorTable::BuiltIn()) {}
 
 std::vector<NodeId> Graph::Nodes() const {
   std::vector<NodeId> live;
@@ -70,6 +65,18 @@ NodeId Graph::InputNamed(std::string_view name) const {
   return found == inputs_by_name_.end() ? kNone : found->second;
 }
 
+LastingId Graph::lasting_input(std::uint32_t index) const {
+  const auto found = lasting_inputs_.find(index);
+  return found == lasting_inputs_.end() ? kNone : found->second;
+}
+
+LastingId Graph::AddLasting(LastingBuffer buffer) {
+  const auto id = static_cast<LastingId>(lasting_.size());
+  if (buffer.input != kNone) lasting_inputs_.emplace(buffer.input, id);
+  lasting_.push_back(std::move(buffer));
+  return id;
+}
+
 Use Graph::returned(BodyId id, std::uint32_t result) const {
   const BodyLinks& links = bodies_[id];
   if (result >= links.returned.size() || links.returned[result] == kNone) return {};
@@ -82,12 +89,61 @@ std::uint32_t Graph::output_count() const {
 
 NodeId Graph::AddNode(BodyId body, Node node) {
   const NodeId id = node_limit();
-  links_.push_back({.body = body, .first_operand = use_limit(), .first_result = port_limit()});
+  links_.push_back({.body = body,
+                    .first_operand = use_limit(),
+                    .first_result = port_limit(),
+                    .construct = ConstructOf(node)});
   for (std::uint32_t k = 0; k < node.operands.size(); ++k) operands_.push_back({.self = {id, k}});
+  operand_effects_.resize(operands_.size());
   results_.resize(results_.size() + node.results.size());
   nodes_.push_back(std::move(node));
   bodies_[body].nodes.push_back(id);
   return id;
+}
+
+NodeId Graph::AddExcerpted(BodyId body, const Graph& whole, NodeId id) {
+  const NodeId made = AddNode(body, whole.node(id));
+  const auto adopt = [&](LastingId buffer) {
+    if (buffer == kNone) return kNone;
+    const auto [entry, added] = excerpted_lasting_.try_emplace(buffer, lasting_.size());
+    if (added) lasting_[AddLasting(whole.lasting_[buffer])].node = kNone;
+    return entry->second;
+  };
+  const NodeLinks& from = whole.links_[id];
+  NodeLinks& links = links_[made];
+  links.excerpted = true;
+  links.role = from.role;
+  links.elementwise = from.elementwise;
+  links.clobbers = from.clobbers;
+  links.converts = from.converts;
+  links.effect = from.effect;
+  links.lasting = adopt(from.lasting);
+  if (from.role == Role::kParameter && body == kRoot) {
+    links.role = Role::kInput;
+    const LastingId known = lasting_input(node(made).index);
+    links.lasting = known != kNone ? known : AddLasting({.name = node(made).name, .input = node(made).index});
+  }
+  if (links.lasting != kNone && lasting_[links.lasting].node == kNone) lasting_[links.lasting].node = made;
+  std::copy_n(whole.operand_effects_.begin() + from.first_operand, operand_count(made),
+              operand_effects_.begin() + links.first_operand);
+  for (std::uint32_t k = 0; k < result_count(made); ++k) {
+    results_[links.first_result + k].aliased_operand = whole.aliased_operand({id, k});
+    results_[links.first_result + k].lasting =
+        links.lasting != kNone ? links.lasting : adopt(whole.lasting({id, k}));
+  }
+  return made;
+}
+
+void Graph::DropStore(Port port) {
+  if (store(port).empty()) return;
+  nodes_[port.node].results[port.index].store.clear();
+  results_[port_number(port)].lasting = kNone;
+}
+
+// The old table may be freed, and `Finish` finds each node's entry in the new one.
+void Graph::SetOperators(std::shared_ptr<const OperatorTable> operators) {
+  operators_ = std::move(operators);
+  for (NodeLinks& links : links_) links.effect = nullptr;
 }
 
 BodyId Graph::AddBody(NodeId wrapper, std::string name) {
@@ -100,6 +156,7 @@ void Graph::ReplaceNode(NodeId id, Node node) {
   if (node.operands.size() != operand_count(id) || node.results.size() != result_count(id)) {
     throw std::invalid_argument("Graph::ReplaceNode cannot change the ports of " + nodes_[id].name);
   }
+  links_[id].construct = ConstructOf(node);
   nodes_[id] = std::move(node);
 }
 

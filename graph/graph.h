@@ -34,6 +34,20 @@ struct Invalid {
   std::string message;  // Names the node or the option.
 };
 
+using LastingId = std::uint32_t;
+
+// A buffer that outlives the run. Several nodes and stores can stand for one.
+struct LastingBuffer {
+  enum class Kind : std::uint8_t { kInput, kVariable, kConstant } kind = Kind::kInput;
+  std::string name;     // The variable's, or that of `node`.
+  NodeId node = kNone;  // The first that stands for it. kNone for a variable that is only stored into.
+  std::uint32_t input = kNone;  // The caller's index, if an option can name it.
+  bool paired = false;
+  bool donated = false;  // And not paired: the caller looks at a paired input again, as an output.
+  // Whether its final contents count.
+  bool is_state() const { return !paired && !donated; }
+};
+
 class Graph {
  public:
   class UseRange;
@@ -76,12 +90,28 @@ class Graph {
   Role role(NodeId id) const { return links_[id].role; }
   bool elementwise(NodeId id) const { return links_[id].elementwise; }
   bool clobbers(NodeId id) const { return links_[id].clobbers; }  // Only ever true of Role::kOperator.
+  // Whether an operator overwrites the operand other than through a result: by `writes`, or by `clobber`.
+  bool writes(Use use) const { return operand_effects_[use_number(use)].writes; }
+  // The operand may belong to a written dynamic port, and the node has no port names that would tell.
+  bool may_write(Use use) const { return operand_effects_[use_number(use)].may_write; }
+  // Whether a result may lie on the operand: the node is elementwise, and their types are not known to
+  // differ.
+  bool admits_result(Use use) const { return operand_effects_[use_number(use)].admits_result; }
+  bool converts(NodeId id) const { return links_[id].converts; }  // Only ever true of Role::kCopy.
+  // Null for a type that is neither built in nor declared.
+  const OperatorEffect* effect(NodeId id) const { return links_[id].effect; }
+  Construct construct(NodeId id) const { return links_[id].construct; }  // Known before `Finish`, too.
   // For a view, an operator or a copy: the operand whose buffer this result is. Else kNone.
   std::uint32_t aliased_operand(Port port) const { return results_[port_number(port)].aliased_operand; }
   // For an operator or a copy: the name of what this result is written into. Else empty. It stands for
   // `InputNamed` if there is one, and for a variable otherwise, whether or not a node has the name.
   std::string_view store(Port port) const;
   NodeId InputNamed(std::string_view name) const;
+  // The buffer of an input, a variable or a constant, or the one that a result is stored into. Else kNone.
+  LastingId lasting(Port port) const { return results_[port_number(port)].lasting; }
+  LastingId lasting_of(NodeId id) const { return links_[id].lasting; }  // Such a node need have no result.
+  LastingId lasting_input(std::uint32_t index) const;                   // kNone if there is no such input.
+  const std::vector<LastingBuffer>& lasting_buffers() const { return lasting_; }
   NodeId return_node(BodyId id) const { return bodies_[id].return_node; }  // kNone if there is none.
   // The operand of the body's NetOutput that becomes the wrapper's `result`; its node is kNone if none does.
   Use returned(BodyId id, std::uint32_t result) const;
@@ -89,11 +119,16 @@ class Graph {
   // The root's outputs are the operands of its NetOutput.
   std::uint32_t output_count() const;
   const Options& options() const { return options_; }
-  const Reuse& reuse() const { return reuse_; }
+  const Reuse& reuse() const { return reuse_; }  // Without donations of inputs that the graph lacks.
   const OperatorTable& operators() const { return *operators_; }
 
   // Editing. A node's numbers of operands and results are fixed when it is added.
   NodeId AddNode(BodyId body, Node node);
+  // For a graph that is an excerpt of `whole`. The node keeps the effects and the lasting buffers that it has
+  // there, whatever else the excerpt holds. Data of a body becomes an input of its own if it lands in the
+  // root.
+  NodeId AddExcerpted(BodyId body, const Graph& whole, NodeId id);
+  void DropStore(Port port);  // The result of an excerpted node gets a fresh buffer.
   BodyId AddBody(NodeId wrapper, std::string name = {});
   void ReplaceNode(NodeId id, Node node);  // Keeps the edges and the bodies.
   void RemoveNode(NodeId id);              // With its edges, and all that its bodies hold.
@@ -103,7 +138,7 @@ class Graph {
   void SetBodyName(BodyId id, std::string name) { bodies_[id].body.name = std::move(name); }
   Attributes& body_attributes(BodyId id) { return bodies_[id].body.attributes; }
   void SetOptions(Options options) { options_ = std::move(options); }
-  void SetOperators(std::shared_ptr<const OperatorTable> operators) { operators_ = std::move(operators); }
+  void SetOperators(std::shared_ptr<const OperatorTable> operators);
   const std::shared_ptr<const OperatorTable>& shared_operators() const { return operators_; }
 
   // Works out the effects and checks the graph, in linear time.
@@ -117,6 +152,7 @@ class Graph {
 
  private:
   friend class Finisher;
+  friend class EffectResolver;
 
   // The uses of a port form a linked list, so that moving one takes constant time whatever the fan-out.
   struct OperandLinks {
@@ -130,6 +166,12 @@ class Graph {
     std::uint32_t last = kNone;
     std::uint32_t count = 0;
     std::uint32_t aliased_operand = kNone;
+    LastingId lasting = kNone;
+  };
+  struct OperandEffects {
+    bool writes = false;
+    bool may_write = false;
+    bool admits_result = false;
   };
   struct NodeLinks {
     BodyId body = kRoot;
@@ -138,7 +180,12 @@ class Graph {
     Role role = Role::kOperator;
     bool elementwise = false;
     bool clobbers = false;
+    bool converts = false;
     bool removed = false;
+    bool excerpted = false;
+    Construct construct = Construct::kOrdinary;
+    LastingId lasting = kNone;
+    const OperatorEffect* effect = nullptr;
     std::vector<NodeId> control_in;
     std::vector<NodeId> control_out;
     std::vector<BodyId> bodies;
@@ -159,6 +206,7 @@ class Graph {
   };
 
   const OperandLinks& operand_links(Use use) const { return operands_[use_number(use)]; }
+  LastingId AddLasting(LastingBuffer buffer);
   void Link(const OperandLinks& links);
   void Unlink(Use use);
   void RemoveEdges(NodeId id);
@@ -168,9 +216,13 @@ class Graph {
   std::vector<Node> nodes_;
   std::vector<NodeLinks> links_;
   std::vector<OperandLinks> operands_;
+  std::vector<OperandEffects> operand_effects_;
   std::vector<ResultLinks> results_;
   std::vector<BodyLinks> bodies_;
   std::map<std::string, NodeId, std::less<>> inputs_by_name_;
+  std::vector<LastingBuffer> lasting_;
+  std::map<std::uint32_t, LastingId> lasting_inputs_;
+  std::map<LastingId, LastingId> excerpted_lasting_;  // By the whole graph's id.
   Options options_;
   Reuse reuse_;
   std::shared_ptr<const OperatorTable> operators_;

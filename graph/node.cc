@@ -52,4 +52,13 @@ std::optional<std::uint64_t> TensorType::Bytes() const {
   return *bits / 8 + (*bits % 8 == 0 ? 0 : 1);
 }
 
+bool KnownToDiffer(const TensorType& a, const TensorType& b) {
+  if (!a.IsStated() || !b.IsStated()) return false;
+  if (!a.dtype.empty() && !b.dtype.empty() && a.dtype != b.dtype) return true;
+  constexpr std::int64_t kUnknownRank = -2;
+  if (a.shape->front() == kUnknownRank || b.shape->front() == kUnknownRank) return false;
+  const auto may_agree = [](std::int64_t x, std::int64_t y) { return x == y || x < 0 || y < 0; };
+  return !std::ranges::equal(*a.shape, *b.shape, may_agree);
+}
+
 }  // namespace copyproof

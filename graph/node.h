@@ -4,6 +4,7 @@
 #include <compare>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -67,12 +68,44 @@ struct TensorType {
   std::optional<std::vector<std::int64_t>> shape;  // A negative dimension is unknown.
   // Empty if the type or the shape is unknown.
   std::optional<std::uint64_t> Bytes() const;
+  // False with no shape or an empty one, which GE's files also use for a type that is not inferred yet.
+  bool IsStated() const { return shape && !shape->empty(); }
   bool operator==(const TensorType&) const = default;
+};
+
+// Whether both types are stated, and differ in something that both know.
+bool KnownToDiffer(const TensorType& a, const TensorType& b);
+
+// What a GE file says of a node, and the notation does not hold.
+struct Description {
+  struct Port {
+    std::string name;    // Empty unless the file has a real one.
+    TensorType type;     // Of the port's own descriptor.
+    std::string format;  // Such as NCHW. Empty: not stated.
+  };
+  std::vector<Port> operands;
+  std::vector<Port> results;
+  // A digest of each attribute that says what the node computes, weights included. Sorted by name.
+  std::vector<std::pair<std::string, std::uint64_t>> attributes;
+};
+
+// A description that the copies of a node share. It takes no part in comparing nodes.
+struct SharedDescription {
+  std::shared_ptr<const Description> pointer;
+  // These are null for what is not described.
+  const Description::Port* operand(std::uint32_t k) const {
+    return pointer && k < pointer->operands.size() ? &pointer->operands[k] : nullptr;
+  }
+  const Description::Port* result(std::uint32_t k) const {
+    return pointer && k < pointer->results.size() ? &pointer->results[k] : nullptr;
+  }
+  bool operator==(const SharedDescription& /*other*/) const { return true; }
 };
 
 struct Operand {
   std::uint32_t returns = kNone;  // On a body's NetOutput: the wrapper's result that this operand becomes.
   bool special_size = false;      // `_special_input_size` is positive.
+  bool writes = false;            // It is marked as read and written, though it is no result.
   bool operator==(const Operand&) const = default;
 };
 
@@ -97,6 +130,9 @@ struct Node {
   bool clobbers = false;        // `_input_mutable`.
   bool pinned = false;          // `_cannot_be_deleted` or `no_need_constant_folding`.
   Attributes attributes;
+  bool converts =
+      false;  // On a copy: it changes the element type, the format, the strides or the memory space.
+  SharedDescription description;
   bool operator==(const Node&) const = default;
 };
 

@@ -5,13 +5,10 @@
 
 namespace copyproof {
 
-bool IsMerge(const Node& node) {
-  return node.type == "Merge" || node.type == "RefMerge" || node.type == "StreamMerge";
-}
+bool IsMerge(const Node& node) { return ConstructOf(node) == Construct::kMerge; }
 
 bool IsBackEdge(const Graph& graph, NodeId from, NodeId to) {
-  const std::string& type = graph.node(from).type;
-  return (type == "NextIteration" || type == "RefNextIteration") && IsMerge(graph.node(to));
+  return IsMerge(graph, to) && graph.construct(from) == Construct::kNextIteration;
 }
 
 std::vector<NodeId> TopologicalOrder(const Graph& graph) {

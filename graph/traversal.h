@@ -27,6 +27,7 @@ void ForEachSuccessor(const Graph& graph, NodeId id, Visit visit) {
 
 // Merge and its kin run as soon as any one predecessor has.
 bool IsMerge(const Node& node);
+inline bool IsMerge(const Graph& graph, NodeId id) { return graph.construct(id) == Construct::kMerge; }
 
 // The edge that closes a Switch/Merge-style loop, from NextIteration to Merge: the one cycle that is allowed.
 bool IsBackEdge(const Graph& graph, NodeId from, NodeId to);

@@ -45,18 +45,18 @@ void BufferFlow::InvertFeeds() {
 }
 
 void BufferFlow::FindLastingBuffers() {
-  using Kind = LastingBuffer::Kind;
+  using Kind = LastingPorts::Kind;
   std::unordered_map<std::uint32_t, std::uint32_t> inputs;
   std::unordered_map<std::string_view, std::uint32_t> variables;
   std::unordered_map<NodeId, std::uint32_t> others;
-  const auto find = [&](auto& known, auto key, LastingBuffer buffer) {
+  const auto find = [&](auto& known, auto key, LastingPorts buffer) {
     const auto [entry, added] = known.try_emplace(key, static_cast<std::uint32_t>(lasting_.size()));
     if (added) lasting_.push_back(std::move(buffer));
     return entry->second;
   };
   const auto of_input = [&](NodeId id) {
     const Node& node = graph_.node(id);
-    const LastingBuffer buffer{Kind::kInput, node.name, node.index};
+    const LastingPorts buffer{Kind::kInput, node.name, node.index};
     return node.index == kNone ? find(others, id, buffer) : find(inputs, node.index, buffer);
   };
   const auto of_port = [&](Port port) {

@@ -12,7 +12,7 @@
 namespace copyproof {
 
 // A buffer that outlives the run.
-struct LastingBuffer {
+struct LastingPorts {
   enum class Kind : std::uint8_t { kInput, kVariable, kConstant } kind = Kind::kInput;
   std::string_view name;        // Of its first node.
   std::uint32_t input = kNone;  // The caller's number for it.
@@ -32,7 +32,7 @@ class BufferFlow {
 
   // The lasting buffer that `port` stands for or is stored into, as an index of `lasting`. Else kNone.
   std::uint32_t lasting_at(Port port) const { return lasting_at_[graph_.port_number(port)]; }
-  const std::vector<LastingBuffer>& lasting() const { return lasting_; }
+  const std::vector<LastingPorts>& lasting() const { return lasting_; }
   // The lasting buffer of the input that a root output is paired with. Else kNone.
   std::uint32_t paired_with(std::uint32_t output) const {
     return output < paired_with_.size() ? paired_with_[output] : kNone;
@@ -53,7 +53,7 @@ class BufferFlow {
   std::vector<std::uint32_t> feed_starts_;
   std::vector<Port> heirs_;
   std::vector<std::uint32_t> heir_starts_;
-  std::vector<LastingBuffer> lasting_;
+  std::vector<LastingPorts> lasting_;
   std::vector<std::uint32_t> lasting_at_;
   std::vector<std::uint32_t> paired_with_;
 };

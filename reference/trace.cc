@@ -23,7 +23,7 @@ Tracer::Tracer(const Graph& graph, const BufferFlow& flow)
 Port Tracer::StepUp(Port port) const {
   const Role role = graph_.role(port.node);
   if (IsControlFlow(role == Role::kParameter ? graph_.role(graph_.wrapper_of(port.node)) : role)) return {};
-  if (IsMerge(graph_.node(port.node))) return {};  // It can lie on a cycle.
+  if (IsMerge(graph_, port.node)) return {};  // It can lie on a cycle.
   if (const auto feeds = flow_.feeds(port); !feeds.empty()) return graph_.source(feeds[0]);
   return IsTensorMove(graph_, port.node) ? graph_.source({port.node, port.index}) : Port{};
 }
@@ -74,7 +74,7 @@ std::vector<Port> Tracer::Path(Port port) {
 
 bool Tracer::HandsOn(Use use) const {
   const Role role = graph_.role(use.node);
-  if (role == Role::kView) return use.index == 0 && !IsMerge(graph_.node(use.node));
+  if (role == Role::kView) return use.index == 0 && !IsMerge(graph_, use.node);
   if (role == Role::kReturn) {
     return graph_.body_of(use.node) != kRoot && graph_.role(graph_.wrapper_of(use.node)) == Role::kCall;
   }

@@ -24,6 +24,12 @@ struct ProverSettings {
   std::function<void(std::string_view script)> on_query;
   // Told how many of the deletions between two graphs `Verify` has judged.
   std::function<void(std::size_t done, std::size_t total)> on_progress;
+  // Fills `Verdict::assumes`. Types that nobody knows are listed only with `doubt_unknown_types`, which suits
+  // a compiler's files: in the notation, the markers are the author's word.
+  bool list_assumptions = false;
+  bool doubt_unknown_types = false;
+  // A proof that assumes a race or an operator type is unknown. Implies `list_assumptions`.
+  bool strict = false;
 };
 
 struct ProverStatistics {

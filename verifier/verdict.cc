@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include <fmt/format.h>
+
 namespace copyproof {
 
 std::string_view ToString(Outcome outcome) {
@@ -10,8 +12,25 @@ std::string_view ToString(Outcome outcome) {
 }
 
 std::string_view ToString(Obligation obligation) {
-  constexpr std::array kNames = {"read", "output", "state", "output-alias", "overlap", "order", "protected"};
+  constexpr std::array kNames = {"read",    "output", "state",     "output-alias",
+                                 "overlap", "order",  "protected", "layout"};
   return kNames.at(static_cast<std::size_t>(obligation));
+}
+
+std::string_view ToString(Cause cause) {
+  constexpr std::array kNames = {"budget",       "trips",     "beyond-model", "reaches-beyond-model",
+                                 "replay-limit", "assumption"};
+  return kNames.at(static_cast<std::size_t>(cause));
+}
+
+std::string ToString(const Assumption& assumption) {
+  const auto& [kind, first, second] = assumption;
+  if (kind == Assumption::Kind::kOperatorType)
+    return fmt::format("{} is an unknown type, taken to do only what its markers say", first);
+  if (kind == Assumption::Kind::kDistinctInputs)
+    return fmt::format("inputs '{}' and '{}' are distinct buffers", first, second);
+  return fmt::format("'{}' and '{}' {} already, so a proof means only no worse than before", first, second,
+                     kind == Assumption::Kind::kRace ? "race" : "may race");
 }
 
 }  // namespace copyproof

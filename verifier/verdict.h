@@ -1,6 +1,7 @@
 // What the judges answer. docs/proofs.md defines the obligations.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -10,7 +11,16 @@
 namespace copyproof {
 
 enum class Outcome : std::uint8_t { kProved, kRefuted, kUnknown };
-enum class Obligation : std::uint8_t { kRead, kOutput, kState, kOutputAlias, kOverlap, kOrder, kProtected };
+enum class Obligation : std::uint8_t {
+  kRead,
+  kOutput,
+  kState,
+  kOutputAlias,
+  kOverlap,
+  kOrder,
+  kProtected,
+  kLayout
+};
 
 std::string_view ToString(Outcome outcome);        // "proved", "refuted" or "unknown".
 std::string_view ToString(Obligation obligation);  // "read", "output-alias" and so on.
@@ -63,7 +73,8 @@ struct Counterexample {
   //                 `other_port`.
   //   overlap       `at` has one buffer on `port` and `other_port`. Results are numbered after the operands.
   //   order         `other` no longer runs before `at`.
-  //   protected     `at` is gone.
+  //   protected     `at` is gone; or, if `other` is set, operand `other_port` of `other` now goes round it;
+  //   or, layout        if `other` is `at` itself, it has lost its marker.
   Moment at;
   std::uint32_t port = 0;
   std::string other;
@@ -78,18 +89,51 @@ struct Counterexample {
   std::vector<PathChoice> path;
   std::vector<Moment> schedule;                     // Of the second graph's steps that bear on the failure.
   Frequency frequency = Frequency::kNotDetermined;  // On this path.
+  // For overlap: the paired input whose buffer is on both ports, if it is one.
+  std::optional<std::uint32_t> paired_input;
 };
 
-struct Verdict {
-  Outcome outcome = Outcome::kUnknown;
-  std::optional<Counterexample> counterexample;  // Exactly when refuted.
-  std::string reason;                            // Exactly when unknown.
+// Why a verdict is unknown.
+enum class Cause : std::uint8_t {
+  kBudget,              // The solver's budget ran out.
+  kTrips,               // No failure up to some number of trips, and no proof for more.
+  kBeyondModel,         // The change itself is beyond the memory model.
+  kReachesBeyondModel,  // Its proof would need a part of the graph that is.
+  kReplayLimit,         // The interpreter ran out of steps on a counterexample.
+  kAssumption,          // The proof takes something on trust, and `ProverSettings::strict` is set.
 };
+
+std::string_view ToString(Cause cause);  // "budget", "beyond-model" and so on.
 
 // Two steps on one buffer, one a write, that no edge orders, with schedules that really differ.
 struct Race {
   std::string writer;
   std::string other;
+  auto operator<=>(const Race&) const = default;
+};
+
+// What a verdict takes on trust, about the buffers of the copies that it judges.
+struct Assumption {
+  enum class Kind : std::uint8_t {
+    kOperatorType,    // Type `first` is neither built in nor declared, and does only what its markers say.
+    kRace,            // Writer `first` and `second` race already, so a proof means "no worse than before".
+    kPossibleRace,    // The same, where nothing orders the two and it was too dear to show that this matters.
+    kDistinctInputs,  // The caller passes two addresses for the inputs named `first` and `second`.
+  } kind = Kind::kOperatorType;
+  std::string first;
+  std::string second;
+  auto operator<=>(const Assumption&) const = default;
+};
+
+std::string ToString(const Assumption& assumption);  // As a clause.
+
+struct Verdict {
+  Outcome outcome = Outcome::kUnknown;
+  std::optional<Counterexample> counterexample;  // Exactly when refuted.
+  std::string reason;                            // Exactly when unknown, in words.
+  std::optional<Cause> cause;                    // Exactly when unknown.
+  std::vector<Assumption> assumes;               // Sorted. Only with `ProverSettings::list_assumptions`.
+  std::vector<std::string> warnings;             // From `Prover::Verify`: what it could not compare.
 };
 
 }  // namespace copyproof

@@ -84,6 +84,7 @@ class Teller {
         AddStep(failure_.other, Quoted(failure_.other) + " had to run first");
         AddStep(failure_.at.node, at_ + " no longer waits for it");
         return fmt::format("{} can run before {}", at_, Quoted(failure_.other));
+      case Obligation::kLayout:
       case Obligation::kProtected:
         AddStep(failure_.at.node, at_ + " is marked _cannot_be_deleted or no_need_constant_folding");
         return fmt::format("the protected copy {} is gone", at_);

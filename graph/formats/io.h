@@ -36,6 +36,10 @@ struct Document {
   // set or `Graph::SetOptions` has changed them since.
   bool write_overrides = false;
   std::vector<std::string> warnings;
+  // The file's own options, whatever `ReadSettings` said. Empty if it records none, as a .graph with no
+  // `option` line does.
+  std::optional<Options> file_options;
+  bool from_torchair = false;  // torchair wrote the file, not GE.
 };
 
 // The format is told by content, and the graph comes back finished. Errors name the file, the place and the

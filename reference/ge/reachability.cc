@@ -12,7 +12,7 @@ Reachability::Reachability(const Graph& graph)
   std::uint32_t rank = 0;
   for (const NodeId id : TopologicalOrder(graph)) {
     rank_[id] = rank++;
-    if (!IsMerge(graph.node(id))) continue;
+    if (!IsMerge(graph, id)) continue;
     ForEachPredecessor(graph, id, [&](NodeId from) { cyclic = cyclic || IsBackEdge(graph, from, id); });
   }
   if (cyclic) std::ranges::fill(rank_, 0);

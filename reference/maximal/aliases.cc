@@ -10,7 +10,7 @@ namespace copyproof::maximal {
 
 Aliases::Aliases(const Graph& graph, const BufferFlow& flow)
     : graph_(graph), flow_(flow), ports_(graph.port_limit()), exposing_(graph.use_limit()) {
-  for (const LastingBuffer& buffer : flow.lasting()) {
+  for (const LastingPorts& buffer : flow.lasting()) {
     residents_.push_back(buffer.ports);
     keeps_state_.push_back(!graph.reuse().donated.contains(buffer.input));
   }
@@ -18,7 +18,7 @@ Aliases::Aliases(const Graph& graph, const BufferFlow& flow)
     const auto feeds = flow.feeds(port);
     // A Merge can lie on a cycle. No copy that touches its buffers is deleted.
     const bool handed_on =
-        feeds.size() == 1 && graph.source(feeds[0]).connected() && !IsMerge(graph.node(port.node));
+        feeds.size() == 1 && graph.source(feeds[0]).connected() && !IsMerge(graph, port.node);
     links(port).above = handed_on ? graph.source(feeds[0]) : port;
   });
   for (const NodeId id : graph.Nodes()) {

@@ -85,7 +85,7 @@ void Order::AddEdge(Event from, Event to, Link link) {
 
 void Order::AddEdgesInto(NodeId id) {
   const bool call = graph_.role(id) == Role::kCall;
-  const Link link = IsMerge(graph_.node(id)) ? Link::kIntoMerge : Link::kOrders;
+  const Link link = IsMerge(graph_, id) ? Link::kIntoMerge : Link::kOrders;
   bool waits = false;
   const auto add = [&](NodeId from, Link kind) {
     if (link == Link::kIntoMerge && IsBackEdge(graph_, from, id)) return;
@@ -223,7 +223,7 @@ std::vector<Event> Order::NearestSteps(NodeId copy, Direction direction) const {
 }
 
 void Order::AddControl(ControlEdge edge) {
-  AddEdge(ExitOf(edge.from), edge.to, IsMerge(graph_.node(edge.to)) ? Link::kIntoMerge : Link::kOrders);
+  AddEdge(ExitOf(edge.from), edge.to, IsMerge(graph_, edge.to) ? Link::kIntoMerge : Link::kOrders);
   const std::uint32_t ceiling = rank(edge.to);
   std::vector<Event> open = {ExitOf(edge.from)};
   while (!open.empty()) {

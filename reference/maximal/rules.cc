@@ -173,9 +173,9 @@ class MaximalRules final : public Rules {
   }
 
   std::string TellHome(std::uint32_t home) const {
-    const LastingBuffer& buffer = symbols_.flow().lasting()[home];
-    if (buffer.kind == LastingBuffer::Kind::kInput) return fmt::format("input '{}'", buffer.name);
-    return fmt::format("{} '{}'", buffer.kind == LastingBuffer::Kind::kVariable ? "variable" : "constant",
+    const LastingPorts& buffer = symbols_.flow().lasting()[home];
+    if (buffer.kind == LastingPorts::Kind::kInput) return fmt::format("input '{}'", buffer.name);
+    return fmt::format("{} '{}'", buffer.kind == LastingPorts::Kind::kVariable ? "variable" : "constant",
                        buffer.name);
   }
 

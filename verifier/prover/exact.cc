@@ -30,20 +30,23 @@ bool HasLoop(const Graph& graph) {
 Verdict Confirm(const Graph& before, const Graph& after, const Execution& execution, std::uint64_t budget) {
   const std::uint64_t steps = std::max(InterpreterLimits().max_steps, budget / kUnitsPerReplayedStep);
   std::optional<Counterexample> counterexample = Replay(before, after, execution, steps);
-  if (!counterexample) return Unknown("the interpreter ran out of steps while checking a counterexample");
+  if (!counterexample)
+    return Unknown(Cause::kReplayLimit, "the interpreter ran out of steps while checking a counterexample");
   return Refuted(*std::move(counterexample));
 }
 
 }  // namespace
 
 Verdict OutOfBudget(const Prover::Engine& engine) {
-  return Unknown(fmt::format("the solver's budget of {} ran out", engine.settings.budget));
+  return Unknown(Cause::kBudget, fmt::format("the solver's budget of {} ran out", engine.settings.budget));
 }
 
-Verdict BeyondTheModel(const std::string& cause) { return Unknown("beyond the memory model: " + cause); }
+Verdict BeyondTheModel(const std::string& cause) {
+  return Unknown(Cause::kBeyondModel, "beyond the memory model: " + cause);
+}
 
 Verdict ReachesBeyondTheModel(const std::string& cause) {
-  return Unknown("the proof would reach beyond the memory model: " + cause);
+  return Unknown(Cause::kReachesBeyondModel, "the proof would reach beyond the memory model: " + cause);
 }
 
 Verdict DecideExactly(Prover::Engine& engine, const Graph& before, const Graph& after) {
@@ -71,8 +74,8 @@ Verdict DecideExactly(Prover::Engine& engine, const Graph& before, const Graph& 
     if (!loops) return Proved();
   }
   if (trips == 1) return OutOfBudget(engine);
-  return Unknown(
-      fmt::format("no failure up to {} trip{}, and no proof for more", trips - 1, trips == 2 ? "" : "s"));
+  return Unknown(Cause::kTrips, fmt::format("no failure up to {} trip{}, and no proof for more", trips - 1,
+                                            trips == 2 ? "" : "s"));
 }
 
 }  // namespace copyproof::prover

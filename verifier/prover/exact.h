@@ -10,8 +10,8 @@
 namespace copyproof::prover {
 
 inline Verdict Proved() { return {.outcome = Outcome::kProved}; }
-inline Verdict Unknown(std::string reason) {
-  return {.outcome = Outcome::kUnknown, .reason = std::move(reason)};
+inline Verdict Unknown(Cause cause, std::string reason) {
+  return {.outcome = Outcome::kUnknown, .reason = std::move(reason), .cause = cause};
 }
 inline Verdict Refuted(Counterexample counterexample) {
   return {Outcome::kRefuted, std::move(counterexample)};

@@ -114,7 +114,7 @@ void Order::LinkEdgesInto(const Graph& graph, NodeId id) {
   if (role == Role::kCall) {
     for (const NodeId from : graph.control_in(id)) Link(end(from), start(id));
     if (const NodeId last = graph.return_node(graph.bodies(id)[0]); last != kNone) Link(end(last), end(id));
-  } else if (!IsMerge(graph.node(id))) {
+  } else if (!IsMerge(graph, id)) {
     ForEachPredecessor(graph, id, [&](NodeId from) { Link(end(from), start(id)); });
   }
   for (EventId event = start(id); event < end(id); ++event) Link(event, event + 1);

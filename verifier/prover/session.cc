@@ -111,7 +111,7 @@ std::vector<EventEdge> ProofSession::State::AddToOrder(const std::vector<Control
   prover::Order& order = analysis().order;
   std::vector<EventEdge> added;
   for (const auto& [from, to] : edges) {
-    if (IsMerge(graph_.node(to))) continue;
+    if (IsMerge(graph_, to)) continue;
     const EventEdge edge = {order.end(from), order.start(to)};
     if (!order.TryAdd(edge)) {
       RemoveFromOrder(added);
@@ -158,7 +158,7 @@ Verdict ProofSession::State::Decide(const Deletion& deletion, bool keeps_order, 
   }
   if (keeps_order && ClearsTierOne(deletion)) return prover::Proved();
   if (std::optional<Verdict> verdict = JudgeCone(deletion, keeps_order)) return *std::move(verdict);
-  if (local) return prover::Unknown("the copy's own buffers do not settle it");
+  if (local) return prover::Unknown(Cause::kBudget, "the copy's own buffers do not settle it");
   const Graph after = After(graph_, deletion);
   if (auto broken = prover::BreaksStructure(graph_, after, Match(graph_, after).value()))
     return prover::Refuted(*broken);

@@ -1,0 +1,229 @@
+#include "graph/effect_resolver.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include <fmt/format.h>
+
+#include "graph/attribute_names.h"
+
+namespace copyproof {
+namespace {
+
+// A wrapper that fits no row of the model is held as a branch, and `BeyondModel` marks it.
+Role WrapperRole(Construct construct, std::size_t bodies) {
+  if (construct == Construct::kCall && bodies == 1) return Role::kCall;
+  return construct == Construct::kLoop && bodies == 2 ? Role::kLoop : Role::kBranch;
+}
+
+Role PlainRole(const Node& node, Construct construct, bool in_root, const OperatorEffect* effect) {
+  if (IsData(construct)) {
+    if (in_root) return Role::kInput;
+    return node.index == kNone ? Role::kOperator : Role::kParameter;
+  }
+  if (construct == Construct::kOutput) return Role::kReturn;
+  if (construct == Construct::kVariable) return Role::kVariable;
+  if (construct == Construct::kConstant) return Role::kConstant;
+  if (construct == Construct::kNoOp && node.operands.empty() && node.results.empty()) return Role::kNoOp;
+  if (effect == nullptr || node.operands.empty()) return Role::kOperator;
+  if (effect->kind == OperatorKind::kView) return Role::kView;
+  const bool copies = effect->kind == OperatorKind::kCopy && node.operands.size() == node.results.size();
+  return copies ? Role::kCopy : Role::kOperator;
+}
+
+// Another framework's kernel need not pass buffers on as GE's does. So a wrapped type lends the node its
+// writes, but no role, unless a user has declared it.
+Role RoleOf(const Graph& graph, NodeId id, const OperatorEffect* effect) {
+  const Node& node = graph.node(id);
+  const bool wrapped = EffectiveType(node) != node.type;
+  const Construct construct = wrapped ? Construct::kOrdinary : graph.construct(id);
+  if (!graph.bodies(id).empty()) return WrapperRole(construct, graph.bodies(id).size());
+  if (wrapped && effect != nullptr && effect->built_in) return Role::kOperator;
+  return PlainRole(node, construct, graph.body_of(id) == kRoot, effect);
+}
+
+// 0 is the default memory, which is the same as 2, HBM.
+bool ChangesMemoryType(const Node& node) {
+  const auto* from = node.attributes.Get<std::vector<std::int64_t>>(attr::kInputMemoryType);
+  const auto* to = node.attributes.Get<std::vector<std::int64_t>>(attr::kOutputMemoryType);
+  const auto space = [](std::int64_t type) { return type == 0 ? 2 : type; };
+  for (std::size_t k = 0; from != nullptr && to != nullptr && k < std::min(from->size(), to->size()); ++k) {
+    if (space((*from)[k]) != space((*to)[k])) return true;
+  }
+  return false;
+}
+
+bool HasName(const WrittenPort& port, std::string_view name) {
+  if (port.name.empty() || !name.starts_with(port.name)) return false;
+  name.remove_prefix(port.name.size());
+  if (!port.dynamic) return name.empty();
+  return !name.empty() && name.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+std::vector<std::uint32_t> OperandsNamed(const Node& node, const WrittenPort& port) {
+  std::vector<std::uint32_t> found;
+  for (std::uint32_t k = 0; k < node.operands.size() && node.description.operand(k) != nullptr; ++k) {
+    if (HasName(port, node.description.operand(k)->name)) found.push_back(k);
+  }
+  return found;
+}
+
+bool MarksAWrite(const Node& node) {
+  return node.clobbers || std::ranges::any_of(node.operands, &Operand::writes) ||
+         std::ranges::any_of(node.results, [](const Result& result) { return result.alias != kNone; });
+}
+
+// Deleting a copy shortens the chain, and so never makes two types newly known to differ.
+bool DiffersFromAResult(const Graph& graph, Use use) {
+  const Node& node = graph.node(use.node);
+  const auto differs = [&](const TensorType& type) {
+    return std::ranges::any_of(node.results, [&](const Result& r) { return KnownToDiffer(type, r.type); });
+  };
+  const Description::Port* own = node.description.operand(use.index);
+  if (own != nullptr && own->type.IsStated()) return differs(own->type);
+  if (std::ranges::none_of(node.results, [](const Result& r) { return r.type.IsStated(); })) return false;
+  constexpr int kLongestChain = 64;  // Past it we do not look, and so do not excuse.
+  Port port = graph.source(use);
+  for (int copies = 0; port.connected(); ++copies, port = graph.source({port.node, port.index})) {
+    if (copies == kLongestChain || differs(graph.node(port.node).results[port.index].type)) return true;
+    if (graph.role(port.node) != Role::kCopy || graph.converts(port.node)) break;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::optional<std::string> EffectResolver::Resolve(NodeId id) {
+  const Node& node = graph_.node(id);
+  Graph::NodeLinks& links = graph_.links_[id];
+  if (links.excerpted) return std::nullopt;
+  const OperatorEffect* effect = links.effect = graph_.operators().EffectOf(node);
+  const Role role = links.role = RoleOf(graph_, id, effect);
+  links.elementwise = effect != nullptr && effect->elementwise;
+  links.clobbers = role == Role::kOperator && (node.clobbers || (effect != nullptr && effect->clobbers));
+  links.converts = role == Role::kCopy && (node.converts || ChangesMemoryType(node));
+  const bool writer = role == Role::kOperator || role == Role::kCopy;
+  for (std::uint32_t k = 0; k < node.results.size(); ++k) {
+    const std::uint32_t marked = writer ? node.results[k].alias : kNone;
+    graph_.results_[links.first_result + k].aliased_operand = role == Role::kView ? 0 : marked;
+  }
+  for (std::uint32_t k = 0; k < node.operands.size(); ++k)
+    graph_.operand_effects_[links.first_operand + k] = {.writes = links.clobbers};
+  if (!writer) return std::nullopt;
+  std::optional<std::string> fault = effect != nullptr ? ApplyInPlace(id, *effect) : std::nullopt;
+  if (role != Role::kOperator) return fault;
+  if (effect != nullptr && !fault) fault = ApplyWrittenPorts(id, *effect);
+  for (std::uint32_t k = 0; k < node.operands.size(); ++k) {
+    if (node.operands[k].writes) Write({id, k}, kNone);
+  }
+  return fault;
+}
+
+std::optional<std::string> EffectResolver::ApplyInPlace(NodeId id, const OperatorEffect& effect) {
+  for (std::uint32_t result = 0; result < effect.in_place.size(); ++result) {
+    const std::uint32_t operand = effect.in_place[result];
+    if (result >= graph_.result_count(id)) {
+      return fmt::format(
+          "{} makes operand {} its result {}, but it has no such result. For an operand that is overwritten "
+          "and is no result, declare 'writes {}' in place of 'inout'",
+          effect.origin.empty() ? "the declaration of its type" : effect.origin, operand, result, operand);
+    }
+    std::uint32_t& aliased = graph_.results_[graph_.port_number({id, result})].aliased_operand;
+    if (aliased == kNone) aliased = operand;
+    if (operand < graph_.operand_count(id) && graph_.role(id) == Role::kOperator) Write({id, operand}, kNone);
+  }
+  return std::nullopt;
+}
+
+// Without names, a dynamic port is known to hold its first operand only. Unless the node's own markers say
+// how far it goes, the rest are in doubt: in `ForeachAddListInplace(a, b, c, d)`, `a` is written and `b` may
+// be.
+std::optional<std::string> EffectResolver::ApplyWrittenPorts(NodeId id, const OperatorEffect& effect) {
+  const Node& node = graph_.node(id);
+  const auto is_named = [&](const WrittenPort& port) { return !OperandsNamed(node, port).empty(); };
+  bool shifted = false;
+  std::int64_t result_shift = 0;
+  for (const WrittenPort& port : effect.writes) {
+    std::vector<std::uint32_t> operands = OperandsNamed(node, port);
+    // A dynamic port can be empty, in a node whose other names are the table's.
+    const bool positional =
+        operands.empty() && !(port.dynamic && std::ranges::any_of(effect.writes, is_named));
+    if (positional && !effect.built_in && port.position >= node.operands.size()) {
+      return fmt::format("{} says that it writes operand {}, but it has {}",
+                         effect.origin.empty() ? "the declaration of its type" : effect.origin,
+                         port.name.empty() ? fmt::to_string(port.position) : "'" + port.name + "'",
+                         port.name.empty() ? "no such operand" : "no port of that name; give the position");
+    }
+    if (positional && port.position < node.operands.size()) {
+      if (!shifted) operands = {port.position};
+      const bool doubt = (shifted || port.dynamic) && !MarksAWrite(node);
+      for (std::uint32_t k = port.position + (shifted ? 0 : 1); doubt && k < node.operands.size(); ++k)
+        graph_.operand_effects_[graph_.use_number({id, k})].may_write = true;
+    }
+    for (std::uint32_t n = 0; n < operands.size(); ++n)
+      Write({id, operands[n]}, port.result == kNone ? kNone : port.result + result_shift + n);
+    if (port.dynamic && port.result != kNone) result_shift += std::ssize(operands) - 1;
+    shifted = shifted || port.dynamic;
+  }
+  return std::nullopt;
+}
+
+bool EffectResolver::IsResult(Use use) const {
+  for (std::uint32_t k = 0; k < graph_.result_count(use.node); ++k) {
+    if (graph_.aliased_operand({use.node, k}) == use.index) return true;
+  }
+  return false;
+}
+
+// Has the operand written: through `result` if the node has that one and it aliases nothing yet.
+void EffectResolver::Write(Use use, std::uint32_t result) {
+  if (IsResult(use)) return;
+  if (result < graph_.result_count(use.node) && graph_.aliased_operand({use.node, result}) == kNone) {
+    graph_.results_[graph_.port_number({use.node, result})].aliased_operand = use.index;
+  } else {
+    graph_.operand_effects_[graph_.use_number(use)].writes = true;
+  }
+}
+
+// The one place where a name is taken to mean a buffer.
+void EffectResolver::ResolveLastingBuffers() {
+  using Kind = LastingBuffer::Kind;
+  graph_.lasting_.clear();
+  graph_.lasting_inputs_.clear();
+  std::unordered_map<std::string_view, LastingId> variables;
+  const auto variable = [&](std::string_view name, NodeId id) {
+    const auto [entry, added] = variables.try_emplace(name, graph_.lasting_.size());
+    if (added) graph_.AddLasting({.kind = Kind::kVariable, .name = std::string(name), .node = id});
+    return entry->second;
+  };
+  const auto of_node = [&](NodeId id) {
+    const Node& node = graph_.node(id);
+    if (graph_.role(id) == Role::kVariable) return variable(node.name, id);
+    if (graph_.role(id) == Role::kConstant) return graph_.AddLasting({Kind::kConstant, node.name, id});
+    if (graph_.role(id) != Role::kInput) return kNone;
+    const LastingId known = graph_.lasting_input(node.index);
+    return known != kNone ? known : graph_.AddLasting({Kind::kInput, node.name, id, node.index});
+  };
+  const std::vector<NodeId> nodes = graph_.Nodes();
+  for (const NodeId id : nodes) graph_.links_[id].lasting = of_node(id);
+  for (const NodeId id : nodes) {
+    for (Port port = {id, 0}; port.index < graph_.result_count(id); ++port.index) {
+      LastingId buffer = graph_.lasting_of(id);
+      if (const std::string_view name = graph_.store(port); !name.empty()) {
+        const NodeId input = graph_.InputNamed(name);
+        buffer = input != kNone ? graph_.lasting_of(input) : variable(name, kNone);
+      }
+      graph_.results_[graph_.port_number(port)].lasting = buffer;
+    }
+  }
+}
+
+void EffectResolver::CompareElementwiseTypes() {
+  for (const NodeId id : graph_.Nodes()) {
+    if (!graph_.elementwise(id) || graph_.links_[id].excerpted) continue;
+    for (Use use = {id, 0}; use.index < graph_.operand_count(id); ++use.index)
+      graph_.operand_effects_[graph_.use_number(use)].admits_result = !DiffersFromAResult(graph_, use);
+  }
+}
+
+}  // namespace copyproof
