@@ -1,7 +1,6 @@
 #include "reference/flow.h"
 
 #include <numeric>
-#include <unordered_map>
 
 namespace copyproof {
 
@@ -15,7 +14,7 @@ BufferFlow::BufferFlow(const Graph& graph) : graph_(graph) {
     }
   }
   InvertFeeds();
-  FindLastingBuffers();
+  ListLastingPorts();
 }
 
 void BufferFlow::AddFeeds(Port port) {
@@ -44,41 +43,14 @@ void BufferFlow::InvertFeeds() {
   });
 }
 
-void BufferFlow::FindLastingBuffers() {
-  using Kind = LastingPorts::Kind;
-  std::unordered_map<std::uint32_t, std::uint32_t> inputs;
-  std::unordered_map<std::string_view, std::uint32_t> variables;
-  std::unordered_map<NodeId, std::uint32_t> others;
-  const auto find = [&](auto& known, auto key, LastingPorts buffer) {
-    const auto [entry, added] = known.try_emplace(key, static_cast<std::uint32_t>(lasting_.size()));
-    if (added) lasting_.push_back(std::move(buffer));
-    return entry->second;
-  };
-  const auto of_input = [&](NodeId id) {
-    const Node& node = graph_.node(id);
-    const LastingPorts buffer{Kind::kInput, node.name, node.index};
-    return node.index == kNone ? find(others, id, buffer) : find(inputs, node.index, buffer);
-  };
-  const auto of_port = [&](Port port) {
-    const Role role = graph_.role(port.node);
-    const std::string_view name = graph_.node(port.node).name;
-    if (role == Role::kInput) return of_input(port.node);
-    if (role == Role::kVariable) return find(variables, name, {Kind::kVariable, name});
-    if (role == Role::kConstant) return find(others, port.node, {Kind::kConstant, name});
-    const std::string_view store = graph_.store(port);
-    if (store.empty()) return kNone;
-    const NodeId input = graph_.InputNamed(store);
-    return input == kNone ? find(variables, store, {Kind::kVariable, store}) : of_input(input);
-  };
-  lasting_at_.assign(graph_.port_limit(), kNone);
+void BufferFlow::ListLastingPorts() {
+  for (const LastingBuffer& buffer : graph_.lasting_buffers())
+    lasting_.push_back({buffer.kind, buffer.name, buffer.input});
   ForEachPort(graph_, [&](Port port) {
-    const std::uint32_t buffer = lasting_at_[graph_.port_number(port)] = of_port(port);
-    if (buffer != kNone) lasting_[buffer].ports.push_back(port);
+    if (lasting_at(port) != kNone) lasting_[lasting_at(port)].ports.push_back(port);
   });
   paired_with_.assign(graph_.output_count(), kNone);
-  for (const auto& [input, output] : graph_.reuse().pairs) {
-    paired_with_[output] = find(inputs, input, {.kind = Kind::kInput, .input = input});
-  }
+  for (const auto& [input, output] : graph_.reuse().pairs) paired_with_[output] = graph_.lasting_input(input);
 }
 
 }  // namespace copyproof

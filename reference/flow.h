@@ -11,9 +11,10 @@
 
 namespace copyproof {
 
-// A buffer that outlives the run.
+// One of the graph's lasting buffers, with its ports.
 struct LastingPorts {
-  enum class Kind : std::uint8_t { kInput, kVariable, kConstant } kind = Kind::kInput;
+  using Kind = LastingBuffer::Kind;
+  Kind kind = Kind::kInput;
   std::string_view name;        // Of its first node.
   std::uint32_t input = kNone;  // The caller's number for it.
   std::vector<Port> ports;      // Of the nodes that stand for it, and of the results stored into it.
@@ -31,7 +32,7 @@ class BufferFlow {
   std::span<const Port> heirs(Use use) const { return Row(heirs_, heir_starts_, graph_.use_number(use)); }
 
   // The lasting buffer that `port` stands for or is stored into, as an index of `lasting`. Else kNone.
-  std::uint32_t lasting_at(Port port) const { return lasting_at_[graph_.port_number(port)]; }
+  LastingId lasting_at(Port port) const { return graph_.lasting(port); }
   const std::vector<LastingPorts>& lasting() const { return lasting_; }
   // The lasting buffer of the input that a root output is paired with. Else kNone.
   std::uint32_t paired_with(std::uint32_t output) const {
@@ -46,7 +47,7 @@ class BufferFlow {
   }
   void AddFeeds(Port port);
   void InvertFeeds();
-  void FindLastingBuffers();
+  void ListLastingPorts();
 
   const Graph& graph_;
   std::vector<Use> feeds_;
@@ -54,7 +55,6 @@ class BufferFlow {
   std::vector<Port> heirs_;
   std::vector<std::uint32_t> heir_starts_;
   std::vector<LastingPorts> lasting_;
-  std::vector<std::uint32_t> lasting_at_;
   std::vector<std::uint32_t> paired_with_;
 };
 

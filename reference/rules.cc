@@ -34,6 +34,9 @@ std::vector<NodeId> TensorMovesInOrder(const Graph& graph) {
 }
 
 std::optional<Objection> ModelObjection(const Graph& graph, const SymbolTable& symbols, NodeId copy) {
+  if (graph.converts(copy)) {
+    return Objection{"converts", "it changes the element type, the format, the strides or the memory space"};
+  }
   if (graph.operand_count(copy) != 1) return Objection{"several-tensors", "it copies more than one tensor"};
   const Port source = graph.source({copy, 0});
   if (!source.connected()) return Objection{"unconnected", "its operand is not connected"};

@@ -55,7 +55,8 @@ std::vector<NodeId> TensorMovesInOrder(const Graph& graph);
 void OfferUntilNothingChanges(std::vector<NodeId> copies, const Rules::Offer& offer,
                               const std::function<void()>& between_rounds = {});
 
-// What keeps a copy under `basic` and `maximal` alike: the memory model does not say enough about it.
+// What keeps a copy under `basic` and `maximal` alike: it is more than a copy, or the memory model does not
+// say enough about it.
 std::optional<Objection> ModelObjection(const Graph& graph, const SymbolTable& symbols, NodeId copy);
 
 // Each keeps references to its arguments. The pass makes the symbol table follow each deletion.

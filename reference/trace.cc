@@ -79,7 +79,7 @@ bool Tracer::HandsOn(Use use) const {
     return graph_.body_of(use.node) != kRoot && graph_.role(graph_.wrapper_of(use.node)) == Role::kCall;
   }
   return role == Role::kCall || (IsTensorMove(graph_, use.node) && graph_.operand_count(use.node) == 1 &&
-                                 graph_.store({use.node, 0}).empty());
+                                 graph_.store({use.node, 0}).empty() && !graph_.converts(use.node));
 }
 
 std::vector<Port> Tracer::StepsDown(Port port) const {

@@ -103,8 +103,7 @@ bool AccessWalker::AtUse(Use use, Port source, const AccessVisitor& visit) {
   };
   switch (graph_.role(use.node)) {
     case Role::kOperator:
-      return at_operand(Kind::kRead) || (graph_.clobbers(use.node) && at_operand(Kind::kClobber)) ||
-             at_results();
+      return at_operand(Kind::kRead) || (graph_.writes(use) && at_operand(Kind::kClobber)) || at_results();
     case Role::kCopy:
       return visit(ReadBy(graph_, use.node, use.index)) || at_results();
     case Role::kView:

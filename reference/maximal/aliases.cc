@@ -10,10 +10,7 @@ namespace copyproof::maximal {
 
 Aliases::Aliases(const Graph& graph, const BufferFlow& flow)
     : graph_(graph), flow_(flow), ports_(graph.port_limit()), exposing_(graph.use_limit()) {
-  for (const LastingPorts& buffer : flow.lasting()) {
-    residents_.push_back(buffer.ports);
-    keeps_state_.push_back(!graph.reuse().donated.contains(buffer.input));
-  }
+  for (const LastingPorts& buffer : flow.lasting()) residents_.push_back(buffer.ports);
   ForEachPort(graph, [&](Port port) {
     const auto feeds = flow.feeds(port);
     // A Merge can lie on a cycle. No copy that touches its buffers is deleted.
@@ -28,7 +25,6 @@ Aliases::Aliases(const Graph& graph, const BufferFlow& flow)
   }
   for (std::uint32_t output = 0; output < graph.output_count(); ++output) {
     const Use use{graph.return_node(kRoot), output};
-    if (flow.paired_with(output) != kNone) keeps_state_[flow.paired_with(output)] = false;
     Expose(use, false);
     ReachOutputs(graph.source(use), output, false);
   }
@@ -73,7 +69,7 @@ Use Aliases::CopiedBack(Use slot) {
 bool Aliases::MayWrite(Use use) {
   const Role role = graph_.role(use.node);
   if (role == Role::kLoop) return CopiedBack(use).node != kNone;
-  if (role == Role::kOperator) return graph_.clobbers(use.node) || !flow_.heirs(use).empty();
+  if (role == Role::kOperator) return graph_.writes(use) || !flow_.heirs(use).empty();
   return role == Role::kCopy && !flow_.heirs(use).empty();
 }
 

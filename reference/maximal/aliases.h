@@ -45,7 +45,7 @@ class Aliases {
     return graph_.contains(origin.node) && HomeOf(origin) == home;
   }
   // Whether the caller looks at the home's contents after the run.
-  bool KeepsState(std::uint32_t home) const { return keeps_state_[home]; }
+  bool KeepsState(std::uint32_t home) const { return graph_.lasting_buffers()[home].is_state(); }
 
   // The lowest root output that the port's buffer can be handed down to, or kNone.
   std::uint32_t first_output(Port port) const { return ports_[graph_.port_number(port)].first_output; }
@@ -80,7 +80,6 @@ class Aliases {
   std::vector<PortLinks> ports_;
   std::vector<bool> exposing_;  // By use.
   std::vector<std::vector<Port>> residents_;
-  std::vector<bool> keeps_state_;
   std::unordered_map<std::uint32_t, std::uint32_t> sole_homes_;  // By result of If or Case.
 };
 

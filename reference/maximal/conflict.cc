@@ -34,12 +34,13 @@ std::optional<Conflict> PairTest::Check(const Access& a, const Access& b) {
   return IsRead(other) ? CheckContents(write, other) : std::nullopt;
 }
 
-// An output may become its paired input or a donated one. Two that newly share it conflict with each other.
+// An output may become its paired input, or a donated one that is in no pair. Two that newly share it
+// conflict with each other.
 std::optional<Conflict> PairTest::CheckOutput(const Access& output, const Access& other) {
   if (output.kind != Kind::kOutput || output == other) return std::nullopt;
-  const bool allowed = other.kind == Kind::kFinal &&
-                       (analysis_.flow.paired_with(output.index) == other.index ||
-                        graph_.reuse().donated.contains(analysis_.flow.lasting()[other.index].input));
+  const bool allowed =
+      other.kind == Kind::kFinal && (analysis_.flow.paired_with(output.index) == other.index ||
+                                     graph_.lasting_buffers()[other.index].donated);
   if (allowed || !merger_.OnSomePath(output, other, kNone, IsNew)) return std::nullopt;
   return Conflict{Conflict::Kind::kOutputAlias, output, other};
 }
@@ -53,6 +54,8 @@ bool PairTest::Overlaps(const Access& write, const Access& other) {
   const Role role = graph_.role(write.node);
   if (role == Role::kCopy) {
     if (other.writes()) return merger_.SharingChanges(write, other);
+    // Onto its own source it would convert in place, where a plain copy does nothing.
+    if (graph_.converts(write.node) && merger_.OnSomePath(write, other, kNone, IsNew)) return true;
     return other.index == write.index && ChangesWinningResult(other, write);
   }
   if (role == Role::kLoop) {
@@ -62,8 +65,9 @@ bool PairTest::Overlaps(const Access& write, const Access& other) {
              !(slot.partner.connected() && merger_.AlwaysShared(slot.port, slot.partner, Side::kAfter));
     };
     if (!other.writes() && !copies(write)) return false;
-  } else if ((write.kind == Kind::kWrite) != (other.kind == Kind::kWrite) && graph_.elementwise(write.node)) {
-    return false;  // A result on an operand.
+  } else if ((write.kind == Kind::kWrite) != (other.kind == Kind::kWrite)) {
+    const Access& operand = write.kind == Kind::kWrite ? other : write;
+    if (graph_.admits_result({operand.node, operand.index})) return false;
   }
   return merger_.OnSomePath(write, other, kNone, IsNew);
 }

@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "reference/layout.h"
+#include "reference/maximal/races.h"
 #include "reference/maximal/search.h"
 #include "reference/trace.h"
 
@@ -31,11 +32,12 @@ std::vector<NodeId> LargestFirst(const Graph& graph) {
 
 struct Tables {
   Tables(const Graph& graph, const SymbolTable& symbols)
-      : analysis(graph, symbols), frontiers(analysis), search(analysis, frontiers) {}
+      : analysis(graph, symbols), frontiers(analysis), search(analysis, frontiers), races(analysis) {}
 
   Analysis analysis;
   Frontiers frontiers;
   ConflictSearch search;
+  Races races;
   bool edited = false;
   std::optional<Layout> layout;  // Made when a copy could go, which in the last round none can.
 };
@@ -43,7 +45,11 @@ struct Tables {
 class MaximalRules final : public Rules {
  public:
   MaximalRules(const Graph& graph, const SymbolTable& symbols, bool add_edges)
-      : graph_(graph), symbols_(symbols), add_edges_(add_edges), tables_(std::in_place, graph, symbols) {}
+      : graph_(graph),
+        symbols_(symbols),
+        orders_races_(add_edges),
+        add_edges_(add_edges),
+        tables_(std::in_place, graph, symbols) {}
 
   Decision Decide(NodeId copy) override {
     Decision decision{.copy = copy};
@@ -106,19 +112,24 @@ class MaximalRules final : public Rules {
   Objection Judge(Decision& decision) {
     const NodeId copy = decision.copy;
     Objection permission{"same-buffer", "its source and its destination are one buffer"};
+    EdgePlan plan(tables_->analysis, copy);
     if (!CopiesOntoItself(copy)) {
       Merger merger(tables_->analysis, copy);
-      EdgePlan plan(tables_->analysis, copy);
       if (const auto conflict = tables_->search.Find(merger, add_edges_ ? &plan : nullptr))
         return Describe(*conflict, copy);
-      decision.added_edges = plan.edges();
-      permission = Permission(merger, decision.added_edges);
+      permission = Permission(merger, plan.edges());
     }
     if (!tables_->layout) tables_->layout.emplace(graph_);
     if (const auto conflict = tables_->layout->NewConflict(copy)) {
-      decision.added_edges.clear();
       return {"layout", "GE would put it back: " + copyproof::Describe(graph_, *conflict)};
     }
+    if (orders_races_ && tables_->search.Doubt(copy) == nullptr) {
+      if (const auto race = tables_->races.OrderReadersFirst(copy, plan)) {
+        permission.reason +=
+            fmt::format("; {} raced with {}, and now runs first", Tell(race->read), Tell(race->write));
+      }
+    }
+    decision.added_edges = plan.edges();
     decision.fate = Fate::kDeleted;
     return permission;
   }
@@ -173,9 +184,9 @@ class MaximalRules final : public Rules {
   }
 
   std::string TellHome(std::uint32_t home) const {
-    const LastingPorts& buffer = symbols_.flow().lasting()[home];
-    if (buffer.kind == LastingPorts::Kind::kInput) return fmt::format("input '{}'", buffer.name);
-    return fmt::format("{} '{}'", buffer.kind == LastingPorts::Kind::kVariable ? "variable" : "constant",
+    const LastingBuffer& buffer = graph_.lasting_buffers()[home];
+    if (buffer.kind == LastingBuffer::Kind::kInput) return fmt::format("input '{}'", buffer.name);
+    return fmt::format("{} '{}'", buffer.kind == LastingBuffer::Kind::kVariable ? "variable" : "constant",
                        buffer.name);
   }
 
@@ -195,7 +206,8 @@ class MaximalRules final : public Rules {
 
   const Graph& graph_;
   const SymbolTable& symbols_;
-  bool add_edges_;
+  const bool orders_races_;
+  bool add_edges_;                // To free a copy.
   std::optional<Tables> tables_;  // Never empty.
 };
 
