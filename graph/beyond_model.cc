@@ -196,7 +196,9 @@ void BeyondModel::MarkDataflowControl(const Graph& graph) {
   merge_before_.assign(graph.node_limit(), kNone);
   runs_conditionally_.resize(graph.node_limit());
   for (const NodeId id : order) {
-    runs_conditionally_[id] = nodes_[id] != kNone && !EndsDataflowControl(graph.construct(id));
+    // A Merge that leads to another may lie on one side of an outer Switch.
+    runs_conditionally_[id] =
+        nodes_[id] != kNone && (leads_to_control_[id] || !EndsDataflowControl(graph.construct(id)));
     const auto inherit = [&](NodeId from) {
       const std::uint32_t cause = IsMerge(graph, from) ? nodes_[from] : merge_before_[from];
       if (cause != kNone) merge_before_[id] = cause;

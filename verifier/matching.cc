@@ -1,10 +1,14 @@
 #include "verifier/matching.h"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <unordered_map>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "graph/attribute_names.h"
 
 namespace copyproof {
 namespace {
@@ -24,7 +28,7 @@ bool SameResult(const Graph& a, Port in_a, const Graph& b, Port in_b) {
   return a.aliased_operand(in_a) == b.aliased_operand(in_b) && a.store(in_a) == b.store(in_b);
 }
 
-std::optional<std::string> Difference(const Graph& a, NodeId in_a, const Graph& b, NodeId in_b) {
+std::optional<std::string> DifferentEffect(const Graph& a, NodeId in_a, const Graph& b, NodeId in_b) {
   const Node& old_node = a.node(in_a);
   const Node& new_node = b.node(in_b);
   const Role role = a.role(in_a);
@@ -41,12 +45,119 @@ std::optional<std::string> Difference(const Graph& a, NodeId in_a, const Graph& 
                                                                      &Operand::returns, &Operand::returns);
     return same ? std::nullopt : std::optional("which result each operand becomes");
   }
-  if (a.clobbers(in_a) != b.clobbers(in_b) || a.elementwise(in_a) != b.elementwise(in_b))
-    return "what it overwrites";
+  if (a.elementwise(in_a) != b.elementwise(in_b)) return "what it overwrites";
+  for (std::uint32_t k = 0; k < a.operand_count(in_a); ++k) {
+    if (a.writes({in_a, k}) != b.writes({in_b, k}) || a.may_write({in_a, k}) != b.may_write({in_b, k}))
+      return "what it overwrites";
+  }
   for (std::uint32_t k = 0; k < std::max(a.result_count(in_a), b.result_count(in_b)); ++k) {
     if (!SameResult(a, {in_a, k}, b, {in_b, k})) return fmt::format("where result {} is written", k);
   }
   return std::nullopt;
+}
+
+std::string Spelling(const TensorType& type) {
+  return fmt::format("{}[{}]", type.dtype.empty() ? "_" : type.dtype, fmt::join(*type.shape, ", "));
+}
+
+std::optional<std::string> DifferentPort(const Description::Port& a, const Description::Port& b,
+                                         std::string_view kind, std::uint32_t k) {
+  if (KnownToDiffer(a.type, b.type))
+    return fmt::format("the type of {} {}, {} and {}", kind, k, Spelling(a.type), Spelling(b.type));
+  if (a.format.empty() || b.format.empty() || a.format == b.format) return std::nullopt;
+  return fmt::format("the format of {} {}, {} and {}", kind, k, a.format, b.format);
+}
+
+std::optional<std::string> DifferentPorts(const Node& a, const Node& b) {
+  for (std::uint32_t k = 0; a.description.operand(k) != nullptr && b.description.operand(k) != nullptr; ++k) {
+    if (auto difference = DifferentPort(*a.description.operand(k), *b.description.operand(k), "operand", k))
+      return difference;
+  }
+  for (std::uint32_t k = 0; k < std::min(a.results.size(), b.results.size()); ++k) {
+    const bool described = a.description.result(k) != nullptr && b.description.result(k) != nullptr;
+    if (!described && !KnownToDiffer(a.results[k].type, b.results[k].type)) continue;
+    auto difference =
+        described ? DifferentPort(*a.description.result(k), *b.description.result(k), "result", k)
+                  : DifferentPort({.type = a.results[k].type}, {.type = b.results[k].type}, "result", k);
+    if (difference) return difference;
+  }
+  return std::nullopt;
+}
+
+// Compares what two nodes compute, as far as both files say.
+class MeaningComparer {
+ public:
+  std::optional<std::string> Difference(const Node& a, const Node& b) {
+    for (const auto& [key, value] : a.attributes.entries()) {
+      // GE's stages rewrite these, so only the effects that are read from them count.
+      if (key.starts_with('_') || key == attr::kReference) continue;
+      const Attributes::Value* other = b.attributes.Find(key);
+      if (other != nullptr && *other != value) return fmt::format("its attribute '{}'", key);
+    }
+    const Digests& old_digests = a.description.pointer ? a.description.pointer->attributes : none_;
+    const Digests& new_digests = b.description.pointer ? b.description.pointer->attributes : none_;
+    for (const auto& [key, digest] : old_digests) {
+      const auto other = std::ranges::lower_bound(new_digests, key, {}, &Digests::value_type::first);
+      if (other == new_digests.end() || other->first != key) {
+        NoteLone(key, "first", b);
+      } else if (other->second != digest) {
+        return fmt::format("its attribute '{}'", key);
+      }
+    }
+    for (const auto& [key, digest] : new_digests) {
+      if (!std::ranges::binary_search(old_digests, key, {}, &Digests::value_type::first))
+        NoteLone(key, "second", a);
+    }
+    return DifferentPorts(a, b);
+  }
+
+  std::vector<std::string> Warnings() const {
+    std::vector<std::string> warnings;
+    for (const auto& [key, lone] : lone_) {
+      warnings.push_back(fmt::format(
+          "attribute '{}' of '{}'{} is in the {} graph only, and was not compared", key.first, lone.node,
+          lone.count > 1 ? fmt::format(" and {} more", lone.count - 1) : "", key.second));
+    }
+    return warnings;
+  }
+
+ private:
+  using Digests = decltype(Description::attributes);
+  struct Lone {
+    std::string_view node;
+    std::size_t count = 0;
+  };
+
+  void NoteLone(std::string_view key, std::string_view graph, const Node& lacking) {
+    if (lacking.attributes.Find(key) == nullptr)
+      ++lone_.try_emplace({key, graph}, Lone{lacking.name}).first->second.count;
+  }
+
+  const Digests none_;
+  std::map<std::pair<std::string_view, std::string_view>, Lone> lone_;
+};
+
+// Variables match by name, inputs by index, and the rest through their nodes.
+void MatchLastingBuffers(const Graph& before, const Graph& after, Matching& matching) {
+  matching.lasting_in_after.assign(before.lasting_buffers().size(), kNone);
+  matching.lasting_in_before.assign(after.lasting_buffers().size(), kNone);
+  std::unordered_map<std::string_view, LastingId> variables;
+  for (LastingId id = 0; id < after.lasting_buffers().size(); ++id) {
+    const LastingBuffer& buffer = after.lasting_buffers()[id];
+    if (buffer.kind == LastingBuffer::Kind::kVariable) variables.emplace(buffer.name, id);
+  }
+  for (LastingId id = 0; id < before.lasting_buffers().size(); ++id) {
+    const LastingBuffer& buffer = before.lasting_buffers()[id];
+    LastingId twin = kNone;
+    if (buffer.kind == LastingBuffer::Kind::kVariable) {
+      if (const auto found = variables.find(buffer.name); found != variables.end()) twin = found->second;
+    } else {
+      twin = buffer.input != kNone ? after.lasting_input(buffer.input)
+                                   : after.lasting_of(matching.in_after[buffer.node]);
+    }
+    matching.lasting_in_after[id] = twin;
+    if (twin != kNone) matching.lasting_in_before[twin] = id;
+  }
 }
 
 }  // namespace
@@ -54,6 +165,7 @@ std::optional<std::string> Difference(const Graph& a, NodeId in_a, const Graph& 
 Expected<Matching> Match(const Graph& before, const Graph& after) {
   if (before.reuse() != after.reuse()) return Fail("the graphs have different reuse options");
   Matching matching{std::vector(before.node_limit(), kNone), std::vector(after.node_limit(), kNone)};
+  MeaningComparer meanings;
   std::vector<std::pair<BodyId, BodyId>> bodies = {{kRoot, kRoot}};
   for (std::size_t next = 0; next < bodies.size(); ++next) {
     const auto [old_body, new_body] = bodies[next];
@@ -71,7 +183,11 @@ Expected<Matching> Match(const Graph& before, const Graph& after) {
         if (MayComeAndGo(before, id)) continue;
         return Fail(fmt::format("node '{}' is missing from the second graph, and is no copy or NoOp", name));
       }
-      if (const auto difference = Difference(before, id, after, twin)) {
+      std::optional<std::string> difference = DifferentEffect(before, id, after, twin);
+      // A plain copy computes nothing, and `layout` speaks for one that converts in one graph only.
+      if (!difference && (before.role(id) != Role::kCopy || (before.converts(id) && after.converts(twin))))
+        difference = meanings.Difference(before.node(id), after.node(twin));
+      if (difference) {
         return Fail(fmt::format("node '{}' differs between the graphs in {}", name, *difference));
       }
       matching.in_after[id] = twin;
@@ -87,6 +203,8 @@ Expected<Matching> Match(const Graph& before, const Graph& after) {
       }
     }
   }
+  MatchLastingBuffers(before, after, matching);
+  matching.warnings = meanings.Warnings();
   return matching;
 }
 

@@ -1,6 +1,7 @@
 // Which node of one graph is which node of the other. Both judges start here; it knows no semantics.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "graph/error.h"
@@ -12,11 +13,15 @@ struct Matching {
   // By id. kNone for a copy or a NoOp that only its own graph has.
   std::vector<NodeId> in_after;
   std::vector<NodeId> in_before;
+  // The same for lasting buffers. kNone for a variable that only one graph stores into.
+  std::vector<LastingId> lasting_in_after;
+  std::vector<LastingId> lasting_in_before;
+  std::vector<std::string> warnings;  // About attributes that only one graph has.
 };
 
 // Bodies match by their place in their wrapper, NetOutputs by their body, and all else by name within its
 // body. Fails, naming the first node that differs, unless the graphs differ only in copies, NoOps, edges,
-// node order and attributes that have no effect on memory.
+// node order, and what only one of them states.
 Expected<Matching> Match(const Graph& before, const Graph& after);
 
 }  // namespace copyproof

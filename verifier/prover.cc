@@ -10,6 +10,9 @@
 #include "verifier/prover.h"
 
 #include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
 
 #include "graph/traversal.h"
 #include "verifier/matching.h"
@@ -21,6 +24,22 @@
 namespace copyproof {
 namespace {
 
+// A control edge from a node behind a Switch decides whether its target runs. With `pf` and `pt` on the two
+// sides of one, `a = Neg(x) after pf` runs on one side, and `a = Neg(x) after pf, pt` on neither.
+const std::string* LoneConditionalEdge(const Graph& graph, const BeyondModel& beyond, const Graph& other,
+                                       const std::vector<NodeId>& twins) {
+  if (beyond.empty()) return nullptr;
+  for (const NodeId to : graph.Nodes()) {
+    for (const NodeId from : graph.control_in(to)) {
+      const std::string* cause = beyond.Spread(graph, {from, to});
+      if (cause == nullptr) continue;
+      if (twins[from] == kNone || twins[to] == kNone || !other.HasControl({twins[from], twins[to]}))
+        return cause;
+    }
+  }
+  return nullptr;
+}
+
 class Verification {
  public:
   Verification(Prover::Engine& engine, const Graph& before, const Graph& after, Matching matching)
@@ -30,7 +49,10 @@ class Verification {
     Verdict verdict = Decide();
     if (verdict.counterexample && verdict.counterexample->copy.empty())
       verdict.counterexample->copy = Culprit(verdict);
-    return verdict;
+    if (prover::ListsAssumptions(engine_.settings)) AssumeAroundRewiring();
+    verdict.assumes.assign(assumes_.begin(), assumes_.end());
+    verdict.warnings = std::move(matching_.warnings);
+    return prover::Conclude(std::move(verdict), engine_.settings);
   }
 
  private:
@@ -38,6 +60,7 @@ class Verification {
     if (auto broken = prover::BreaksStructure(before_, after_, matching_))
       return prover::Refuted(*std::move(broken));
     if (const auto cause = ChangedApproximation()) return prover::BeyondTheModel(*cause);
+    if (SecondGraphAdmitsLess()) return ends().Decide();
     AddNewEdges();
     if (std::optional<Verdict> refuted = DeleteMissingCopies()) return *std::move(refuted);
     if (stuck_.empty() && SecondGraphFollows()) return prover::Proved();
@@ -63,7 +86,46 @@ class Verification {
       if (twin == kNone || (was.OfNode(id) == nullptr) == (is.OfNode(twin) == nullptr)) continue;
       return *(was.OfNode(id) != nullptr ? was.OfNode(id) : is.OfNode(twin));
     }
+    if (const std::string* cause = LoneConditionalEdge(before_, was, after_, matching_.in_after))
+      return *cause;
+    if (const std::string* cause = LoneConditionalEdge(after_, is, before_, matching_.in_before))
+      return *cause;
+    for (const NodeId id : after_.Nodes()) {
+      const NodeId twin = matching_.in_before[id];
+      if (after_.converts(id) && (twin == kNone || !before_.converts(twin)))
+        return fmt::format("{} '{}' converts in the second graph only", after_.node(id).type,
+                           after_.node(id).name);
+    }
     return std::nullopt;
+  }
+
+  // The steps know only the first graph's types.
+  bool SecondGraphAdmitsLess() const {
+    for (const NodeId id : before_.Nodes()) {
+      for (std::uint32_t k = 0; before_.role(id) == Role::kOperator && k < before_.operand_count(id); ++k) {
+        if (before_.admits_result({id, k}) && !after_.admits_result({matching_.in_after[id], k})) return true;
+      }
+    }
+    return false;
+  }
+
+  // What the steps have not listed: the buffers of operands that change in some other way.
+  void AssumeAroundRewiring() {
+    ProofSession::State session(engine_, stepped_);
+    std::vector<Assumption> assumes;
+    for (const NodeId id : stepped_.Nodes()) {
+      const NodeId twin = matching_.in_after[id];
+      const std::uint32_t shared = twin == kNone ? 0 : after_.operand_count(twin);
+      for (std::uint32_t k = 0; k < stepped_.operand_count(id); ++k) {
+        Port source = k < shared ? after_.source({twin, k}) : Port{};
+        if (source.connected()) source.node = matching_.in_before[source.node];
+        if (source == stepped_.source({id, k})) continue;
+        session.assumptions().AddTo(assumes, session.analysis().flow.of(Use{id, k}), false);
+        if (source.connected() && source.index < stepped_.result_count(source.node))
+          session.assumptions().AddTo(assumes, session.analysis().flow.of(source), false);
+      }
+    }
+    assumes_.insert(assumes.begin(), assumes.end());
   }
 
   void AddNewEdges() {
@@ -91,7 +153,9 @@ class Verification {
     for (std::size_t done = 0; done < missing.size(); ++done) {
       if (engine_.settings.on_progress) engine_.settings.on_progress(done, missing.size());
       const Deletion deletion = PlanDeletion(stepped_, missing[done]);
-      const Outcome outcome = session.Judge(deletion, {.follow = true, .local = true}).outcome;
+      const Verdict step = session.Judge(deletion, {.follow = true, .local = true});
+      const Outcome outcome = step.outcome;
+      assumes_.insert(step.assumes.begin(), step.assumes.end());
       if (outcome == Outcome::kProved) {
         if (rewired_ == kNone && !SecondGraphHas(deletion.edges)) rewired_ = deletion.copy;
         Apply(deletion, stepped_);
@@ -174,6 +238,7 @@ class Verification {
   Matching matching_;
   Graph stepped_;  // Refines `before_` at all times, and has its ids.
   bool edited_ = false;
+  std::set<Assumption> assumes_;
   std::optional<prover::EndToEnd> ends_;
   std::vector<NodeId> stuck_;  // The missing copies whose steps were not proved.
   NodeId inserted_ = kNone;    // The first inserted copy that was not cleared.

@@ -6,9 +6,7 @@
 #include "verifier/interpreter/program.h"
 
 namespace copyproof::interpreter {
-namespace {
 
-// Adds the operands whose buffer `port` is on some path.
 void AddUpstream(const Graph& graph, Port port, std::vector<Use>& uses) {
   const Role role = graph.role(port.node);
   if (role == Role::kParameter) {
@@ -23,8 +21,6 @@ void AddUpstream(const Graph& graph, Port port, std::vector<Use>& uses) {
     uses.push_back({port.node, operand});
   }
 }
-
-}  // namespace
 
 Blueprint::Blueprint(Vocabulary& vocabulary, Side side)
     : vocabulary_(vocabulary),
@@ -41,7 +37,7 @@ Blueprint::Blueprint(Vocabulary& vocabulary, Side side)
 void Blueprint::PlaceResults() {
   std::vector<BufferId> address(graph_.output_count(), kNone);
   for (const auto& [input, output] : graph_.reuse().pairs) {
-    if (address[output] == kNone) address[output] = vocabulary_.BufferOfInput(input);
+    if (address[output] == kNone) address[output] = vocabulary_.BufferOf(side_, graph_.lasting_input(input));
   }
   std::vector<bool> claimed(graph_.port_limit());
   for (std::uint32_t output = 0; output < graph_.output_count(); ++output) {

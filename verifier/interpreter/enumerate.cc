@@ -1,6 +1,5 @@
 // `Interpret` and `SchedulesDiffer`: every path, with every schedule.
 #include <algorithm>
-#include <numeric>
 
 #include "verifier/interpreter.h"
 #include "verifier/interpreter/story.h"
@@ -63,10 +62,8 @@ class Comparison {
   Comparison(const Graph& before, const Graph& after, const Matching& matching,
              const InterpreterLimits& limits)
       : vocabulary_(before, after, matching), limits_(limits), budget_(limits.max_steps) {
-    for (const auto& story :
-         {FindLostOrder(before, after, matching), FindLostProtectedCopy(before, matching)}) {
-      if (story) Record(*story);
-    }
+    if (const auto story = FindLostOrder(before, after, matching)) Record(*story);
+    for (const Counterexample& story : FindLostCopies(before, after, matching)) Record(story);
   }
 
   Enumeration Run() && {
@@ -124,9 +121,7 @@ class Comparison {
 };
 
 std::optional<bool> HasTwoBehaviours(const Graph& graph, const InterpreterLimits& limits) {
-  std::vector<NodeId> same(graph.node_limit());
-  std::iota(same.begin(), same.end(), 0);
-  Vocabulary vocabulary(graph, graph, {same, same});
+  Vocabulary vocabulary(graph, graph, Match(graph, graph).value());
   const Blueprint blueprint(vocabulary, Side::kBefore);
   Budget budget(limits.max_steps);
   for (Paths paths(blueprint, limits.max_trips); !paths.done() && !budget.exhausted();) {

@@ -6,6 +6,7 @@
 #include <compare>
 #include <cstdint>
 #include <functional>
+#include <tuple>
 #include <vector>
 
 #include "verifier/interpreter/dag.h"
@@ -47,7 +48,11 @@ struct Sharing {
   std::uint32_t port = 0;
   std::uint32_t other_port = 0;
   BufferId lasting = kNone;  // In place of `other_port`, for an output that is a lasting buffer.
-  auto operator<=>(const Sharing&) const = default;
+  BufferId shared = kNone;   // For the story of an overlap. Sharing another buffer there is nothing new.
+
+  auto key() const { return std::tie(obligation, at, port, other_port, lasting); }
+  bool operator==(const Sharing& other) const { return key() == other.key(); }
+  auto operator<=>(const Sharing& other) const { return key() <=> other.key(); }
 };
 
 // The branch that a wrapper takes, or the trips that it makes.
@@ -81,6 +86,9 @@ struct Program {
 
 // Gives a decision its value. It is asked in the order of `Program::path`.
 using Chooser = std::function<std::uint32_t(const Decision&)>;
+
+// Adds the operands whose buffer `port` is on some path.
+void AddUpstream(const Graph& graph, Port port, std::vector<Use>& uses);
 
 // What all paths through one graph have in common.
 class Blueprint {

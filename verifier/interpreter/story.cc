@@ -177,6 +177,8 @@ Counterexample TellSharing(const Vocabulary& vocabulary, const Program& after, c
                        .frequency = Frequency::kEverySchedule};
   if (sharing.obligation == Obligation::kOverlap) {
     story.schedule = {story.at};
+    if (sharing.shared < vocabulary.lasting().size() && vocabulary.lasting()[sharing.shared].paired)
+      story.paired_input = vocabulary.lasting()[sharing.shared].input;
   } else {
     story.other = sharing.lasting == kNone ? story.at.node : vocabulary.lasting()[sharing.lasting].name;
   }

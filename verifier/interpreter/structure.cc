@@ -1,7 +1,10 @@
 #include "verifier/interpreter/structure.h"
 
+#include <set>
+
 #include "graph/traversal.h"
 #include "verifier/interpreter/dag.h"
+#include "verifier/interpreter/program.h"
 
 namespace copyproof::interpreter {
 namespace {
@@ -23,6 +26,57 @@ std::vector<NodeId> NearestPredecessors(const Graph& graph, NodeId id, std::vect
     });
   }
   return nearest;
+}
+
+// The results of all the copies that an operand's contents come through, back to the last operator.
+std::set<Port> CopiesOnTheWay(const Graph& graph, Use use) {
+  std::set<Port> ports;
+  for (std::vector<Use> open = {use}; !open.empty();) {
+    const Port port = graph.source(open.back());
+    open.pop_back();
+    if (!port.connected() || !ports.insert(port).second) continue;
+    if (graph.role(port.node) == Role::kCopy) {
+      open.push_back({port.node, port.index});
+    } else if (graph.role(port.node) != Role::kOperator) {
+      AddUpstream(graph, port, open);
+    }
+  }
+  std::erase_if(ports, [&](Port port) { return graph.role(port.node) != Role::kCopy; });
+  return ports;
+}
+
+bool Demands(Obligation obligation, const Graph& graph, NodeId id) {
+  return obligation == Obligation::kLayout ? graph.converts(id)
+                                           : graph.role(id) == Role::kCopy && graph.node(id).pinned;
+}
+
+std::optional<Counterexample> FindLostCopy(Obligation obligation, const Graph& before, const Graph& after,
+                                           const Matching& matching) {
+  std::vector<NodeId> demanded = before.Nodes();
+  std::erase_if(demanded, [&](NodeId id) { return !Demands(obligation, before, id); });
+  for (const NodeId id : demanded) {
+    const std::string& name = before.node(id).name;
+    const NodeId twin = matching.in_after[id];
+    if (twin == kNone || !Demands(obligation, after, twin))
+      return Counterexample{.obligation = obligation, .at = {name}, .other = twin == kNone ? "" : name};
+  }
+  for (const NodeId id : demanded.empty() ? demanded : before.Nodes()) {
+    const NodeId twin = matching.in_after[id];
+    if (twin == kNone || before.lasting_of(id) != kNone) continue;
+    for (std::uint32_t k = 0; k < before.operand_count(id); ++k) {
+      const std::set<Port> now = CopiesOnTheWay(after, {twin, k});
+      for (const Port port : CopiesOnTheWay(before, {id, k})) {
+        if (!Demands(obligation, before, port.node) ||
+            now.contains({matching.in_after[port.node], port.index}))
+          continue;
+        return Counterexample{.obligation = obligation,
+                              .at = {before.node(port.node).name},
+                              .other = before.node(id).name,
+                              .other_port = k};
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -55,13 +109,13 @@ std::optional<Counterexample> FindLostOrder(const Graph& before, const Graph& af
   return std::nullopt;
 }
 
-std::optional<Counterexample> FindLostProtectedCopy(const Graph& before, const Matching& matching) {
-  for (const NodeId id : before.Nodes()) {
-    if (before.role(id) == Role::kCopy && before.node(id).pinned && matching.in_after[id] == kNone) {
-      return Counterexample{.obligation = Obligation::kProtected, .at = {before.node(id).name}};
-    }
+std::vector<Counterexample> FindLostCopies(const Graph& before, const Graph& after,
+                                           const Matching& matching) {
+  std::vector<Counterexample> stories;
+  for (const Obligation obligation : {Obligation::kProtected, Obligation::kLayout}) {
+    if (auto story = FindLostCopy(obligation, before, after, matching)) stories.push_back(*std::move(story));
   }
-  return std::nullopt;
+  return stories;
 }
 
 }  // namespace copyproof::interpreter

@@ -1,7 +1,8 @@
-// The two obligations that no run is needed for.
+// The obligations that no run is needed for.
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "graph/graph.h"
 #include "verifier/matching.h"
@@ -11,6 +12,7 @@ namespace copyproof::interpreter {
 
 std::optional<Counterexample> FindLostOrder(const Graph& before, const Graph& after,
                                             const Matching& matching);
-std::optional<Counterexample> FindLostProtectedCopy(const Graph& before, const Matching& matching);
+// Each way in which a copy that is protected or converts is gone, unmarked or gone round.
+std::vector<Counterexample> FindLostCopies(const Graph& before, const Graph& after, const Matching& matching);
 
 }  // namespace copyproof::interpreter

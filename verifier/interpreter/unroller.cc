@@ -108,8 +108,8 @@ class Blueprint::Unroller {
   void AddCopy(BufferId from, BufferId to) {
     if (from != to) program_.writes.Add({.buffer = to, .from = from});
   }
-  void AddOverlap(std::uint32_t port, std::uint32_t other) {
-    program_.sharings.push_back({Obligation::kOverlap, program_.steps.back(), port, other});
+  void AddOverlap(std::uint32_t port, std::uint32_t other, BufferId shared) {
+    program_.sharings.push_back({Obligation::kOverlap, program_.steps.back(), port, other, kNone, shared});
   }
 
   void AddNode(NodeId id) {
@@ -124,7 +124,7 @@ class Blueprint::Unroller {
       case Role::kInput:
       case Role::kVariable:
       case Role::kConstant:
-        return BindAllResults(id, vocabulary_.BufferOfNode(Here(id).node));
+        return BindAllResults(id, vocabulary_.BufferOf(blueprint_.side_, graph_.lasting_of(id)));
       case Role::kParameter:
         return BindAllResults(id, buffer(Use{graph_.wrapper_of(id), graph_.node(id).index}));
       case Role::kView:
@@ -174,9 +174,8 @@ class Blueprint::Unroller {
     if (const std::uint32_t operand = graph_.aliased_operand(port); operand != kNone) {
       return buffer(port) = buffer(Use{port.node, operand});
     }
-    if (const std::string_view store = graph_.store(port); !store.empty()) {
-      return buffer(port) = vocabulary_.BufferOfStore(blueprint_.side_, store);
-    }
+    if (graph_.lasting(port) != kNone)
+      return buffer(port) = vocabulary_.BufferOf(blueprint_.side_, graph_.lasting(port));
     const BufferId placed = blueprint_.placement_[graph_.port_number(port)];
     return buffer(port) = placed == kNone ? NewBuffer() : placed;
   }
@@ -186,17 +185,20 @@ class Blueprint::Unroller {
     std::vector<BufferId> ports = OperandBuffers(id);
     for (std::uint32_t k = 0; k < graph_.result_count(id); ++k) ports.push_back(BindResult({id, k}));
     for (std::uint32_t k = 0; k < operands; ++k) AddRead(k, ports[k]);
-    for (std::uint32_t k = graph_.clobbers(id) ? 0 : operands; k < ports.size(); ++k) AddWrite(k, ports[k]);
+    for (std::uint32_t k = 0; k < ports.size(); ++k) {
+      if (k >= operands || graph_.writes({id, k})) AddWrite(k, ports[k]);
+    }
     ForEachSharedPair(ports, [&](std::uint32_t p, std::uint32_t q) {
-      if (PortsMustDiffer(id, p, q)) AddOverlap(p, q);
+      if (PortsMustDiffer(id, p, q)) AddOverlap(p, q, ports[p]);
     });
   }
 
   bool PortsMustDiffer(NodeId id, std::uint32_t lower, std::uint32_t higher) const {
     const std::uint32_t operands = graph_.operand_count(id);
-    if (higher < operands) return graph_.clobbers(id);
+    if (higher < operands) return graph_.writes({id, lower}) || graph_.writes({id, higher});
     if (lower >= operands) return true;
-    return !graph_.elementwise(id) && graph_.aliased_operand({id, higher - operands}) != lower;
+    return !vocabulary_.AdmitsResult(blueprint_.side_, {id, lower}) &&
+           graph_.aliased_operand({id, higher - operands}) != lower;
   }
 
   std::uint32_t Decide(NodeId wrapper) {
@@ -274,8 +276,8 @@ class Blueprint::Unroller {
     };
     for (std::uint32_t k = 0; k < slots.size(); ++k) AddCopy(returned(k), slots[k]);
     ForEachSharedPair(slots, [&](std::uint32_t p, std::uint32_t q) {
-      if (returned(p) != slots[p]) AddOverlap(p, q);
-      if (returned(q) != slots[q]) AddOverlap(q, p);
+      if (returned(p) != slots[p]) AddOverlap(p, q, slots[p]);
+      if (returned(q) != slots[q]) AddOverlap(q, p, slots[p]);
     });
     EnterCondition(loop, frame.trip + 1, frame.all_trips);
   }
@@ -292,20 +294,16 @@ class Blueprint::Unroller {
       program_.observations.push_back(
           {Obligation::kOutput, vocabulary_.Intern({Fact::Kind::kOutput, at, k}), outputs[k]});
       if (outputs[k] >= vocabulary_.lasting().size()) continue;
-      const std::uint32_t input = vocabulary_.lasting()[outputs[k]].input;
-      const Reuse& reuse = graph_.reuse();
+      const LastingBuffer& lasting = vocabulary_.lasting()[outputs[k]];
       // Two outputs that newly share a donated input are a pair of their own, above.
-      const bool allowed = reuse.pairs.contains({input, k}) || reuse.donated.contains(input);
+      const bool allowed = graph_.reuse().pairs.contains({lasting.input, k}) || lasting.donated;
       if (!allowed) program_.sharings.push_back({Obligation::kOutputAlias, at, k, 0, outputs[k]});
     }
   }
 
   void ObserveState() {
-    const Reuse& reuse = graph_.reuse();
     for (BufferId id = 0; id < vocabulary_.lasting().size(); ++id) {
-      const std::uint32_t input = vocabulary_.lasting()[id].input;
-      const auto pair = reuse.pairs.lower_bound({input, 0});
-      if (reuse.donated.contains(input) || (pair != reuse.pairs.end() && pair->first == input)) continue;
+      if (!vocabulary_.lasting()[id].is_state()) continue;
       program_.observations.push_back(
           {Obligation::kState, vocabulary_.Intern({Fact::Kind::kState, {}, id}), id});
     }

@@ -9,43 +9,21 @@ Vocabulary::Vocabulary(const Graph& before, const Graph& after, Matching matchin
       after_(after),
       matching_(std::move(matching)),
       trips_(1),
-      buffer_of_node_(before.node_limit(), kNone),
+      lasting_(before.lasting_buffers()),
+      after_buffers_(matching_.lasting_in_before),
       fact_ids_(std::size_t{2} * (before.port_limit() + before.use_limit())) {
-  AddLastingNodes();
-  AddStores(before);
-  AddStores(after);
-}
-
-template <typename Map>
-BufferId Vocabulary::Shared(Map& buffers, typename Map::key_type key, LastingBuffer buffer) {
-  const auto [entry, added] = buffers.try_emplace(key, static_cast<BufferId>(lasting_.size()));
-  if (added) lasting_.push_back(buffer);
-  return entry->second;
-}
-
-void Vocabulary::AddLastingNodes() {
-  for (const NodeId id : before_.Nodes()) {
-    const Node& node = before_.node(id);
-    const Role role = before_.role(id);
-    if (role == Role::kVariable) {
-      buffer_of_node_[id] = Shared(variables_, node.name, {node.name});
-    } else if (role == Role::kInput && node.index != kNone) {
-      buffer_of_node_[id] = Shared(inputs_, node.index, {node.name, node.index});
-    } else if (role == Role::kInput || role == Role::kConstant) {
-      buffer_of_node_[id] = static_cast<BufferId>(lasting_.size());
-      lasting_.push_back({node.name});
-    }
+  // A variable need have no node, and then only one of the graphs may speak of it.
+  for (LastingId id = 0; id < after_buffers_.size(); ++id) {
+    if (after_buffers_[id] != kNone) continue;
+    after_buffers_[id] = static_cast<BufferId>(lasting_.size());
+    lasting_.push_back(after.lasting_buffers()[id]);
   }
 }
 
-// A variable need have no node, and then only one of the graphs may speak of it.
-void Vocabulary::AddStores(const Graph& graph) {
-  for (const NodeId id : graph.Nodes()) {
-    for (std::uint32_t k = 0; k < graph.result_count(id); ++k) {
-      const std::string_view name = graph.store({id, k});
-      if (!name.empty() && graph.InputNamed(name) == kNone) Shared(variables_, name, {name});
-    }
-  }
+bool Vocabulary::AdmitsResult(Side side, Use use) const {
+  const NodeId first = Key(side, use.node);
+  return before_.admits_result({first, use.index}) &&
+         after_.admits_result({matching_.in_after[first], use.index});
 }
 
 NodeKey Vocabulary::Key(Side side, NodeId id) const {
@@ -64,11 +42,6 @@ TripsId Vocabulary::Trips(std::span<const std::uint32_t> trips) {
   TripsId id = kOutsideLoops;
   for (const std::uint32_t trip : trips) id = Enter(id, trip);
   return id;
-}
-
-BufferId Vocabulary::BufferOfStore(Side side, std::string_view name) const {
-  const NodeId input = graph(side).InputNamed(name);
-  return input == kNone ? variables_.at(name) : BufferOfNode(Key(side, input));
 }
 
 std::size_t Vocabulary::FactHash::operator()(const Fact& fact) const {

@@ -5,8 +5,6 @@
 #include <cstdint>
 #include <map>
 #include <span>
-#include <string>
-#include <string_view>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -49,12 +47,6 @@ struct Fact {
   bool operator==(const Fact&) const = default;
 };
 
-// An input, a variable or a constant.
-struct LastingBuffer {
-  std::string_view name;
-  std::uint32_t input = kNone;  // Its index, if an option can name it.
-};
-
 // The graphs must outlive it.
 class Vocabulary {
  public:
@@ -67,9 +59,9 @@ class Vocabulary {
   TripsId Trips(std::span<const std::uint32_t> trips);
 
   const std::vector<LastingBuffer>& lasting() const { return lasting_; }
-  BufferId BufferOfNode(NodeKey key) const { return buffer_of_node_[key]; }
-  BufferId BufferOfInput(std::uint32_t index) const { return inputs_.at(index); }
-  BufferId BufferOfStore(Side side, std::string_view name) const;
+  BufferId BufferOf(Side side, LastingId id) const { return side == Side::kBefore ? id : after_buffers_[id]; }
+  // Whether both graphs let a result lie on this operand.
+  bool AdmitsResult(Side side, Use use) const;
 
   FactId Intern(const Fact& fact);
   const Fact& fact(FactId id) const { return facts_[id]; }
@@ -82,21 +74,13 @@ class Vocabulary {
     std::size_t operator()(const Fact& fact) const;
   };
 
-  void AddLastingNodes();
-  void AddStores(const Graph& graph);
-  // The buffer under `key`, which is `buffer` if the key is new.
-  template <typename Map>
-  BufferId Shared(Map& buffers, typename Map::key_type key, LastingBuffer buffer);
-
   const Graph& before_;
   const Graph& after_;
   Matching matching_;
   std::vector<std::pair<TripsId, std::uint32_t>> trips_;  // All but the innermost trip, and that one.
   std::map<std::pair<TripsId, std::uint32_t>, TripsId> trips_ids_;
   std::vector<LastingBuffer> lasting_;
-  std::vector<BufferId> buffer_of_node_;
-  std::unordered_map<std::uint32_t, BufferId> inputs_;
-  std::unordered_map<std::string_view, BufferId> variables_;
+  std::vector<BufferId> after_buffers_;  // By the second graph's ids.
   std::vector<Fact> facts_;
   std::unordered_map<Fact, FactId, FactHash> fact_ids_;
 };

@@ -1,10 +1,7 @@
 // The memory model's rules for where a result's buffer comes from, which both tiers follow.
 #pragma once
 
-#include <compare>
 #include <cstdint>
-#include <optional>
-#include <string_view>
 #include <vector>
 
 #include "graph/graph.h"
@@ -34,25 +31,11 @@ Port AliasOrigin(const Graph& graph, Use use);
 // Whether the port is its body's Data for the wrapper's operand `slot`.
 bool IsSlot(const Graph& graph, Port port, std::uint32_t slot);
 
-// A buffer that outlives the run.
-struct Named {
-  enum class Kind : std::uint8_t { kInput, kVariable, kOfNode } kind;
-  std::uint32_t number = 0;  // The input's index; or the node, for a constant or an input with no index.
-  std::string_view name;     // The variable's.
-  auto operator<=>(const Named&) const = default;
-};
-
-// The named buffer that a result is, or is stored into. Placement is not considered.
-std::optional<Named> NamedBuffer(const Graph& graph, Port port);
-
 // Whether the result gets a fresh buffer, unless a pair places it.
 bool IsFresh(const Graph& graph, Port port);
 
 // For each output, the input paired with it, or kNone.
 std::vector<std::uint32_t> PairedInputs(const Graph& graph);
-bool IsPaired(const Graph& graph, const Named& buffer);
-// Whether the `state` obligation covers the buffer.
-bool IsState(const Graph& graph, const Named& buffer);
 
 // For each port by number, the input that it is placed in, or kNone.
 std::vector<std::uint32_t> Placement(const Graph& graph);

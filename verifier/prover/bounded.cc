@@ -162,17 +162,27 @@ class FailureSearch {
   std::vector<Observation> observed_;
 };
 
+// The first graph's things keep their ids, and so do their twins. The second's others come after them.
+std::pair<std::vector<std::uint32_t>, std::vector<std::uint32_t>> NumberAlike(
+    std::size_t count, std::vector<std::uint32_t> twins) {
+  std::vector<std::uint32_t> own(count);
+  std::iota(own.begin(), own.end(), 0);
+  for (std::uint32_t id = 0; id < twins.size(); ++id) {
+    if (twins[id] == kNone) twins[id] = count + id;
+  }
+  return {std::move(own), std::move(twins)};
+}
+
 }  // namespace
 
 std::unique_ptr<UnrolledPair> UnrolledPair::Make(Prover::Engine& engine, const Graph& before,
                                                  const Graph& after, const Matching& matching,
                                                  std::uint32_t most_trips, Budget& budget) {
-  std::vector<std::uint32_t> old_ids(before.node_limit());
-  std::iota(old_ids.begin(), old_ids.end(), 0);
-  std::vector<std::uint32_t> new_ids = matching.in_before;
-  for (NodeId id = 0; id < new_ids.size(); ++id) {
-    if (new_ids[id] == kNone) new_ids[id] = before.node_limit() + id;
-  }
+  const auto [old_nodes, new_nodes] = NumberAlike(before.node_limit(), matching.in_before);
+  const auto [old_lasting, new_lasting] =
+      NumberAlike(before.lasting_buffers().size(), matching.lasting_in_before);
+  const SharedIds old_ids = {old_nodes, old_lasting};
+  const SharedIds new_ids = {new_nodes, new_lasting};
   // The order among n steps takes n * n bits, and is charged as that many units.
   const auto most_steps = static_cast<std::size_t>(std::sqrt(static_cast<double>(budget.left())));
   auto pair = std::make_unique<UnrolledPair>(UnrolledPair{Vocabulary(engine.context)});

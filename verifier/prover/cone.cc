@@ -15,18 +15,6 @@
 
 namespace copyproof::prover {
 
-namespace {
-
-bool IsData(const Node& node) {
-  return node.type == "Data" || node.type == "RefData" || node.type == "AippData" || node.type == "AnnData";
-}
-
-NodeId StoredInput(const Graph& graph, Port port) {
-  return graph.store(port).empty() ? kNone : graph.InputNamed(graph.store(port));
-}
-
-}  // namespace
-
 void Cone::AddVertex(VertexId seed) {
   const Flow& flow = analysis_.flow;
   std::vector<VertexId> pending = {seed};
@@ -50,8 +38,6 @@ void Cone::TouchUsers(VertexId id) {
   Touch(vertex.port.node);
   if (vertex.kind == Flow::Kind::kOperand || vertex.named()) return;
   for (const Use use : graph.uses(vertex.port)) Touch(use.node);
-  // An input can have several nodes, and a store finds it by the name of one.
-  if (const NodeId input = StoredInput(graph, vertex.port); input != kNone) Touch(input);
 }
 
 // The root's NetOutput touches nothing when it runs, and has edges from all over the graph. It is left out,
@@ -142,7 +128,8 @@ void Cone::Complete(BodyId top) {
   }
 }
 
-bool Cone::Adopt(const Cone& other, const std::vector<NodeId>& twins) {
+bool Cone::Adopt(const Cone& other, const std::vector<NodeId>& twins,
+                 const std::vector<LastingId>& lasting_twins) {
   const Graph& graph = analysis_.graph;
   const Graph& other_graph = other.analysis_.graph;
   const std::size_t known = vertices_.size() + nodes_.size() + stubs_.size();
@@ -160,8 +147,9 @@ bool Cone::Adopt(const Cone& other, const std::vector<NodeId>& twins) {
   }
   // A store that only the other graph makes still shows in this one, at the variable's other ports.
   for (const VertexId id : other.vertices_) {
-    const VertexId twin = analysis_.flow.TwinOfNamed(other.analysis_.flow, id);
-    if (twin != kNone) AddVertex(twin);
+    const LastingId buffer = other.analysis_.flow.lasting(id);
+    if (buffer != kNone && lasting_twins[buffer] != kNone)
+      AddVertex(analysis_.flow.of_lasting(lasting_twins[buffer]));
   }
   for (const std::uint32_t output : other.outputs_)
     AddVertex(analysis_.flow.of(Use{graph.return_node(kRoot), output}));
@@ -171,8 +159,8 @@ bool Cone::Adopt(const Cone& other, const std::vector<NodeId>& twins) {
 
 void Cone::Align(Cone& before, Cone& after, const Matching& matching) {
   const auto exchange = [&] {
-    const bool grew = after.Adopt(before, matching.in_after);
-    return before.Adopt(after, matching.in_before) || grew;
+    const bool grew = after.Adopt(before, matching.in_after, matching.lasting_in_after);
+    return before.Adopt(after, matching.in_before, matching.lasting_in_before) || grew;
   };
   while (exchange() && !before.too_large() && !after.too_large()) {
   }
@@ -205,43 +193,31 @@ class Cutter {
     if (const auto finished = cut_.graph.Finish(); !finished) {
       throw InternalError("the prover cut out an invalid graph: " + finished.error().message);
     }
-    CheckStores();
     return std::move(cut_);
   }
 
  private:
   bool IsStub(NodeId id) const { return !cone_.nodes_.contains(id); }
 
-  // A store goes by a name, which could mean another buffer among fewer nodes. The interpreter would not
-  // notice, as it replays on the cut.
-  void CheckStores() const {
-    for (const auto& [id, made] : cut_.ids) {
-      for (std::uint32_t k = 0; k < cut_.graph.result_count(made); ++k) {
-        if (cut_.graph.store({made, k}).empty()) continue;
-        if ((StoredInput(cut_.graph, {made, k}) == kNone) != (StoredInput(graph_, {id, k}) == kNone)) {
-          throw InternalError("the prover's cut changes what '" + graph_.node(id).name + "' is stored into");
-        }
-      }
-    }
-  }
-
   void AddNode(NodeId id) {
-    Node node = graph_.node(id);
-    // Here the root's NetOutput only carries order. Another node gets its outputs.
-    if (id == graph_.return_node(kRoot)) node = {.name = std::string(1, '\0'), .type = "NoOp"};
-    // Data of the top body, bound to an operand or not, turns into an input, whose name would capture the
-    // stores into a variable of that name.
-    if (cone_.top_ != kRoot && graph_.body_of(id) == cone_.top_ && IsData(node)) node.name.insert(0, 1, '\0');
-    if (IsStub(id))
-      node = {.name = node.name,
-              .type = "(" + node.type + ")",
-              .results = std::vector<Result>(node.results.size())};
-    for (std::uint32_t k = 0; k < node.results.size(); ++k) {
-      if (!cone_.vertices_.contains(cone_.analysis_.flow.of(Port{id, k}))) node.results[k].store.clear();
+    const Node& node = graph_.node(id);
+    const BodyId body = bodies_.at(graph_.body_of(id));
+    if (id == graph_.return_node(kRoot)) {
+      // Here the root's NetOutput only carries order. Another node gets its outputs.
+      cut_.ids[id] = cut_.graph.AddNode(body, {.name = node.name, .type = "NoOp"});
+      return;
     }
-    const NodeId made = cut_.ids[id] = cut_.graph.AddNode(bodies_.at(graph_.body_of(id)), std::move(node));
-    if (IsStub(id)) return;
-    for (const BodyId body : graph_.bodies(id)) bodies_[body] = cut_.graph.AddBody(made);
+    if (IsStub(id)) {
+      cut_.ids[id] = cut_.graph.AddNode(body, {.name = node.name,
+                                               .type = "(" + node.type + ")",
+                                               .results = std::vector<Result>(node.results.size())});
+      return;
+    }
+    const NodeId made = cut_.ids[id] = cut_.graph.AddExcerpted(body, graph_, id);
+    for (std::uint32_t k = 0; k < node.results.size(); ++k) {
+      if (!cone_.vertices_.contains(cone_.analysis_.flow.of(Port{id, k}))) cut_.graph.DropStore({made, k});
+    }
+    for (const BodyId inner : graph_.bodies(id)) bodies_[inner] = cut_.graph.AddBody(made);
   }
 
   Port Mapped(Port port) const { return port.connected() ? Port{cut_.ids.at(port.node), port.index} : port; }

@@ -50,7 +50,8 @@ class Cone {
   bool Matters(NodeId id) const;
   void Touch(NodeId id);
   void TouchUsers(VertexId id);
-  bool Adopt(const Cone& other, const std::vector<NodeId>& twins);
+  bool Adopt(const Cone& other, const std::vector<NodeId>& twins,
+             const std::vector<LastingId>& lasting_twins);
   BodyId Top() const;
   void Complete(BodyId top);
 

@@ -26,35 +26,17 @@ VertexId Flow::AddVertex(Vertex vertex) {
   return size() - 1;
 }
 
-VertexId Flow::NamedVertex(const Named& buffer) {
-  const auto [entry, added] = named_.try_emplace(buffer, size());
-  if (added) {
-    const Kind reused = IsPaired(graph_, buffer) ? Kind::kPaired : Kind::kDonated;
-    names_.emplace_hint(names_.end(), AddVertex({.kind = IsState(graph_, buffer) ? Kind::kState : reused}),
-                        buffer);
-  }
-  return entry->second;
-}
-
-// A buffer that is named by its node is matched through that node.
-VertexId Flow::TwinOfNamed(const Flow& other, VertexId id) const {
-  if (!other.vertex(id).named() || other.names_.at(id).kind == Named::Kind::kOfNode) return kNone;
-  const auto found = named_.find(other.names_.at(id));
-  return found == named_.end() ? kNone : found->second;
-}
-
 void Flow::AddVertices() {
   vertices_.resize(graph_.port_limit());
+  for (const LastingBuffer& buffer : graph_.lasting_buffers()) {
+    const Kind reused = buffer.paired ? Kind::kPaired : Kind::kDonated;
+    const bool input = buffer.kind == LastingBuffer::Kind::kInput;
+    AddVertex({.kind = buffer.is_state() ? Kind::kState : reused, .port = {input ? buffer.node : kNone}});
+  }
   use_vertices_.assign(graph_.use_limit(), kNone);
   for (const NodeId id : graph_.Nodes()) {
     for (Port port = {id, 0}; port.index < graph_.result_count(id); ++port.index) {
       vertices_[of(port)] = {.kind = IsFresh(graph_, port) ? Kind::kFresh : Kind::kResult, .port = port};
-      if (const auto buffer = NamedBuffer(graph_, port)) NamedVertex(*buffer);
-    }
-    // An input with no result can still be paired, or stored into.
-    if (graph_.role(id) == Role::kInput) {
-      const VertexId input = NamedVertex(*NamedBuffer(graph_, {id, 0}));
-      vertices_[input].port.node = id;
     }
     for (std::uint32_t k = 0; k < graph_.operand_count(id); ++k) {
       const Port source = graph_.source({id, k});
@@ -69,9 +51,9 @@ void Flow::AddVertices() {
 
 void Flow::AddResult(Port port) {
   ForEachAliasedUse(graph_, port, [&](Use use) { Link(of(use), of(port)); });
-  if (const auto buffer = NamedBuffer(graph_, port)) {
-    Link(NamedVertex(*buffer), of(port));
-    if (!graph_.store(port).empty()) Touch(NamedVertex(*buffer), Filling(of(port)));
+  if (const LastingId buffer = graph_.lasting(port); buffer != kNone) {
+    Link(of_lasting(buffer), of(port));
+    if (graph_.lasting_of(port.node) == kNone) Touch(of_lasting(buffer), Filling(of(port)));
   }
 }
 
@@ -83,7 +65,7 @@ void Flow::AddOperatorAccesses(NodeId id) {
   if (role == Role::kBranch) touch(0, false);
   if (role != Role::kOperator && role != Role::kCopy && role != Role::kView) return;
   for (std::uint32_t k = role == Role::kView ? 1 : 0; k < graph_.operand_count(id); ++k)
-    touch(k, graph_.clobbers(id));
+    touch(k, graph_.writes({id, k}));
   if (role == Role::kView) return;
   active_[order_.start(id)] = true;
   for (std::uint32_t k = 0; k < graph_.result_count(id); ++k) {

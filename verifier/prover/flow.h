@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 #include <vector>
 
@@ -67,10 +66,10 @@ class Flow {
   const Vertex& vertex(VertexId id) const { return vertices_[id]; }
   VertexId of(Port port) const { return graph_.port_number(port); }
   VertexId of(Use use) const { return use_vertices_[graph_.use_number(use)]; }
-  VertexId of_input(std::uint32_t index) const { return named_.at({Named::Kind::kInput, index}); }
+  VertexId of_input(std::uint32_t index) const { return of_lasting(graph_.lasting_input(index)); }
+  VertexId of_lasting(LastingId buffer) const { return graph_.port_limit() + buffer; }
+  LastingId lasting(VertexId id) const { return vertex(id).named() ? id - graph_.port_limit() : kNone; }
   std::uint32_t paired_input(std::uint32_t output) const { return paired_inputs_[output]; }
-  // Our vertex for the variable or input that `id` is in `other`, or kNone.
-  VertexId TwinOfNamed(const Flow& other, VertexId id) const;
 
   const Lists<VertexId>& sources() const { return sources_; }
   // With `writes_only`, these skip whatever leads to no write.
@@ -103,7 +102,6 @@ class Flow {
 
  private:
   VertexId AddVertex(Vertex vertex);
-  VertexId NamedVertex(const Named& buffer);
   void AddVertices();
   void AddResult(Port port);
   void AddOperatorAccesses(NodeId id);
@@ -123,8 +121,6 @@ class Flow {
   const Order& order_;
   std::vector<Vertex> vertices_;
   std::vector<VertexId> use_vertices_;
-  std::map<Named, VertexId> named_;
-  std::map<VertexId, Named> names_;
   std::vector<std::uint32_t> paired_inputs_;
   Lists<VertexId> sources_, targets_, written_targets_, ties_;
   Lists<Access> accesses_, writes_;

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "verifier/prover/aliasing.h"
-
 namespace copyproof::prover {
 namespace {
 
@@ -20,14 +18,17 @@ const Buffer* FindPort(const Step& step, std::uint32_t number) {
   return nullptr;
 }
 
-void AddOperatorOverlaps(const Graph& graph, const Step& old_step, const Step& step,
+void AddOperatorOverlaps(const Graph& old_graph, const Graph& graph, const Step& old_step, const Step& step,
                          std::vector<Formula>& overlaps) {
   const std::uint32_t operands = graph.operand_count(step.node);
   for (const Step::Port& written : step.writes) {
     for (const auto* ports : {&step.reads, &step.writes}) {
       for (const Step::Port& other : *ports) {
         const bool result_on_operand = (written.number < operands) != (other.number < operands);
-        if (other.number == written.number || (result_on_operand && graph.elementwise(step.node))) continue;
+        const std::uint32_t lower = std::min(written.number, other.number);
+        const bool admitted = result_on_operand && graph.admits_result({step.node, lower}) &&
+                              old_graph.admits_result({old_step.node, lower});
+        if (other.number == written.number || admitted) continue;
         // A result that only the second graph has is unused, and so in a buffer of its own.
         const Buffer* old_written = FindPort(old_step, written.number);
         const Buffer* old_other = FindPort(old_step, other.number);
@@ -53,8 +54,7 @@ void AddSlotOverlaps(const Step& old_step, const Step& step, std::vector<Formula
 
 }  // namespace
 
-Formula BreaksOutputAlias(const Unrolling& before, const Unrolling& after, Vocabulary& vocabulary) {
-  const std::vector<std::uint32_t> paired = PairedInputs(*after.graph);
+Formula BreaksOutputAlias(const Unrolling& before, const Unrolling& after, const Vocabulary& vocabulary) {
   std::vector<Formula> aliases;
   for (std::size_t output = 0; output < after.outputs.size(); ++output) {
     const Buffer& was = before.outputs[output];
@@ -65,8 +65,7 @@ Formula BreaksOutputAlias(const Unrolling& before, const Unrolling& after, Vocab
     for (const auto& [symbol, condition] : is) {
       // If another output newly shares a donated input, the pair of outputs above shows it.
       if (!vocabulary.named.contains(symbol) || vocabulary.donated.contains(symbol)) continue;
-      if (paired[output] != kNone && symbol == vocabulary.Intern(Vocabulary::Tag::kInput, paired[output], 0))
-        continue;
+      if (after.paired_inputs[output] == symbol) continue;
       const Buffer named = {{symbol, true}};
       aliases.push_back(Newly(was, named, is, named));
     }
@@ -79,7 +78,8 @@ Formula BreaksOverlap(const Unrolling& before, const Unrolling& after) {
   std::vector<Formula> overlaps;
   for (const Step& step : after.steps) {
     if (step.kind == Step::Kind::kOperator) {
-      AddOperatorOverlaps(*after.graph, before.steps[before.step_of.at(step.symbol)], step, overlaps);
+      AddOperatorOverlaps(*before.graph, *after.graph, before.steps[before.step_of.at(step.symbol)], step,
+                          overlaps);
     } else if (step.phase == Phase::kCopyBack) {
       AddSlotOverlaps(before.steps[before.step_of.at(step.symbol)], step, overlaps);
     }

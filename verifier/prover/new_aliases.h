@@ -5,7 +5,7 @@
 
 namespace copyproof::prover {
 
-Formula BreaksOutputAlias(const Unrolling& before, const Unrolling& after, Vocabulary& vocabulary);
+Formula BreaksOutputAlias(const Unrolling& before, const Unrolling& after, const Vocabulary& vocabulary);
 Formula BreaksOverlap(const Unrolling& before, const Unrolling& after);
 
 }  // namespace copyproof::prover

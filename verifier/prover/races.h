@@ -11,16 +11,19 @@
 #include <vector>
 
 #include "verifier/prover/analysis.h"
-#include "verifier/prover/engine.h"
 
 namespace copyproof::prover {
+
+// Two accesses to a group of aliases, the first a write, that no edge orders and no branch keeps apart.
+struct UnorderedPair {
+  Access write;
+  Access other;
+};
+std::optional<UnorderedPair> FindUnorderedPair(Analysis& analysis, const std::vector<VertexId>& group);
 
 // One vertex of each group of aliases that may race, among the groups of `vertices`, or all groups. Errs on
 // the side of racing, and counts what is beyond the model as racing.
 std::vector<VertexId> MayRace(Analysis& analysis, const std::set<VertexId>& vertices);
 std::vector<VertexId> MayRace(Analysis& analysis);
-
-// A race that Z3 shows to change what the graph computes. Tries only so many groups, and only small ones.
-std::optional<Race> FindRace(Prover::Engine& engine, Analysis& analysis);
 
 }  // namespace copyproof::prover

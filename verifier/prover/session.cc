@@ -8,6 +8,7 @@
 #include "verifier/prover/end_to_end.h"
 #include "verifier/prover/exact.h"
 #include "verifier/prover/hazards.h"
+#include "verifier/prover/race_witness.h"
 #include "verifier/prover/races.h"
 #include "verifier/prover/structure.h"
 
@@ -48,6 +49,36 @@ std::vector<ControlEdge> InCut(const std::vector<ControlEdge>& edges, const Cone
 ProofSession::State::Tools& ProofSession::State::tools() {
   if (!tools_) tools_ = std::make_unique<Tools>(graph_);
   return *tools_;
+}
+
+prover::Assumptions& ProofSession::State::assumptions() {
+  Tools& made = tools();
+  if (!made.assumptions) made.assumptions.emplace(engine_, made.analysis);
+  return *made.assumptions;
+}
+
+// A race that the deletion's own edges end is not assumed.
+std::vector<Assumption> ProofSession::State::AssumedBy(const Deletion& deletion) {
+  const auto list = [&](bool on_trial) {
+    std::vector<Assumption> assumes;
+    for (std::uint32_t k = 0; k < graph_.result_count(deletion.copy); ++k) {
+      assumptions().AddTo(assumes, analysis().flow.of(Use{deletion.copy, k}), on_trial);
+      assumptions().AddTo(assumes, analysis().flow.of(Port{deletion.copy, k}), on_trial);
+    }
+    return assumes;
+  };
+  std::vector<Assumption> assumes = list(false);
+  if (assumes.empty() || deletion.edges.empty()) return assumes;
+  const std::vector<EventEdge> added = AddToOrder(deletion.edges);
+  assumes = list(true);
+  RemoveFromOrder(added);
+  return assumes;
+}
+
+Verdict ProofSession::State::WithDistinctInputs(Verdict verdict, NodeId copy) {
+  if (verdict.outcome != Outcome::kProved || !prover::ListsAssumptions(engine_.settings)) return verdict;
+  if (auto distinct = assumptions().DistinctInputs(copy)) verdict.assumes.push_back(*std::move(distinct));
+  return verdict;
 }
 
 const std::string* ProofSession::State::Approximation(NodeId copy) {
@@ -149,8 +180,7 @@ std::optional<Verdict> ProofSession::State::JudgeCone(const Deletion& deletion, 
 }
 
 Verdict ProofSession::State::Decide(const Deletion& deletion, bool keeps_order, bool local) {
-  if (graph_.role(deletion.copy) == Role::kCopy && graph_.node(deletion.copy).pinned)
-    return prover::Refuted(prover::Gone(graph_, deletion.copy));
+  if (auto broken = prover::MustStay(graph_, deletion.copy)) return prover::Refuted(*std::move(broken));
   if (const std::string* cause = Approximation(deletion.copy)) return prover::BeyondTheModel(*cause);
   for (const ControlEdge edge : deletion.edges) {
     if (const std::string* cause = analysis().beyond.Spread(graph_, edge))
@@ -173,6 +203,8 @@ Verdict ProofSession::State::Judge(const Deletion& deletion, Mode mode) {
   const bool keeps_order = KeepsOrder(deletion);
   Verdict verdict = Decide(deletion, keeps_order, mode.local);
   Blame(verdict, graph_, copy);
+  if (prover::ListsAssumptions(engine_.settings)) verdict.assumes = AssumedBy(deletion);
+  if (mode.strict) verdict = prover::Conclude(std::move(verdict), engine_.settings);
   if (verdict.outcome != Outcome::kProved || !mode.follow) return verdict;
 
   bool plain = keeps_order;
@@ -181,6 +213,8 @@ Verdict ProofSession::State::Judge(const Deletion& deletion, Mode mode) {
   }
   if (plain) {
     AddToOrder(deletion.edges);
+    for (std::uint32_t k = 0; tools().assumptions && k < graph_.result_count(copy); ++k)
+      assumptions().Merge(analysis().flow.of(Use{copy, k}), analysis().flow.of(Port{copy, k}));
     tools().slicer.Merge(copy);
   } else {
     tools_.reset();
@@ -204,7 +238,8 @@ Verdict ProofSession::State::JudgeChanged(NodeId copy, Cone& cone, Change change
     FinishOrThrow(cut.graph);
     State changed(engine_, cut.graph);
     races = !prover::MayRace(changed.analysis()).empty();
-    Verdict verdict = changed.Judge(PlanDeletion(cut.graph, id), {.follow = false, .local = false});
+    Verdict verdict =
+        changed.Judge(PlanDeletion(cut.graph, id), {.follow = false, .local = false, .strict = true});
     prover::RenumberOutputs(cut, verdict);
     return verdict;
   };
@@ -258,15 +293,16 @@ ProofSession::ProofSession(Prover& prover, const Graph& graph)
 ProofSession::~ProofSession() = default;
 
 Verdict ProofSession::Judge(const Deletion& deletion) {
-  return state_->Judge(deletion, {.follow = false, .local = false});
+  return state_->WithDistinctInputs(
+      state_->Judge(deletion, {.follow = false, .local = false, .strict = true}), deletion.copy);
 }
 
 Verdict ProofSession::Step(const Deletion& deletion) {
-  return state_->Judge(deletion, {.follow = true, .local = false});
+  return state_->Judge(deletion, {.follow = true, .local = false, .strict = true});
 }
 
 Verdict ProofSession::JudgeSupposing(NodeId copy, const Supposition& supposition) {
-  return state_->JudgeSupposing(copy, supposition);
+  return state_->WithDistinctInputs(state_->JudgeSupposing(copy, supposition), copy);
 }
 
 Verdict ProofSession::JudgeAfter(NodeId first, NodeId second) { return state_->JudgeAfter(first, second); }

@@ -7,6 +7,7 @@
 
 #include "verifier/prover.h"
 #include "verifier/prover/analysis.h"
+#include "verifier/prover/assumptions.h"
 #include "verifier/prover/cone.h"
 #include "verifier/prover/engine.h"
 #include "verifier/prover/slicer.h"
@@ -20,6 +21,8 @@ class ProofSession::State {
   struct Mode {
     bool follow;  // Take a proved deletion as made.
     bool local;   // Rather answer unknown than spend time on the whole graph.
+    bool strict =
+        false;  // Apply `ProverSettings::strict`, which a step within a longer proof leaves to the end.
   };
   Verdict Judge(const Deletion& deletion, Mode mode);
   Verdict JudgeSupposing(NodeId copy, const Supposition& supposition);
@@ -31,12 +34,16 @@ class ProofSession::State {
 
   Prover::Engine& engine() { return engine_; }
   prover::Analysis& analysis() { return tools().analysis; }
+  prover::Assumptions& assumptions();
+  // Adds to a proof that `copy` can go, if it rests on two inputs being distinct.
+  Verdict WithDistinctInputs(Verdict verdict, NodeId copy);
 
  private:
   struct Tools {
     explicit Tools(const Graph& graph) : analysis(graph), slicer(analysis) {}
     prover::Analysis analysis;
     prover::Slicer slicer;
+    std::optional<prover::Assumptions> assumptions;
   };
 
   Tools& tools();
@@ -45,6 +52,7 @@ class ProofSession::State {
   bool ClearsTierOne(const Deletion& deletion);
   std::vector<prover::EventEdge> AddToOrder(const std::vector<ControlEdge>& edges);
   void RemoveFromOrder(const std::vector<prover::EventEdge>& edges);
+  std::vector<Assumption> AssumedBy(const Deletion& deletion);
   bool KeepsOrder(const Deletion& deletion) const;
   prover::Cone ConeOf(const Deletion& deletion);
   std::optional<Verdict> JudgeCone(const Deletion& deletion, bool keeps_order);

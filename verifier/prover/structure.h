@@ -1,4 +1,4 @@
-// The two obligations that need no schedule: `protected` and `order`.
+// The obligations that need no schedule: `protected`, `layout` and `order`.
 #pragma once
 
 #include <optional>
@@ -9,8 +9,8 @@
 
 namespace copyproof::prover {
 
-// The counterexample for a protected copy that is gone.
-Counterexample Gone(const Graph& graph, NodeId copy);
+// The counterexample for deleting a copy that is protected or converts; empty for any other node.
+std::optional<Counterexample> MustStay(const Graph& graph, NodeId copy);
 
 std::optional<Counterexample> BreaksStructure(const Graph& before, const Graph& after,
                                               const Matching& matching);

@@ -14,11 +14,6 @@ Symbol Vocabulary::Intern(Tag tag, std::uint32_t node, std::uint32_t port, const
   return symbols_.try_emplace({tag, node, port, trips}, symbols_.size()).first->second;
 }
 
-Symbol Vocabulary::InternVariable(std::string_view name) {
-  return Intern(Tag::kVariable, variable_numbers_.try_emplace(name, variable_numbers_.size()).first->second,
-                0);
-}
-
 const std::vector<Formula>& Vocabulary::Choice(std::uint32_t node, const Trips& trips,
                                                std::size_t alternatives) {
   std::vector<Formula>& choice = choices_[{node, trips}];
@@ -52,8 +47,7 @@ enum class Part : std::uint8_t { kRun, kTest, kCopyBack, kTripStart, kEnd };
 // Runs the graph symbolically, with a stack of its own in place of recursion.
 class Unroller {
  public:
-  Unroller(const Graph& graph, const std::vector<std::uint32_t>& shared_ids, std::uint32_t most_trips,
-           Vocabulary& vocabulary)
+  Unroller(const Graph& graph, const SharedIds& shared_ids, std::uint32_t most_trips, Vocabulary& vocabulary)
       : graph_(graph),
         shared_ids_(shared_ids),
         most_trips_(most_trips),
@@ -78,6 +72,9 @@ class Unroller {
         for (std::uint32_t k = 0; k < graph_.output_count(); ++k) {
           result_.outputs.push_back(BufferOf({graph_.return_node(kRoot), k}, {}));
         }
+        result_.paired_inputs.resize(graph_.output_count());
+        for (const auto& [input, output] : graph_.reuse().pairs)
+          result_.paired_inputs[output] = SymbolOf(graph_.lasting_input(input));
         return std::move(result_);
       }
     }
@@ -98,38 +95,26 @@ class Unroller {
   Buffer BufferOf(Use use, const Trips& trips) {
     const Port source = graph_.source(use);
     if (source.connected()) return buffers_[graph_.port_number(source)];
-    return {{vocabulary_.Intern(Tag::kUnconnected, shared_ids_[use.node], use.index, trips), true}};
+    return {{vocabulary_.Intern(Tag::kUnconnected, shared_ids_.nodes[use.node], use.index, trips), true}};
   }
 
-  Buffer BufferOf(const Named& named) {
-    Symbol symbol = 0;
-    switch (named.kind) {
-      case Named::Kind::kInput:
-        symbol = vocabulary_.Intern(Tag::kInput, named.number, 0);
-        if (graph_.reuse().donated.contains(named.number)) vocabulary_.donated.insert(symbol);
-        break;
-      case Named::Kind::kVariable:
-        symbol = vocabulary_.InternVariable(named.name);
-        break;
-      case Named::Kind::kOfNode:
-        symbol = vocabulary_.Intern(Tag::kOfNode, shared_ids_[named.number], 0);
-        break;
-    }
+  Symbol SymbolOf(LastingId id) {
+    const Symbol symbol = vocabulary_.Intern(Tag::kLasting, shared_ids_.lasting[id], 0);
     vocabulary_.named.insert(symbol);
-    if (IsState(graph_, named)) vocabulary_.state.insert(symbol);
-    return {{symbol, true}};
+    if (graph_.lasting_buffers()[id].donated) vocabulary_.donated.insert(symbol);
+    if (graph_.lasting_buffers()[id].is_state()) vocabulary_.state.insert(symbol);
+    return symbol;
   }
 
   Buffer OwnBuffer(Port port, const Trips& trips) {
-    return {{vocabulary_.Intern(Tag::kFresh, shared_ids_[port.node], port.index, trips), true}};
+    return {{vocabulary_.Intern(Tag::kFresh, shared_ids_.nodes[port.node], port.index, trips), true}};
   }
 
   Buffer ResultBuffer(Port port) {
     const Trips& trips = frames_.back().trips;
-    if (const auto named = NamedBuffer(graph_, port)) return BufferOf(*named);
-    if (const std::uint32_t input = placement_[graph_.port_number(port)]; input != kNone) {
-      return BufferOf(Named{Named::Kind::kInput, input});
-    }
+    if (graph_.lasting(port) != kNone) return {{SymbolOf(graph_.lasting(port)), true}};
+    if (const std::uint32_t input = placement_[graph_.port_number(port)]; input != kNone)
+      return {{SymbolOf(graph_.lasting_input(input)), true}};
     if (graph_.role(port.node) == Role::kParameter) {
       return BufferOf({graph_.wrapper_of(port.node), graph_.node(port.node).index}, frames_.end()[-2].trips);
     }
@@ -143,7 +128,7 @@ class Unroller {
     const Phase phase =
         part == Part::kTest ? Phase::kTest : (part == Part::kCopyBack ? Phase::kCopyBack : Phase::kRun);
     const Symbol symbol =
-        vocabulary_.Intern(Tag::kStep, shared_ids_[id], static_cast<std::uint32_t>(part), frame.trips);
+        vocabulary_.Intern(Tag::kStep, shared_ids_.nodes[id], static_cast<std::uint32_t>(part), frame.trips);
     result_.step_of[symbol] = result_.steps.size();
     result_.steps.push_back({kind, id, phase, frame.trips, symbol, frame.guard, {}, {}, {}, order});
     order.Insert(result_.steps.size() - 1);
@@ -194,7 +179,9 @@ class Unroller {
       step.reads.push_back({k, BufferOf({id, k}, frame.trips)});
     }
     if (role == Role::kView) return;
-    if (graph_.clobbers(id)) step.writes = step.reads;
+    for (const Step::Port& read : step.reads) {
+      if (graph_.writes({id, read.number})) step.writes.push_back(read);
+    }
     for (std::uint32_t k = 0; k < graph_.result_count(id); ++k) {
       step.writes.push_back({operands + k, buffers_[graph_.port_number({id, k})]});
     }
@@ -203,7 +190,7 @@ class Unroller {
   const std::vector<Formula>& Alternatives(NodeId wrapper, const Frame& outer) {
     const std::size_t count =
         graph_.role(wrapper) == Role::kLoop ? most_trips_ + 1 : graph_.bodies(wrapper).size();
-    return vocabulary_.Choice(shared_ids_[wrapper], outer.trips, count);
+    return vocabulary_.Choice(shared_ids_.nodes[wrapper], outer.trips, count);
   }
 
   void EnterWrapper(NodeId id, StepSet order) {
@@ -298,7 +285,7 @@ class Unroller {
   }
 
   const Graph& graph_;
-  const std::vector<std::uint32_t>& shared_ids_;
+  const SharedIds& shared_ids_;
   std::uint32_t most_trips_;
   Vocabulary& vocabulary_;
   std::vector<std::uint32_t> placement_;
@@ -311,8 +298,8 @@ class Unroller {
 
 }  // namespace
 
-std::optional<Unrolling> Unroll(const Graph& graph, const std::vector<std::uint32_t>& shared_ids,
-                                std::uint32_t most_trips, std::size_t most_steps, Vocabulary& vocabulary) {
+std::optional<Unrolling> Unroll(const Graph& graph, const SharedIds& shared_ids, std::uint32_t most_trips,
+                                std::size_t most_steps, Vocabulary& vocabulary) {
   return Unroller(graph, shared_ids, most_trips, vocabulary).Run(most_steps);
 }
 

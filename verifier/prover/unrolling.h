@@ -5,7 +5,6 @@
 #include <map>
 #include <optional>
 #include <set>
-#include <string_view>
 #include <tuple>
 #include <vector>
 
@@ -22,12 +21,11 @@ using Symbol = std::uint32_t;
 // What the two graphs have in common: their symbols, and their choices of branches and trips.
 class Vocabulary {
  public:
-  enum class Tag : std::uint8_t { kStep, kInput, kVariable, kOfNode, kUnconnected, kFresh, kWritten, kJunk };
+  enum class Tag : std::uint8_t { kStep, kLasting, kUnconnected, kFresh, kWritten, kJunk };
 
   explicit Vocabulary(z3::context& context) : variables(context) {}
 
   Symbol Intern(Tag tag, std::uint32_t node, std::uint32_t port, const Trips& trips = {});
-  Symbol InternVariable(std::string_view name);
   const std::vector<Formula>& Choice(std::uint32_t node, const Trips& trips, std::size_t alternatives);
 
   Variables variables;
@@ -37,7 +35,6 @@ class Vocabulary {
 
  private:
   std::map<std::tuple<Tag, std::uint32_t, std::uint32_t, Trips>, Symbol> symbols_;
-  std::map<std::string_view, std::uint32_t> variable_numbers_;
   std::map<std::pair<std::uint32_t, Trips>, std::vector<Formula>> choices_;
 };
 
@@ -93,14 +90,20 @@ struct Unrolling {
   std::vector<Step> steps;  // In one order that the edges allow.
   std::vector<Decision> decisions;
   std::vector<Buffer> outputs;
+  std::vector<std::optional<Symbol>> paired_inputs;  // By output.
   std::map<Symbol, std::size_t> step_of;
 
   bool Ordered(std::size_t a, std::size_t b) const { return steps[b].earlier.contains(a); }
 };
 
-// `shared_ids` numbers the graph's nodes so that matched nodes of two graphs get one number. Empty if there
-// would be more than `most_steps` steps.
-std::optional<Unrolling> Unroll(const Graph& graph, const std::vector<std::uint32_t>& shared_ids,
-                                std::uint32_t most_trips, std::size_t most_steps, Vocabulary& vocabulary);
+// Numbers a graph's nodes and lasting buffers so that twins in two graphs get one number.
+struct SharedIds {
+  std::vector<std::uint32_t> nodes;
+  std::vector<std::uint32_t> lasting;
+};
+
+// Empty if there would be more than `most_steps` steps.
+std::optional<Unrolling> Unroll(const Graph& graph, const SharedIds& shared_ids, std::uint32_t most_trips,
+                                std::size_t most_steps, Vocabulary& vocabulary);
 
 }  // namespace copyproof::prover

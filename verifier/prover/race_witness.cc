@@ -1,0 +1,101 @@
+#include "verifier/prover/race_witness.h"
+
+#include <algorithm>
+
+#include "verifier/prover/bounded.h"
+#include "verifier/prover/cone.h"
+#include "verifier/prover/contents.h"
+#include "verifier/prover/induction.h"
+
+namespace copyproof::prover {
+namespace {
+
+// A race only adorns a verdict, so Z3 gets little room.
+constexpr std::size_t kMostGroupsTried = 16;
+constexpr std::size_t kMostVerticesTried = 64;
+constexpr std::uint64_t kShareOfBudget = 20;
+
+// An operator's write makes contents that nothing else has. An unordered reader of the same buffer can run
+// just before it or just after it, and sees different contents. A copy could bring what is there already, or
+// read for nobody, and behind an If the two accesses could be to different buffers.
+bool IsPlainRace(const Analysis& analysis, const std::vector<VertexId>& group, const UnorderedPair& pair) {
+  const auto by_operator = [&](const Access& access) {
+    return analysis.graph.role(analysis.order.node(access.event)) == Role::kOperator;
+  };
+  return by_operator(pair.write) && by_operator(pair.other) && pair.other.filled == kNone &&
+         std::ranges::all_of(group, [&](VertexId id) { return analysis.flow.sources().size(id) <= 1; });
+}
+
+bool Conflicts(const Step& writer, const Step& other, const z3::model& model) {
+  for (std::size_t k = 0; k < writer.writes.size(); ++k) {
+    const Buffer& written = writer.writes[k].buffer;
+    if (writer.kind == Step::Kind::kCopy && SameBuffer(written, writer.reads[k].buffer).Holds(model))
+      continue;
+    const auto on_it = [&](const Step::Port& port) { return SameBuffer(written, port.buffer).Holds(model); };
+    if (std::ranges::any_of(other.reads, on_it) || std::ranges::any_of(other.writes, on_it)) return true;
+  }
+  return false;
+}
+
+// Asks for two schedules that differ, and names two conflicting steps that they run in opposite orders.
+RaceSearch AskForTwoSchedules(Prover::Engine& engine, const Graph& graph) {
+  Budget budget(engine.settings.budget / kShareOfBudget);
+  const auto pair = UnrolledPair::Make(engine, graph, graph, *Match(graph, graph), kInductionTrips, budget);
+  if (!pair) return {Answer::kOutOfBudget};
+  const Unrolling& unrolling = pair->before;
+  const Solver::Scope scope(engine.solver);
+  const FreeSchedule one(unrolling, pair->vocabulary.variables, engine.solver);
+  const FreeSchedule other(unrolling, pair->vocabulary.variables, engine.solver);
+  const auto observe = [&](const FreeSchedule& schedule) {
+    Contents contents(unrolling, schedule.order(), pair->vocabulary, engine.solver, budget);
+    return Observe(unrolling, contents, pair->vocabulary);
+  };
+  const std::vector<Observation> observed = observe(one);
+  engine.solver.Assert(Differ(observed, observe(other)));
+  if (const Answer answer = engine.solver.Check(budget); answer != Answer::kSat) return {answer};
+  const z3::model model = engine.solver.model();
+  for (std::size_t a = 0; a < unrolling.steps.size(); ++a) {
+    for (std::size_t b = 0; b < unrolling.steps.size(); ++b) {
+      const Step& writer = unrolling.steps[a];
+      const Step& rival = unrolling.steps[b];
+      if (one.Before(a, b).Holds(model) != other.Before(a, b).Holds(model) &&
+          (writer.guard & rival.guard).Holds(model) && Conflicts(writer, rival, model)) {
+        return {Answer::kSat, {graph.node(writer.node).name, graph.node(rival.node).name}};
+      }
+    }
+  }
+  throw InternalError("two schedules differ, though they order all conflicting steps alike");
+}
+
+}  // namespace
+
+RaceSearch ConfirmRace(Prover::Engine& engine, Analysis& analysis, const std::vector<VertexId>& group,
+                       const UnorderedPair& pair) {
+  const auto name = [&](const Access& access) {
+    return analysis.graph.node(analysis.order.node(access.event)).name;
+  };
+  const Race suspected = {name(pair.write), name(pair.other)};
+  if (IsPlainRace(analysis, group, pair)) return {Answer::kSat, suspected};
+  Cone cone(analysis, kMostVerticesTried);
+  cone.AddVertex(group.front());
+  if (cone.too_large() || cone.Approximation() != nullptr) return {Answer::kOutOfBudget, suspected};
+  RaceSearch search = AskForTwoSchedules(engine, cone.CutOut().graph);
+  if (search.answer == Answer::kOutOfBudget) search.race = suspected;
+  return search;
+}
+
+std::optional<Race> FindRace(Prover::Engine& engine, Analysis& analysis) {
+  std::size_t tried = 0;
+  for (const VertexId seed : MayRace(analysis)) {
+    if (analysis.flow.beyond(seed) != nullptr) continue;
+    analysis.seen_vertices.Clear();
+    const std::vector<VertexId> group = analysis.flow.Component(seed, analysis.seen_vertices);
+    const UnorderedPair pair = FindUnorderedPair(analysis, group).value();
+    if (++tried > kMostGroupsTried && !IsPlainRace(analysis, group, pair)) continue;
+    if (RaceSearch search = ConfirmRace(engine, analysis, group, pair); search.answer == Answer::kSat)
+      return std::move(search.race);
+  }
+  return std::nullopt;
+}
+
+}  // namespace copyproof::prover

@@ -1,0 +1,23 @@
+// Shows that a race changes what a graph computes. No proof rests on this: it serves warnings and `assumes`.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "verifier/prover/engine.h"
+#include "verifier/prover/races.h"
+
+namespace copyproof::prover {
+
+struct RaceSearch {
+  Answer answer;  // kSat: two schedules differ. kUnsat: none do.
+  Race race;      // For kOutOfBudget, the pair that was suspected.
+};
+
+RaceSearch ConfirmRace(Prover::Engine& engine, Analysis& analysis, const std::vector<VertexId>& group,
+                       const UnorderedPair& pair);
+
+// Asks Z3 about only so many groups, and only small ones.
+std::optional<Race> FindRace(Prover::Engine& engine, Analysis& analysis);
+
+}  // namespace copyproof::prover
