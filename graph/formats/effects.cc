@@ -1,6 +1,7 @@
 #include "graph/formats/effects.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include <fmt/format.h>
@@ -17,6 +18,35 @@ using formats::Lexer;
 
 bool AtLineEnd(const Lexer& in) { return in.kind() == Lexer::Kind::kBreak || in.kind() == Lexer::Kind::kEnd; }
 
+constexpr std::string_view kEffects =
+    "view, copy or plain, or any of elementwise, clobber, inout N and writes N";
+
+// A port that has the name of an effect goes in quotes.
+bool AtPort(const Lexer& in) {
+  constexpr auto kWords =
+      std::to_array<std::string_view>({"view", "copy", "plain", "elementwise", "clobber", "inout", "writes"});
+  return in.kind() == Lexer::Kind::kInteger ||
+         (in.AtName() && std::ranges::none_of(kWords, [&](std::string_view word) { return in.At(word); }));
+}
+
+void ParseWrittenPorts(Lexer& in, std::vector<WrittenPort>& ports) {
+  constexpr std::string_view kWanted = "an operand's number or port name";
+  if (!AtPort(in)) in.Unexpected(kWanted);
+  while (AtPort(in)) {
+    WrittenPort port;
+    if (in.AtName()) {
+      port.name = in.TakeName(kWanted);
+      port.dynamic = in.Accept("*");
+      if (port.name.empty()) throw BadInput("a port's name cannot be empty", in.previous_end() - 1);
+    } else {
+      port.position = in.TakeIndex(kWanted);
+    }
+    // Positions go first. They count the node's operands, so no dynamic port before them may shift them.
+    ports.insert(port.name.empty() ? std::ranges::find(ports, kNone, &WrittenPort::position) : ports.end(),
+                 port);
+  }
+}
+
 // What follows the colon.
 OperatorEffect ParseEffect(Lexer& in) {
   OperatorEffect effect;
@@ -32,8 +62,10 @@ OperatorEffect ParseEffect(Lexer& in) {
       do {
         effect.in_place.push_back(in.TakeIndex("an operand number"));
       } while (in.kind() == Lexer::Kind::kInteger);
+    } else if (in.Accept("writes")) {
+      ParseWrittenPorts(in, effect.writes);
     } else {
-      in.Unexpected("view, copy or plain, or any of elementwise, clobber and inout N");
+      in.Unexpected(kEffects);
     }
   } while (in.Accept(",") || !AtLineEnd(in));
   return effect;
@@ -58,7 +90,8 @@ OperatorTable ParseDeclarations(std::string_view text, std::string_view name) {
     effect.origin = fmt::format("{}:{}", name, line);
     for (const std::string& type : types) {
       if (!declared.insert(type).second) throw BadInput(fmt::format("'{}' is declared twice", type), start);
-      if (formats::IsSourceType(type) || type == "NetOutput") {
+      if (const Construct construct = formats::ConstructOfType(type);
+          formats::IsSource(construct) || construct == Construct::kOutput) {
         throw BadInput(fmt::format("the effect of '{}' cannot be changed", type), start);
       }
       table.Declare(type, effect);
@@ -79,7 +112,7 @@ Expected<OperatorTable> ParseEffects(std::string text, std::string_view name) {
 }
 
 Expected<OperatorTable> ReadEffects(const std::filesystem::path& path) {
-  return ReadWholeFile(path).and_then(
+  return ReadTextFile(path).and_then(
       [&](std::string text) { return ParseEffects(std::move(text), path.string()); });
 }
 

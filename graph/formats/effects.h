@@ -1,4 +1,4 @@
-// Users' own operator effects (docs/formats.md).
+// Users' own operator effects (docs/operators.md).
 #pragma once
 
 #include <filesystem>

@@ -10,7 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "graph/formats/decoding.h"
 #include "graph/formats/input_limits.h"
+#include "graph/formats/reading.h"
 
 namespace copyproof {
 namespace {
@@ -178,6 +180,14 @@ Expected<std::string> ReadWholeFile(const fs::path& path) {
   }
   if (!bytes) return Fail(fmt::format("{}: cannot read: {}", path.string(), bytes.error().message));
   return bytes;
+}
+
+Expected<std::string> ReadTextFile(const fs::path& path) {
+  try {
+    return ReadWholeFile(path).map(formats::PlainText);
+  } catch (const formats::BadInput& bad) {
+    return tl::unexpected(bad.Located(path.string(), ""));
+  }
 }
 
 Expected<void> StreamAtomically(const fs::path& path, const Producer& produce) {

@@ -1,11 +1,14 @@
 #include "graph/formats/io.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include <fmt/format.h>
+#include <strings.h>
 
 #include "graph/formats/decoding.h"
 #include "graph/formats/files.h"
+#include "graph/formats/idle_settings.h"
 #include "graph/formats/om.h"
 #include "graph/formats/original.h"
 
@@ -89,6 +92,9 @@ Expected<Document> ReadBytes(std::string bytes, std::string_view name, const Rea
       formats::ReadGe(name, *original, settings, document);
     }
     if (document.graph.node_limit() == 0) throw BadInput("the file holds no nodes");
+    std::ranges::move(formats::CheckForIdleSettings(document.graph, settings),
+                      std::back_inserter(document.warnings));
+    if (document.file_options) document.file_options = formats::WithPlainValues(*document.file_options);
     original->as_read = document.graph;
     NameTheFile(name, document.warnings);
     return document;
@@ -106,9 +112,12 @@ Expected<Document> ReadFile(const std::filesystem::path& path, const ReadSetting
 }
 
 Expected<Format> FormatOfPath(const std::filesystem::path& path) {
-  if (path.extension() == ".graph") return Format::kNotation;
-  if (path.extension() == ".txt") return Format::kGeText;
-  if (path.extension() == ".air") return Format::kGeBinary;
+  const auto ends_in = [&](const char* extension) {
+    return strcasecmp(path.extension().c_str(), extension) == 0;
+  };
+  if (ends_in(".graph")) return Format::kNotation;
+  if (ends_in(".txt")) return Format::kGeText;
+  if (ends_in(".air")) return Format::kGeBinary;
   return Fail(
       fmt::format("{}: the name must end in .graph, .txt (GE text) or .air (GE binary)", path.string()));
 }

@@ -47,7 +47,7 @@ struct Document {
 Expected<Document> ReadFile(const std::filesystem::path& path, const ReadSettings& settings = {});
 Expected<Document> ReadBytes(std::string bytes, std::string_view name, const ReadSettings& settings = {});
 
-// By extension: .graph, .txt or .air.
+// By extension, in any case: .graph, .txt or .air.
 Expected<Format> FormatOfPath(const std::filesystem::path& path);
 
 // Replaces the file atomically, and returns warnings about what the format could not hold. The path "-" is

@@ -9,9 +9,7 @@
 namespace copyproof::formats {
 namespace {
 
-bool IsWhile(std::string_view type) {
-  return type == "While" || type == "_While" || type == "StatelessWhile";
-}
+bool IsWhile(std::string_view type) { return ConstructOfType(type) == Construct::kLoop; }
 
 }  // namespace
 
@@ -27,14 +25,15 @@ bool ReturnsByPosition(const Node* wrapper, std::size_t position) {
 std::uint32_t ImpliedResultCount(const Node& node, const ResultClues& clues, const OperatorTable& operators) {
   const auto operands = static_cast<std::uint32_t>(node.operands.size());
   const OperatorEffect* effect = operators.Find(node.type);
+  const Construct construct = effect == nullptr ? Construct::kOrdinary : effect->construct;
   std::uint32_t count = 1;
   if (clues.has_bodies) {
-    count = IsWhile(node.type) ? operands : clues.returned;
-  } else if (node.type == "NetOutput" || (node.type == "NoOp" && operands == 0)) {
+    count = construct == Construct::kLoop ? operands : clues.returned;
+  } else if (construct == Construct::kOutput || (construct == Construct::kNoOp && operands == 0)) {
     count = 0;
   } else if (effect != nullptr && effect->kind == OperatorKind::kCopy) {
     count = std::max(operands, 1U);
-  } else if (!IsSourceType(node.type) && (effect == nullptr || effect->kind == OperatorKind::kPlain)) {
+  } else if (!IsSource(construct) && (effect == nullptr || effect->kind == OperatorKind::kPlain)) {
     const auto in_place = static_cast<std::uint32_t>(effect == nullptr ? 0 : effect->in_place.size());
     count = std::max({1U, clues.used, in_place});
   }

@@ -10,6 +10,9 @@
 
 namespace copyproof::formats {
 
+// Version 2 added `writes` and `converts`. A file that has neither is written without a version.
+inline constexpr std::int64_t kNotationVersion = 2;
+
 // `position` is the body's place among the wrapper's. Distinct, because GE wants no name twice in a file.
 std::string DefaultReturnName(const Node* wrapper, std::size_t position);
 

@@ -6,9 +6,12 @@
 
 #include <fmt/format.h>
 
+#include "graph/formats/spaces.h"
+
 namespace copyproof::formats {
 namespace {
 
+// Not those of version 2: they never stand where a name could, and so a name that is one needs no quotes.
 constexpr auto kKeywords =
     std::to_array<std::string_view>({"_", "after", "as", "clobber", "graph", "inout", "into", "into_ref",
                                      "option", "pinned", "return", "reuse", "special", "version", "with"});
@@ -70,6 +73,8 @@ std::size_t Lexer::SkipBlanks(std::size_t at) const {
       at = std::min(text_.find('\n', at), text_.size());
     } else if (c == ' ' || c == '\t' || c == '\r' || (c == '\n' && open_brackets_ > 0)) {
       ++at;
+    } else if (const std::size_t length = UnicodeSpaceLength(text_.substr(at))) {
+      at += length;
     } else {
       break;
     }
@@ -89,7 +94,9 @@ void Lexer::Advance() {
   previous_end_ = token_.end;
   std::size_t at = token_.begin = SkipBlanks(token_.end);
   const auto run = [&](Kind kind, bool (*continues)(char)) {
-    for (++at; at < text_.size() && continues(text_[at]);) ++at;
+    for (++at; at < text_.size() && continues(text_[at]); ++at) {
+      if (!IsAscii(text_[at]) && UnicodeSpaceLength(text_.substr(at)) > 0) break;
+    }
     kind_ = kind;
   };
   const std::string_view rest = text_.substr(at);

@@ -17,8 +17,6 @@ namespace {
 
 using Kind = Lexer::Kind;
 
-constexpr std::int64_t kNotationVersion = 1;
-
 struct Reference {
   std::optional<std::string> name;  // Empty for an unconnected operand.
   Port port;                        // Its node is filled in once all names are known.
@@ -118,9 +116,10 @@ class Parser {
 
   void ParseVersion() {
     const std::size_t offset = in_.offset();
-    if (const std::int64_t version = in_.TakeInteger("a version number"); version != kNotationVersion) {
+    if (const std::int64_t version = in_.TakeInteger("a version number");
+        version < 1 || version > kNotationVersion) {
       throw BadInput(
-          fmt::format("the file is in version {} of the notation, and this copyproof reads version {}",
+          fmt::format("the file is in version {} of the notation, and this copyproof reads versions 1 to {}",
                       version, kNotationVersion),
           offset);
     }
@@ -130,6 +129,7 @@ class Parser {
     const std::size_t offset = in_.offset();
     if (open_.size() > 1) throw BadInput("an option cannot stand inside a body", offset);
     const std::string key = in_.TakeName("the option's name");
+    in_.Accept("=");
     const std::string value = in_.TakeName("the option's value, in quotes");
     if (!outline_.options.emplace(key, value).second) {
       throw BadInput(fmt::format("option {} is given twice", Spelled(key)), offset);
@@ -174,7 +174,7 @@ class Parser {
     const bool clause = in_.At("after") || in_.At("with") || in_.At("pinned") || in_.At("->");
     if (clause || AtStatementEnd()) return;
     do {
-      ParseOperand(statement);
+      ParseOperand(statement, /*in_brackets=*/false);
     } while (in_.Accept(","));
   }
 
@@ -185,13 +185,16 @@ class Parser {
       statement.node.index = in_.TakeIndex("an input number");
       if (!in_.At(")")) in_.Expect(",");
     }
-    ParseList(")", [&] { ParseOperand(statement); });
+    ParseList(")", [&] { ParseOperand(statement, /*in_brackets=*/true); });
   }
 
   // Such a word marks an operand only if a name follows it.
   bool AcceptMarker(std::string_view word) { return in_.At(word) && in_.Next().AtName() && in_.Accept(word); }
 
-  void ParseOperand(Statement& statement) {
+  // A file of version 1 may name a node so, without quotes: `F(writes as 1)`, `return writes after t`.
+  bool AcceptWrites() { return in_.At("writes") && !in_.Next().At("as") && AcceptMarker("writes"); }
+
+  void ParseOperand(Statement& statement, bool in_brackets) {
     Node& node = statement.node;
     guard_.AddPorts(1, in_.offset());
     const auto position = static_cast<std::uint32_t>(node.operands.size());
@@ -205,6 +208,8 @@ class Parser {
         node.clobbers = true;
       } else if (AcceptMarker("special")) {
         operand.special_size = true;
+      } else if (in_brackets && AcceptWrites()) {
+        operand.writes = true;
       } else {
         break;
       }
@@ -231,6 +236,8 @@ class Parser {
       } while (in_.Accept(","));
     } else if (in_.Accept("pinned")) {
       node.pinned = true;
+    } else if (in_.Accept("converts")) {
+      node.converts = true;
     } else if (in_.Accept("clobber")) {
       node.clobbers = true;
     } else if (in_.Accept("with")) {
@@ -404,14 +411,22 @@ void ReadNotation(Original& original, const ReadSettings& settings, Document& do
     original.statements.push_back(outline.statements[id].span);
   }
   if (!outline.idle_attribute.empty()) {
-    document.warnings.push_back(fmt::format(
-        "attribute '{}' has no effect; effects are spelled inout, reuse, clobber, into and pinned",
-        outline.idle_attribute));
+    document.warnings.push_back(
+        fmt::format("attribute '{}' has no effect; effects are spelled inout, reuse, writes, clobber, into, "
+                    "converts and pinned",
+                    outline.idle_attribute));
   }
   original.file_options = outline.options;
+  if (!outline.options.empty()) document.file_options = outline.options;
   FinishReading(graph, original.file_options, settings, [&](NodeId id) {
     return id == kNone ? outline.reuse_option_offset : original.statements[id].begin;
   });
+  for (NodeId id = 0; id < graph.node_limit(); ++id) {
+    if (!graph.node(id).converts || graph.converts(id)) continue;
+    document.warnings.push_back(
+        fmt::format("node '{}' is no copy, so 'converts' has no effect on it", graph.node(id).name));
+    break;
+  }
 }
 
 }  // namespace copyproof::formats

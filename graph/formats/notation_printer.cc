@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <optional>
+#include <unordered_map>
 
 #include <fmt/format.h>
 
@@ -12,6 +14,7 @@ namespace {
 
 constexpr std::size_t kMaxIndent = 16;  // Deeper bodies line up, or the text would grow quadratically.
 constexpr std::size_t kMaxUnlistedResults = 8;
+constexpr std::string_view kVersion2 = "version 2\n";
 
 struct ValuePrinter {
   std::string operator()(bool value) const { return value ? "" : " = false"; }
@@ -51,18 +54,64 @@ std::uint32_t MarkedResults(const Node& node) {
   return count;
 }
 
+bool NeedsVersion2(const Node& node) {
+  return node.converts || std::ranges::any_of(node.operands, &Operand::writes);
+}
+
+// Whether the operator table finds the same writes once the node has lost its port names.
+bool PositionsSuffice(const Graph& graph, NodeId id) {
+  Node nameless = graph.node(id);
+  nameless.description = {};
+  Graph alone;
+  alone.SetOperators(graph.shared_operators());
+  const NodeId twin = alone.AddNode(kRoot, std::move(nameless));
+  if (!alone.Finish()) return false;
+  for (std::uint32_t k = 0; k < graph.operand_count(id); ++k) {
+    if (alone.writes({twin, k}) != graph.writes({id, k})) return false;
+    if (alone.may_write({twin, k}) != graph.may_write({id, k})) return false;
+  }
+  for (std::uint32_t k = 0; k < graph.result_count(id); ++k) {
+    if (alone.aliased_operand({twin, k}) != graph.aliased_operand({id, k})) return false;
+  }
+  return true;
+}
+
+// The notation has no port names, so markers must say what only the names told: with the ports x1_0, x1_1,
+// x2_0 and x2_1, a node becomes `ForeachAddListInplace(writes a, writes b, c, d)`. Empty if none are needed.
+std::optional<Node> WithNamedWritesMarked(const Graph& graph, NodeId id) {
+  const OperatorEffect* effect = graph.effect(id);
+  if (effect == nullptr || effect->writes.empty() || graph.role(id) != Role::kOperator ||
+      !graph.node(id).description.pointer || PositionsSuffice(graph, id)) {
+    return std::nullopt;
+  }
+  Node node = graph.node(id);
+  for (std::uint32_t k = 0; k < node.operands.size(); ++k) {
+    if (graph.writes({id, k}) && !node.clobbers) node.operands[k].writes = true;
+  }
+  for (std::uint32_t k = 0; k < node.results.size(); ++k)
+    node.results[k].alias = graph.aliased_operand({id, k});
+  return node;
+}
+
 class Printer {
  public:
   explicit Printer(const Graph& graph)
       : graph_(graph), positions_(graph.body_limit()), clues_(graph.node_limit()) {
-    for (const NodeId id : graph.Nodes()) GatherClues(id);
+    for (const NodeId id : graph.Nodes()) {
+      if (auto marked = WithNamedWritesMarked(graph, id)) marked_.emplace(id, *std::move(marked));
+      needs_version_2_ = needs_version_2_ || NeedsVersion2(Shown(id));
+      GatherClues(id);
+    }
   }
+
+  bool needs_version_2() const { return needs_version_2_; }
 
   // Without its bodies.
   std::string Statement(NodeId id) const {
-    const Node& node = graph_.node(id);
+    const Node& node = Shown(id);
     std::string text = Head(id) + Results(id);
     if (node.clobbers && node.operands.empty()) text += " clobber";
+    if (node.converts) text += " converts";
     if (node.pinned) text += " pinned";
     std::string_view separator = " after ";
     for (const NodeId from : graph_.control_in(id)) {
@@ -94,8 +143,13 @@ class Printer {
     std::size_t next = 0;
   };
 
+  const Node& Shown(NodeId id) const {
+    const auto found = marked_.find(id);
+    return found == marked_.end() ? graph_.node(id) : found->second;
+  }
+
   void GatherClues(NodeId id) {
-    const Node& node = graph_.node(id);
+    const Node& node = Shown(id);
     clues_[id].marked = MarkedResults(node);
     clues_[id].has_bodies = !graph_.bodies(id).empty();
     for (std::uint32_t k = 0; k < node.results.size(); ++k) {
@@ -114,9 +168,10 @@ class Printer {
   }
 
   std::string Head(NodeId id) const {
-    const Node& node = graph_.node(id);
+    const Node& node = Shown(id);
     const std::string operands = Operands(id);
-    if (node.type != "NetOutput" || node.index != kNone || (node.clobbers && operands.empty())) {
+    if (node.type != "NetOutput" || node.index != kNone || (node.clobbers && operands.empty()) ||
+        NeedsVersion2(node)) {
       return fmt::format("{} = {}({})", Spelled(node.name), Spelled(node.type), operands);
     }
     const bool named = node.name != DefaultReturnName(Wrapper(id), positions_[graph_.body_of(id)]);
@@ -125,7 +180,7 @@ class Printer {
   }
 
   std::string Operands(NodeId id) const {
-    const Node& node = graph_.node(id);
+    const Node& node = Shown(id);
     const bool by_position =
         node.type == "NetOutput" && ReturnsByPosition(Wrapper(id), positions_[graph_.body_of(id)]);
     std::string text = node.index == kNone ? "" : std::to_string(node.index);
@@ -137,6 +192,7 @@ class Printer {
       }
       if (node.clobbers) text += "clobber ";
       if (node.operands[k].special_size) text += "special ";
+      if (node.operands[k].writes) text += "writes ";
       const Port source = graph_.source({id, k});
       text += source.connected() ? Spelled(graph_.node(source.node).name) : "_";
       if (source.connected() && source.index > 0) text += fmt::format(":{}", source.index);
@@ -148,7 +204,7 @@ class Printer {
   }
 
   std::string Results(NodeId id) const {
-    const Node& node = graph_.node(id);
+    const Node& node = Shown(id);
     bool listed = node.results.size() > kMaxUnlistedResults ||
                   node.results.size() != ImpliedResultCount(node, clues_[id], graph_.operators());
     std::vector<std::string> items;
@@ -190,6 +246,8 @@ class Printer {
   const Graph& graph_;
   std::vector<std::size_t> positions_;  // Of each body among its wrapper's.
   std::vector<ResultClues> clues_;
+  std::unordered_map<NodeId, Node> marked_;
+  bool needs_version_2_ = false;
   std::vector<Frame> open_;
   std::string text_;
 };
@@ -212,6 +270,22 @@ bool SameBodies(const Graph& before, const Graph& after) {
   return true;
 }
 
+// Raises the version that the text states, or else states it on a first line.
+std::string InVersion2(std::string_view text) {
+  std::string raised;
+  std::size_t copied = 0;
+  for (Lexer in(text); in.kind() != Lexer::Kind::kEnd;) {
+    if (!in.Accept("version")) {
+      in.Advance();
+    } else if (in.kind() == Lexer::Kind::kInteger) {
+      raised.append(Span{copied, in.offset()}.in(text)).append("2");
+      in.Advance();
+      copied = in.previous_end();
+    }
+  }
+  return (copied == 0 ? std::string(kVersion2) : raised).append(text.substr(copied));
+}
+
 // Rewrites the edited statements, and keeps the comments and the layout.
 std::string Patched(const Original& original, const Graph& graph) {
   const std::string_view text = original.content;
@@ -227,7 +301,8 @@ std::string Patched(const Original& original, const Graph& graph) {
     patched.append(Span{copied, std::max(copied, span.begin)}.in(text)).append(statement);
     copied = span.end;
   }
-  return patched.append(text.substr(copied));
+  patched.append(text.substr(copied));
+  return after.needs_version_2() ? InVersion2(patched) : patched;
 }
 
 }  // namespace
@@ -237,9 +312,10 @@ std::string WriteNotation(const Graph& graph, const Options& options, const Orig
       graph.node_limit() == original->as_read.node_limit() && SameBodies(original->as_read, graph)) {
     return Patched(*original, graph);
   }
-  std::string text;
+  Printer printer(graph);
+  std::string text(printer.needs_version_2() ? kVersion2 : "");
   for (const auto& [key, value] : options) text += fmt::format("option {} {}\n", Spelled(key), Quoted(value));
-  return text + Printer(graph).AllBodies();
+  return text + printer.AllBodies();
 }
 
 }  // namespace copyproof::formats

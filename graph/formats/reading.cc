@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "graph/formats/input_limits.h"
+#include "graph/formats/spaces.h"
 
 namespace copyproof::formats {
 namespace {
@@ -32,12 +33,19 @@ void SizeGuard::CheckDepth(std::size_t depth, std::size_t offset) {
   CheckLimit(depth, kMaxBodyDepth, "bodies inside one another", offset);
 }
 
+Options WithPlainValues(Options options) {
+  for (auto& [key, value] : options) {
+    if (key == kPairOption || key == kDonateOption) value = WithPlainSpaces(value);
+  }
+  return options;
+}
+
 void FinishReading(Graph& graph, Options file_options, const ReadSettings& settings,
                    const std::function<std::size_t(NodeId)>& offset_of) {
   Options options = settings.replacement.value_or(file_options);
   for (const auto& [key, value] : settings.overrides) options[key] = value;
   const bool files_own = options == file_options;
-  graph.SetOptions(std::move(options));
+  graph.SetOptions(WithPlainValues(std::move(options)));
   if (settings.operators) graph.SetOperators(settings.operators);
   if (const auto finished = graph.Finish(); !finished) {
     const Invalid& fault = finished.error();
@@ -46,13 +54,9 @@ void FinishReading(Graph& graph, Options file_options, const ReadSettings& setti
   }
 }
 
-bool IsDataType(std::string_view type) {
-  return type == "Data" || type == "RefData" || type == "AippData" || type == "AnnData";
-}
-
-bool IsSourceType(std::string_view type) {
-  return IsDataType(type) || type == "Variable" || type == "VariableV2" || type == "Const" ||
-         type == "Constant" || type == "ConstPlaceHolder" || type == "FileConstant";
+Construct ConstructOfType(std::string_view type) {
+  const OperatorEffect* effect = OperatorTable::BuiltIn()->Find(type);
+  return effect == nullptr ? Construct::kOrdinary : effect->construct;
 }
 
 }  // namespace copyproof::formats

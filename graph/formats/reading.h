@@ -44,12 +44,18 @@ class SizeGuard {
   std::size_t ports_ = 0;
 };
 
+// With plain spaces in the values that the memory model reads.
+Options WithPlainValues(Options options);
+
 // Applies the settings and finishes the graph. `offset_of` gives a node's place, or the options' for kNone.
 void FinishReading(Graph& graph, Options file_options, const ReadSettings& settings,
                    const std::function<std::size_t(NodeId)>& offset_of);
 
-bool IsDataType(std::string_view type);
-// Data, a variable or a constant.
-bool IsSourceType(std::string_view type);
+// Of the type as it is spelled: unlike `ConstructOf`, it does not look into a FrameworkOp.
+Construct ConstructOfType(std::string_view type);
+inline bool IsDataType(std::string_view type) { return IsData(ConstructOfType(type)); }
+constexpr bool IsSource(Construct construct) {
+  return IsData(construct) || construct == Construct::kVariable || construct == Construct::kConstant;
+}
 
 }  // namespace copyproof::formats
