@@ -36,7 +36,11 @@ void Gunzip(std::string_view packed, const Sink& sink) {
   stream.next_in = reinterpret_cast<const Bytef*>(packed.data());
   stream.avail_in = static_cast<uInt>(packed.size());
   std::string chunk(kChunkBytes, '\0');
-  for (int status = Z_OK; status != Z_STREAM_END || stream.avail_in > 0;) {
+  // Tapes and some uploads pad a file with zeros, which gzip passes over.
+  const auto only_padding_left = [&] {
+    return packed.find_first_not_of('\0', packed.size() - stream.avail_in) == std::string_view::npos;
+  };
+  for (int status = Z_OK; status != Z_STREAM_END || !only_padding_left();) {
     if (status == Z_STREAM_END) inflateReset(&stream);  // A file can be several members in a row.
     stream.next_out = reinterpret_cast<Bytef*>(chunk.data());
     stream.avail_out = kChunkBytes;
@@ -147,6 +151,39 @@ std::string WithPlainLineEnds(std::string text) {
   return text;
 }
 
+constexpr std::string_view kAskTorchair =
+    "Give the GE graph that torchair makes of it, which config.debug.graph_dump.type = \"txt\" saves as "
+    "dynamo_*.txt, or write the graph in the .graph notation";
+
+// A zip's member names stand in it uncompressed, and its directory is at its end.
+void RefuseZip(std::string_view bytes) {
+  if (!bytes.starts_with("PK\x03\x04")) return;
+  constexpr std::size_t kDirectoryBytes = std::size_t{16} << 20;
+  bytes.remove_prefix(bytes.size() - std::min(bytes.size(), kDirectoryBytes));
+  const auto holds = [&](std::string_view name) { return bytes.find(name) != std::string_view::npos; };
+  if (holds("archive_format") || holds("serialized_exported_program") || holds("data.pkl"))
+    throw BadInput(
+        fmt::format("this is a zip that PyTorch saved, such as a .pt2, and no GE graph. {}", kAskTorchair));
+  if (holds("manifest.json")) {
+    throw BadInput(
+        "this is a zip like an om2 model, which copyproof does not read. Give the .air model that it was "
+        "compiled from, or a dump that GE writes with DUMP_GE_GRAPH=2");
+  }
+  throw BadInput("this is a zip; unpack it, and give a graph file from it");
+}
+
+// A printed GraphModule or ExportedProgram has the code of `forward`, and a printed graph starts with a call.
+void RefuseFxText(std::string_view text) {
+  const std::string_view start = Start(text);
+  bool fx = start.starts_with("graph(");
+  for (std::size_t line = 0; !fx && line < start.size(); line = start.find('\n', line)) {
+    line = std::min(start.find_first_not_of(" \t\n", line), start.size());
+    fx = start.substr(line).starts_with("def forward(");
+  }
+  if (fx)
+    throw BadInput(fmt::format("this is the text of a PyTorch FX graph, and no GE graph. {}", kAskTorchair));
+}
+
 }  // namespace
 
 std::string Decompressed(std::string bytes) {
@@ -189,6 +226,8 @@ Format FormatOfText(std::string_view text) {
   };
   skip_blanks();
   if (text.empty()) throw BadInput("the file is empty");
+  RefuseZip(text);
+  RefuseFxText(text);
   if (std::ranges::any_of(text.substr(0, 8), IsControl)) {
     throw BadInput("this is no .graph file, GE text dump, .air or .om model, plain or in gzip or xz");
   }

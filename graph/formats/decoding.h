@@ -16,7 +16,7 @@ bool IsBinaryProtobuf(std::string_view bytes);
 // UTF-8 with no byte-order mark and with plain line ends. Saved as it is, it reads as the same text.
 std::string PlainText(std::string bytes);
 
-// kGeText or kNotation.
+// kGeText or kNotation. Says what the file is, if it is one that users take for a graph file.
 Format FormatOfText(std::string_view text);
 
 }  // namespace copyproof::formats

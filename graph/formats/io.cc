@@ -18,12 +18,12 @@ namespace {
 using formats::BadInput;
 using Warnings = std::vector<std::string>;
 
-void Decode(std::string bytes, Original& original) {
+void Decode(std::string bytes, Original& original, Warnings& warnings) {
   bytes = formats::Decompressed(std::move(bytes));
   original.from_om =
       bytes.starts_with(formats::kOmMagic) && bytes.substr(0, 8).find('\0') != std::string::npos;
   if (original.from_om || formats::IsBinaryProtobuf(bytes)) {
-    original.content = original.from_om ? formats::ModelOfOm(bytes) : std::move(bytes);
+    original.content = original.from_om ? formats::ModelOfOm(bytes, warnings) : std::move(bytes);
     original.format = Format::kGeBinary;
   } else {
     original.content = formats::PlainText(std::move(bytes));
@@ -84,7 +84,7 @@ Expected<Document> ReadBytes(std::string bytes, std::string_view name, const Rea
   const auto original = std::make_shared<Original>();
   try {
     Document document = {.original = original};
-    Decode(std::move(bytes), *original);
+    Decode(std::move(bytes), *original, document.warnings);
     document.format = original->format;
     if (document.format == Format::kNotation) {
       formats::ReadNotation(*original, settings, document);

@@ -15,7 +15,9 @@ constexpr std::size_t kEncryptedOffset = 80;
 constexpr std::size_t kModelTypeOffset = 82;
 constexpr std::size_t kLongLengthOffset = 184;
 constexpr std::uint8_t kFlowModel = 3;
+constexpr std::uint8_t kBundle = 5;
 constexpr std::uint32_t kModelPartition = 0;
+constexpr std::uint32_t kMemberPartition = 24;
 
 constexpr std::string_view kCompressionVersion = "om_compress_version";
 constexpr std::string_view kNames = "attr_name_enum";
@@ -39,22 +41,52 @@ std::uint64_t LittleEndian(std::string_view file, std::uint64_t offset, std::siz
 }
 
 // The table is a count, then a type, an offset and a size for each partition, all 4 or all 8 bytes wide.
+// A flow model's are 8 wide, but HiAI gives its type number to ordinary models, whose are 4 wide. Only if
+// they are do the sizes add up to the length.
+std::size_t TableWidth(std::string_view file) {
+  if (LittleEndian(file, kLongLengthOffset, 8) != 0) return 8;
+  if (file[kModelTypeOffset] != kFlowModel) return 4;
+  constexpr std::size_t kNarrowEntry = 12;
+  const std::uint64_t length = LittleEndian(file, kLengthOffset, 4);
+  const std::uint64_t table_end = 4 + kNarrowEntry * LittleEndian(file, kHeaderBytes, 4);
+  std::uint64_t total = table_end;
+  for (std::uint64_t size_at = kNarrowEntry; size_at < table_end && total <= length; size_at += kNarrowEntry)
+    total += LittleEndian(file, kHeaderBytes + size_at, 4);
+  return total == length ? 4 : 8;
+}
+
 // Like GE's loader, this ignores the offsets: the partitions follow the table back to back.
-std::string_view ModelPartition(std::string_view file) {
+std::vector<std::string_view> Partitions(std::string_view file, std::uint32_t type, std::size_t most) {
   Part(file, 0, kHeaderBytes);
   if (file[kEncryptedOffset] != 0) throw BadInput("the .om file is encrypted");
   const std::uint64_t long_length = LittleEndian(file, kLongLengthOffset, 8);
-  Part(file, kHeaderBytes, long_length != 0 ? long_length : LittleEndian(file, kLengthOffset, 4));
-  const std::size_t width = long_length != 0 || file[kModelTypeOffset] == kFlowModel ? 8 : 4;
+  const std::size_t counted_from = file[kModelTypeOffset] == kBundle ? 0 : kHeaderBytes;
+  Part(file, counted_from, long_length != 0 ? long_length : LittleEndian(file, kLengthOffset, 4));
+  const std::size_t width = TableWidth(file);
   const std::uint64_t count = LittleEndian(file, kHeaderBytes, 4);
   const std::string_view table = Part(file, kHeaderBytes + width, count * 3 * width);
   std::uint64_t offset = kHeaderBytes + width + table.size();
-  for (std::size_t entry = 0; entry < table.size(); entry += 3 * width) {
+  std::vector<std::string_view> found;
+  for (std::size_t entry = 0; entry < table.size() && found.size() < most; entry += 3 * width) {
     const std::string_view partition = Part(file, offset, LittleEndian(table, entry + 2 * width, width));
-    if (LittleEndian(table, entry, 4) == kModelPartition) return partition;
+    if (LittleEndian(table, entry, 4) == type) found.push_back(partition);
     offset += partition.size();
   }
-  throw BadInput("the .om file holds no graph");
+  if (found.empty()) throw BadInput("the .om file holds no graph");
+  return found;
+}
+
+// The members of a bundle are whole .om files.
+std::string_view ModelPartition(std::string_view file, std::vector<std::string>& warnings) {
+  if (Part(file, 0, kHeaderBytes)[kModelTypeOffset] == kBundle) {
+    const std::vector<std::string_view> members = Partitions(file, kMemberPartition, file.size());
+    if (members.size() > 1) {
+      warnings.push_back(
+          fmt::format("it is a bundle of {} models, and only the first is read", members.size()));
+    }
+    file = members[0];
+  }
+  return Partitions(file, kModelPartition, 1)[0];
 }
 
 // A compressed key is a NUL and a number, which picks the real name from a table on the model. String values
@@ -127,8 +159,8 @@ class Expander {
 
 }  // namespace
 
-std::string ModelOfOm(std::string_view file) {
-  const std::string_view bytes = ModelPartition(file);
+std::string ModelOfOm(std::string_view file, std::vector<std::string>& warnings) {
+  const std::string_view bytes = ModelPartition(file, warnings);
   ge_ir::ModelDef model;
   const auto in = BinaryFieldReader(file.substr(0, bytes.end() - file.begin()));
   in->Parse({static_cast<std::size_t>(bytes.begin() - file.begin()), in->content().size()}, model,

@@ -71,11 +71,49 @@ TEST(Decoding, EveryFormatMayBeCompressed) {
   }
 }
 
+TEST(Decoding, PassesOverZerosAfterGzipAndNothingElse) {
+  const std::string padded = Filtered(kGraph, "gzip") + std::string(512, '\0');
+  EXPECT_EQ(AsNotation(padded), kGraph);
+  EXPECT_EQ(ReadError(padded + "more"), "in: its gzip data is damaged");
+}
+
+TEST(Decoding, SaysWhatAFileOfAnotherToolIs) {
+  for (const char* text :
+       {"class GraphModule(torch.nn.Module):\r\n    def forward(self, x: \"f16[8]\"):\r\n",
+        "ExportedProgram:\n    class GraphModule(torch.nn.Module):\n        def forward(self, x):\n",
+        "GraphModule()\n\n\n\ndef forward(self, x):\n", "graph():\n    %x : [num_users=1] = placeholder"}) {
+    EXPECT_THAT(ReadError(text), AllOf(HasSubstr("PyTorch FX"), HasSubstr("graph_dump")));
+  }
+  EXPECT_EQ(AsNotation("# def forward(self):\nx = Const()"), "x = Const()\n");
+  const std::string zip = "PK\x03\x04" + std::string(26, '\0');
+  EXPECT_THAT(ReadError(zip + "m/archive_format"), HasSubstr(".pt2"));
+  EXPECT_THAT(ReadError(zip + "m/manifest.json"), HasSubstr("om2"));
+  EXPECT_THAT(ReadError(zip + "dump.txt"), HasSubstr("this is a zip; unpack it"));
+}
+
 TEST(Decoding, RefusesContentThatUnpacksBeyondTheLimit) {
   const std::string mebibyte = Filtered(std::string(1 << 20, ' '), "gzip");
   std::string packed;
   for (int k = 0; k <= 1024; ++k) packed += mebibyte;
   EXPECT_THAT(ReadError(packed), HasSubstr("limit of 1 GiB"));
+}
+
+TEST(Files, ReadsTextAsItsMarkSaysAndGuessesNoEncoding) {
+  const ScratchFolder folder;
+  const auto text_of = [&](std::string_view bytes) {
+    EXPECT_TRUE(WriteAtomically(folder / "in", bytes));
+    return ReadTextFile(folder / "in");
+  };
+  EXPECT_EQ(Must(text_of("\ufeffé\r\n")), "é\n");
+  EXPECT_EQ(Must(text_of(Filtered("é\r\n", "iconv -f UTF-8 -t UTF-16"))), "é\n");
+  EXPECT_EQ(Must(text_of("\xe9\n")), "\xe9\n");
+  EXPECT_THAT(ErrorOf(text_of("\xff\xfex")), HasSubstr("in: byte 2: its UTF-16 is cut short"));
+}
+
+TEST(Files, AnExtensionMatchesInAnyCase) {
+  EXPECT_EQ(Must(FormatOfPath("a.Graph")), Format::kNotation);
+  EXPECT_EQ(Must(FormatOfPath("A.TXT")), Format::kGeText);
+  EXPECT_EQ(Must(FormatOfPath("a.AIR")), Format::kGeBinary);
 }
 
 TEST(Files, ReadsStandardInput) {

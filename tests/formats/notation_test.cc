@@ -81,6 +81,65 @@ TEST(Notation, SurvivesEveryFormat) {
   }
 }
 
+constexpr const char* kVersion2 = R"(x = Data(0)
+m = TensorMove(x) converts pinned
+u = Step(x, writes m) -> ()
+)";
+
+TEST(Notation, TakesTheWordsOfVersion2WithOrWithoutItsLine) {
+  const std::string stated = std::string("version 2\n") + kVersion2;
+  for (const std::string& text : {std::string(kVersion2), stated}) {
+    const Graph graph = Must(ParseNotation(text));
+    EXPECT_TRUE(graph.converts(graph.Find("m")));
+    EXPECT_FALSE(graph.writes({graph.Find("u"), 0}));
+    EXPECT_TRUE(graph.writes({graph.Find("u"), 1}));
+    EXPECT_EQ(PrintNotation(graph), stated);
+  }
+  EXPECT_THAT(Read("y = Relu() converts").warnings, ElementsAre(HasSubstr("node 'y' is no copy")));
+}
+
+TEST(Notation, AFileThatIsEditedInPlaceStatesVersion2Once) {
+  const auto edited = [](const std::string& head) {
+    Document document = Read(head + kVersion2 + "version = TensorMove(x)\n");
+    DeleteCopy(document.graph, "version");
+    return Write(document, Format::kNotation);
+  };
+  EXPECT_EQ(edited("# Mine.\n"), std::string("version 2\n# Mine.\n") + kVersion2);
+  for (const char* head : {"# Mine.\nversion  1;\n", "# Mine.\nversion  2;\n"})
+    EXPECT_EQ(edited(head), std::string("# Mine.\nversion  2;\n") + kVersion2);
+}
+
+TEST(Notation, ANodeMayHaveTheNameOfANewWord) {
+  const char* text = R"(at = Data(0)
+writes = Transpose(at)
+converts = TensorMove(writes)
+rebinds = Foo(inout writes, converts) after converts
+strides = PartitionedCall(rebinds) {
+  writes = Data(0)
+  return writes as 1, writes as 0 after writes
+}
+c = PartitionedCall(at) {
+  converts = Data(0)
+  return converts
+}
+return writes after strides
+)";
+  EXPECT_EQ(AsNotation(text), text);
+  EXPECT_EQ(AsNotation("writes = Const(); y = Foo(writes as 1)"), "writes = Const()\ny = Foo(writes as 1)\n");
+  const char* marked = "version 2\nwrites = Const()\n\"return\" = NetOutput(writes writes)\n";
+  EXPECT_EQ(AsNotation(marked), marked);
+}
+
+TEST(Notation, ReadsUnicodeSpacesAsSpacesOutsideQuotes) {
+  const Document document = Read(
+      "option\u00a0ge.exec.inputReuseMemIndexes = \"0,\u00a01\"\n\u3000x\u00a0=\u202fData(0)\u200b\n"
+      "\"a\u00a0b\" = Data(1); 入 = Foo(inout\u00a0x)");
+  EXPECT_THAT(document.graph.reuse().donated, ElementsAre(0, 1));
+  EXPECT_EQ(document.graph.Find("a\u00a0b"), 1);
+  EXPECT_EQ(document.graph.aliased_operand({document.graph.Find("入"), 0}), 0);
+  EXPECT_TRUE(Must(ParseEffects("\u00a0Mine\u00a0:\u2003clobber\u00a0", "e")).Find("Mine")->clobbers);
+}
+
 TEST(Notation, TakesForwardReferencesAndDataflowLoops) {
   const char* text = "m = Merge(x, next)\nx = Data(0)\nnext = NextIteration(m)\n";
   EXPECT_EQ(AsNotation(text), text);
@@ -133,9 +192,9 @@ TEST(Notation, ErrorsNameTheLineAndTheCause) {
       {"x = Const()", "the name 'x' is used twice"},
       {"return x; return x", "has a return already"},
       {"option ge.exec.inputReuseMemIndexes \"zero\"", "'zero' is not an input number"},
-      {"option ge.exec.inputReuseMemIndexes \"3\"", "input 3 is out of range"},
+      {"option ge.exec.outputReuseInputMemIndexes \"3,0\"", "input 3 is out of range"},
       {R"(option a "1"; option a "2")", "given twice"},
-      {"version 2", "version 2 of the notation"},
+      {"version 3", "version 3 of the notation"},
       {"y = Relu(x) pined", "found \"pined\""},
       {R"("\q" = Const())", "unknown escape"},
       {"}", "expected a statement"},
@@ -203,6 +262,17 @@ TEST(Effects, ExtendAndOverrideTheTable) {
   EXPECT_EQ(table->Find("Squeeze")->origin, "");
 }
 
+TEST(Effects, WritesGoesByPositionOrNameAndCombines) {
+  const OperatorTable table = Must(ParseEffects(R"(Mine: writes x* 2 "copy" 1 inout 0, elementwise)", "e"));
+  const OperatorEffect& effect = *table.Find("Mine");
+  using testing::FieldsAre;
+  EXPECT_THAT(effect.writes,
+              ElementsAre(FieldsAre(2, "", false, kNone), FieldsAre(1, "", false, kNone),
+                          FieldsAre(kNone, "x", true, kNone), FieldsAre(kNone, "copy", false, kNone)));
+  EXPECT_THAT(effect.in_place, ElementsAre(0));
+  EXPECT_TRUE(effect.elementwise);
+}
+
 TEST(Effects, ErrorsNameTheLineAndTheCause) {
   const std::vector<std::pair<const char*, const char*>> cases = {
       {"B view", "expected ':'"},
@@ -210,6 +280,9 @@ TEST(Effects, ErrorsNameTheLineAndTheCause) {
       {"B:", "expected view"},
       {"B: view clobber", "the end of the line"},
       {"B: inout", "an operand number"},
+      {"B: writes clobber", "an operand's number or port name"},
+      {"B: writes -1", "out of range"},
+      {"B: writes 0*", "expected view"},
       {"A: copy", "'A' is declared twice"},
       {"Data: view", "cannot be changed"},
   };

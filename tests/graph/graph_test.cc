@@ -113,9 +113,8 @@ TEST(Effects, RolesComeFromTypeAndPlace) {
   for (const auto& [name, role] : roles) EXPECT_EQ(graph.role(graph.Find(name)), role) << name;
 }
 
-TEST(Effects, WritersAreKnownByMarkersAndNotByType) {
-  const Graph graph =
-      Parse("x = Data(0); plain = Assign(x, x); marked = Foo(x, inout x); h = Foo(clobber x)");
+TEST(Effects, AnUnknownTypeDoesWhatItsMarkersSay) {
+  const Graph graph = Parse("x = Data(0); plain = Foo(x, x); marked = Foo(x, inout x); h = Foo(clobber x)");
   EXPECT_EQ(graph.aliased_operand({graph.Find("plain"), 0}), kNone);
   EXPECT_EQ(graph.aliased_operand({graph.Find("marked"), 0}), 1);
   EXPECT_FALSE(graph.clobbers(graph.Find("marked")));
@@ -150,7 +149,8 @@ TEST(Validation, NamesTheNodeAndTheCause) {
       {"x = Data(0); l = While(x) -> (_, _) { } { }", "more results than operands"},
       {"x = Data(0); a = return x; b = return x", "node 'b': its graph has a NetOutput already"},
       {"c = PartitionedCall() { k = Const(); return k as 0, k as 0 }", "returns result 0 twice"},
-      {R"(option ge.exec.inputReuseMemIndexes "1"; x = Data(0))", "input 1 is out of range"},
+      {R"(option ge.exec.outputReuseInputMemIndexes "1,0"; x = Data(0); return x)",
+       "input 1 is out of range"},
       {R"(option ge.exec.outputReuseInputMemIndexes "0,1"; x = Data(0); return x)",
        "output 1 is out of range"}};
   for (const auto& [text, refusal] : refusals) EXPECT_THAT(Refusal(text), HasSubstr(refusal)) << text;
