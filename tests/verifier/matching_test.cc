@@ -47,6 +47,10 @@ TEST(Matching, NamesAnyOtherDifference) {
       {"f = Foo(x)", "f = Foo(x, x)", "its number of operands"},
       {"f = Foo(x)", "f = Foo(inout x)", "where result 0 is written"},
       {"f = Foo(x)", "f = Foo(clobber x)", "what it overwrites"},
+      {"f = Foo(x, writes x)", "f = Foo(writes x, x)", "what it overwrites"},
+      {"f = Foo(x) -> float[4]", "f = Foo(x) -> float[8]", "the type of result 0, float[4] and float[8]"},
+      {"f = Foo(x) with (continuous_input)", "f = Foo(x) with (continuous_input = false)",
+       "its attribute 'continuous_input'"},
       {"m = TensorMove(x) into s", "m = TensorMove(x) into t", "where result 0 is written"},
       {"y = Data(1)", "y = Data(2)", "its index"},
       {"c = Case(x) { }", "c = Case(x) { } { }", "its bodies"},
@@ -59,6 +63,28 @@ TEST(Matching, NamesAnyOtherDifference) {
     ASSERT_FALSE(matching) << row.message;
     EXPECT_THAT(matching.error().message, HasSubstr(row.message));
   }
+}
+
+Graph Described(Description description) {
+  Graph graph = Parse("x = Data(0); f = Foo(x)");
+  Node node = graph.node(graph.Find("f"));
+  node.description.pointer = std::make_shared<Description>(std::move(description));
+  graph.ReplaceNode(graph.Find("f"), node);
+  return graph;
+}
+
+TEST(Matching, ComparesWhatBothFilesStateAndWarnsOfTheRest) {
+  const Graph graph = Described(
+      {.operands = {{.type = {"float", {{4}}}, .format = "ND"}}, .attributes = {{"axis", 1}, {"perm", 2}}});
+  const auto refusal = [&](Description other) {
+    return Match(graph, Described(std::move(other))).error().message;
+  };
+  EXPECT_THAT(refusal({.attributes = {{"perm", 3}}}), HasSubstr("its attribute 'perm'"));
+  EXPECT_THAT(refusal({.operands = {{.type = {"int32", {{4}}}}}}), HasSubstr("the type of operand 0"));
+  EXPECT_THAT(refusal({.operands = {{.format = "NCHW"}}}), HasSubstr("the format of operand 0"));
+  const Graph sparse = Described({.operands = {{.type = {"int32"}}}, .attributes = {{"perm", 2}}});
+  EXPECT_THAT(Match(graph, sparse)->warnings,
+              testing::ElementsAre(HasSubstr("'axis' of 'f' is in the first graph only")));
 }
 
 }  // namespace
