@@ -15,6 +15,7 @@
 #include "graph/formats/files.h"
 #include "graph/formats/input_limits.h"
 #include "graph/formats/reading.h"
+#include "graph/formats/spaces.h"
 
 namespace copyproof::formats {
 namespace {
@@ -110,13 +111,14 @@ bool IsControl(char c) { return static_cast<unsigned char>(c) < 0x20 && (c < '\t
 // Far enough to meet the tag of an op's type, which is a control character.
 std::string_view Start(std::string_view bytes) { return bytes.substr(0, kChunkBytes); }
 
-// Text may hold control characters in its comments and strings, and nowhere else.
-bool HasBareControl(std::string_view text) {
+// Calls `visit` with the place of each byte outside comments and strings.
+template <typename Visit>
+void ForEachBareByte(std::string_view text, Visit visit) {
   char closer = '\0';  // Of the open comment or string.
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char c = text[at];
     if (closer == '\0') {
-      if (IsControl(c)) return true;
+      visit(at);
       if (c == '#') closer = '\n';
       if (c == '"' || c == '\'') closer = c;
     } else if (c == closer || c == '\n') {
@@ -125,7 +127,13 @@ bool HasBareControl(std::string_view text) {
       ++at;
     }
   }
-  return false;
+}
+
+// Text may hold control characters in its comments and strings, and nowhere else.
+bool HasBareControl(std::string_view text) {
+  bool found = false;
+  ForEachBareByte(text, [&](std::size_t at) { found = found || IsControl(text[at]); });
+  return found;
 }
 
 bool IsWholeFields(std::string_view bytes) {
@@ -213,6 +221,16 @@ std::string PlainText(std::string bytes) {
   // The writers give this text back, and it must then be taken for what it is.
   if (IsUtf16(text) || IsBinaryProtobuf(text)) text.insert(0, " ");
   return text;
+}
+
+void MakeBareSpacesPlain(std::string& text) {
+  // GE escapes all that is not ASCII, so its own dumps need only this quick look.
+  unsigned char bits = 0;
+  for (const char c : text) bits |= static_cast<unsigned char>(c);
+  if (bits < 0x80) return;
+  ForEachBareByte(text, [&](std::size_t at) {
+    std::fill_n(&text[at], UnicodeSpaceLength(std::string_view(text).substr(at)), ' ');
+  });
 }
 
 // Protobuf's text starts with a word and then ':' or a brace, which no statement of the notation does.

@@ -16,6 +16,9 @@ bool IsBinaryProtobuf(std::string_view bytes);
 // UTF-8 with no byte-order mark and with plain line ends. Saved as it is, it reads as the same text.
 std::string PlainText(std::string bytes);
 
+// For protobuf's text, whose parser knows no Unicode spaces. Strings and comments stay as they are.
+void MakeBareSpacesPlain(std::string& text);
+
 // kGeText or kNotation. Says what the file is, if it is one that users take for a graph file.
 Format FormatOfText(std::string_view text);
 

@@ -59,7 +59,10 @@ void CheckDonations(const Graph& graph, const ReadSettings& settings, Warnings& 
 void CheckDeclarations(const Graph& graph, Warnings& warnings) {
   std::set<std::string_view> types;
   for (const NodeId id : graph.Nodes()) types.insert({graph.node(id).type, EffectiveType(graph.node(id))});
-  for (const auto& [type, effect] : graph.operators().Entries()) {
+  const auto entries = graph.operators().Entries();
+  if (std::ranges::all_of(entries, [](const auto& entry) { return entry.second->built_in; }))
+    warnings.emplace_back("the effects file that was given declares nothing");
+  for (const auto& [type, effect] : entries) {
     if (effect->origin.empty() || types.contains(type)) continue;
     warnings.push_back(fmt::format("no node has the type {}, which {} declares; the nearest type here is {}",
                                    Spelled(type), effect->origin, Spelled(NearestName(type, types))));
@@ -75,7 +78,7 @@ Warnings CheckForIdleSettings(const Graph& graph, const ReadSettings& settings) 
   const bool second = settings.replacement.has_value();
   CheckOptionNames(second ? settings.overrides : graph.options(), warnings);
   if (!second || settings.overrides.contains(kDonateOption)) CheckDonations(graph, settings, warnings);
-  if (!second && settings.operators) CheckDeclarations(graph, warnings);
+  if (!second && graph.shared_operators() != OperatorTable::BuiltIn()) CheckDeclarations(graph, warnings);
   return warnings;
 }
 

@@ -86,6 +86,7 @@ Expected<Document> ReadBytes(std::string bytes, std::string_view name, const Rea
     Document document = {.original = original};
     Decode(std::move(bytes), *original, document.warnings);
     document.format = original->format;
+    if (document.format == Format::kGeText) formats::MakeBareSpacesPlain(original->content);
     if (document.format == Format::kNotation) {
       formats::ReadNotation(*original, settings, document);
     } else {

@@ -38,6 +38,11 @@ TEST(Decoding, TextReadsTheSameHoweverItWasSaved) {
   EXPECT_THAT(ReadError("\xff\xfex"), HasSubstr("UTF-16 is cut short"));
 }
 
+TEST(Decoding, GeTextMayBePastedFromAPage) {
+  EXPECT_EQ(AsNotation("graph\u00a0{\n\u00a0\u3000op { name:\u00a0\"a\u00a0b\" type: \"NoOp\" } }"),
+            "\"a\u00a0b\" = NoOp()\n");
+}
+
 TEST(Decoding, TextThatIsWrittenBackReadsTheSame) {
   const std::string mark = "\xef\xbb\xbf";
   const std::string rest = " = Data(0)\nm = TensorMove(x)\nreturn m\n";

@@ -60,6 +60,7 @@ TEST(Settings, ADeclarationThatMatchesNoNodeGetsTheNearestType) {
       warnings(kGraph, "\nCacheupdate: inout 0"),
       ElementsAre("in: no node has the type Cacheupdate, which e:2 declares; the nearest type here is "
                   "CacheUpdate"));
+  EXPECT_THAT(warnings(kGraph, "# Empty."), ElementsAre(HasSubstr("declares nothing")));
   EXPECT_THAT(warnings(kGraph, "CacheUpdate: inout 0"), IsEmpty());
   EXPECT_THAT(warnings(R"(y = FrameworkOp() with (original_type = "Mine"))", "Mine: plain"), IsEmpty());
 }
