@@ -237,9 +237,9 @@ void MakeBareSpacesPlain(std::string& text) {
 Format FormatOfText(std::string_view text) {
   const auto skip = [&](std::size_t count) { text.remove_prefix(std::min(count, text.size())); };
   const auto skip_blanks = [&] {
-    for (skip(text.find_first_not_of(" \t\r\n")); text.starts_with('#');
-         skip(text.find_first_not_of(" \t\r\n"))) {
-      skip(text.find('\n'));
+    for (std::size_t length = 1; length > 0; skip(length)) {
+      skip(text.find_first_not_of(" \t\r\n"));
+      length = text.starts_with('#') ? text.find('\n') : UnicodeSpaceLength(text);
     }
   };
   skip_blanks();
