@@ -82,6 +82,22 @@ std::optional<Graph> EditOnce(const Graph& graph, std::uint64_t& next_number, Ch
   return draft.Build();
 }
 
+void DisregardAMarker(Graph& graph, Choices& choices) {
+  std::vector<NodeId> marked = Deletables(graph);
+  std::erase_if(marked, [&](NodeId id) { return !graph.node(id).pinned && !graph.converts(id); });
+  if (marked.empty() || !choices.Percent(20)) return;
+  const NodeId copy = choices.Pick(marked);
+  Draft draft(graph);
+  if (graph.result_count(copy) == 0 || graph.uses({copy, 0}).empty() || choices.Percent(40)) {
+    draft.items[copy].node.pinned = draft.items[copy].node.converts = false;
+  } else {
+    const Use use = choices.Pick(graph.uses({copy, 0}).ToVector());
+    draft.items[use.node].sources[use.index] = graph.source({copy, 0});
+    if (choices.Percent(70)) draft.items[use.node].after.push_back(copy);
+  }
+  if (std::optional<Graph> edited = draft.Build()) graph = *std::move(edited);
+}
+
 }  // namespace
 
 Graph EditArbitrarily(const Graph& graph, Choices& choices) {
@@ -91,6 +107,7 @@ Graph EditArbitrarily(const Graph& graph, Choices& choices) {
     if (edited.Nodes().empty()) break;
     if (std::optional<Graph> next = EditOnce(edited, next_number, choices)) edited = *std::move(next);
   }
+  DisregardAMarker(edited, choices);
   return edited;
 }
 

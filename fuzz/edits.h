@@ -9,7 +9,8 @@
 namespace copyproof {
 
 // One to four of: delete a copy or a NoOp, with or without its order; insert one; move an operand to another
-// tensor; add or remove a control edge.
+// tensor; add or remove a control edge. At times, a copy that is pinned or converts is then gone round, or
+// loses its marker.
 Graph EditArbitrarily(const Graph& graph, Choices& choices);
 
 // Up to `most` new control edges that together close no cycle, and touch neither `except` nor a root's input.

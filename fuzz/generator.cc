@@ -63,13 +63,15 @@ void DrawLayoutSettings(Draft& draft, const Mix& mix) {
   }
 }
 
-void PreventRaces(Graph& graph, bool racy, Choices& choices) {
-  OrderingSettings settings;
+void PreventRaces(Graph& graph, const Profile& profile, Choices& choices) {
+  // Some types that seeds have always drawn, such as ApplyMomentum, write more than their markers say.
+  OrderingSettings settings{.marked_writes_only = !profile.features.contains(Feature::kTableWriters)};
   const std::uint32_t nearly_safe = 40 * choices.Below(3);
   for (const NodeId copy : TensorMoves(graph)) {
     if (choices.Percent(nearly_safe)) settings.transparent.push_back(copy);
   }
-  if (racy) settings.skip = [&, chance = 25 * choices.Between(1, 4)] { return choices.Percent(chance); };
+  if (profile.racy)
+    settings.skip = [&, chance = 25 * choices.Between(1, 4)] { return choices.Percent(chance); };
   for (const ControlEdge edge : EdgesAgainstRaces(graph, settings)) graph.AddControl(edge);
 }
 
@@ -98,15 +100,27 @@ const std::map<std::string, Feature>& FeaturesByName() {
       {"shapes", Feature::kShapes},
       {"oddities", Feature::kOddities},
       {"beyond-model", Feature::kBeyondModel},
+      {"writes", Feature::kWrites},
+      {"table-writers", Feature::kTableWriters},
+      {"converts", Feature::kConverts},
+      {"unexplained-writes", Feature::kUnexplainedWrites},
   };
   return kNames;
 }
 
 std::set<Feature> FeaturesOfTheModel() {
   std::set<Feature> features;
-  for (const auto& [name, feature] : FeaturesByName()) features.insert(feature);
-  features.erase(Feature::kBeyondModel);
+  for (const auto& [name, feature] : FeaturesByName()) {
+    if (feature < Feature::kBeyondModel) features.insert(feature);
+  }
   return features;
+}
+
+Profile FullProfile(bool beyond_model) {
+  Profile profile;
+  profile.features.insert({Feature::kWrites, Feature::kTableWriters, Feature::kConverts});
+  if (beyond_model) profile.features.insert({Feature::kBeyondModel, Feature::kUnexplainedWrites});
+  return profile;
 }
 
 Graph Generate(Choices& choices, const Profile& profile) {
@@ -127,7 +141,7 @@ Graph Generate(Choices& choices, const Profile& profile) {
   DrawLayoutSettings(draft, mix);
   std::optional<Graph> graph = draft.Build();
   if (!graph) throw InternalError("the generator made an invalid graph");
-  PreventRaces(*graph, profile.racy, choices);
+  PreventRaces(*graph, profile, choices);
   return Draft(*graph)
       .Build()
       .value();  // Built anew, its lists are in the order that reading its file gives.

@@ -34,11 +34,16 @@ enum class Feature : std::uint8_t {
   kShapes,
   kOddities,     // Unconnected operands, two Data for one operand, a missing NetOutput, and so on.
   kBeyondModel,  // Slices of one buffer, Switch and Merge, overlapping pairs.
+  // A seed keeps its graphs, so these and all later ones are off by default.
+  kWrites,             // An operand that is overwritten and is no result.
+  kTableWriters,       // Operators that write with no marker.
+  kConverts,           // Copies that convert.
+  kUnexplainedWrites,  // Signs of a write that nothing explains. They are beyond the model.
 };
 
 // By the names that the command line uses.
 const std::map<std::string, Feature>& FeaturesByName();
-// All but `kBeyondModel`.
+// The default: those before `kBeyondModel`.
 std::set<Feature> FeaturesOfTheModel();
 
 struct Profile {
@@ -52,6 +57,9 @@ struct Profile {
   std::set<Feature> features = FeaturesOfTheModel();
   bool racy = false;  // Leave some conflicting accesses unordered.
 };
+
+// The default profile with every feature that is within the model, or with those beyond it as well.
+Profile FullProfile(bool beyond_model = false);
 
 // Keeping a graph free of races takes memory quadratic in its size.
 inline constexpr std::uint32_t kMaxGeneratedNodes = 20000;

@@ -188,9 +188,11 @@ void Grower::AddAny(bool may_nest) {
   constexpr std::array kKinds = {Feature::kViews,     Feature::kOtherCopies,  Feature::kWriters,
                                  Feature::kReuse,     Feature::kClobbers,     Feature::kVariables,
                                  Feature::kConstants, Feature::kControlEdges, Feature::kBeyondModel,
-                                 Feature::kCalls,     Feature::kBranches,     Feature::kLoops};
+                                 Feature::kCalls,     Feature::kBranches,     Feature::kLoops,
+                                 Feature::kWrites,    Feature::kTableWriters, Feature::kUnexplainedWrites};
   const std::uint32_t nest = !may_nest ? 0 : deep_ ? 12 : 2;
-  const std::array<std::uint32_t, kKinds.size()> scales = {2, 1, 3, 1, 1, 2, 1, 1, 2, nest, nest, nest};
+  const std::array<std::uint32_t, kKinds.size()> scales = {2, 1,    3,    1,    1, 2, 1, 1,
+                                                           2, nest, nest, nest, 2, 2, 1};
   std::vector<std::uint32_t> weights = {16, 10};
   for (std::size_t k = 0; k < kKinds.size(); ++k) weights.push_back(scales[k] * mix_.weight(kKinds[k]));
   const std::size_t drawn = choices_.Weighted(weights);
@@ -207,6 +209,12 @@ void Grower::AddAny(bool may_nest) {
       return AddInPlace(AliasMarker::kReuseInput);
     case Feature::kClobbers:
       return AddClobber();
+    case Feature::kWrites:
+      return AddWrites();
+    case Feature::kTableWriters:
+      return AddTableWriter();
+    case Feature::kUnexplainedWrites:
+      return AddUnexplainedWrite();
     case Feature::kVariables:
       return AddVariable();
     case Feature::kConstants:
@@ -225,6 +233,7 @@ void Grower::AddAny(bool may_nest) {
 void Grower::AddTensorMove() {
   const NodeId id = Add("m", std::string(kTensorMove), PickOperands(1));
   draft_.items[id].node.pinned = mix_.Draw(Feature::kProtected, 6);
+  draft_.items[id].node.converts = mix_.Draw(Feature::kConverts, 6);
   MaybeStore(id);
 }
 
@@ -255,6 +264,7 @@ void Grower::AddOtherCopy() {
   const char* type =
       several ? "IdentityN" : choices_.Pick({"Identity", "ReadVariableOp", "MemcpyAsync", "MemcpyAddrAsync"});
   const NodeId id = Add("i", type, PickOperands(several ? 2 : 1), several ? 2 : 1);
+  draft_.items[id].node.converts = mix_.Draw(Feature::kConverts, 6);
   MaybeStore(id);
   NoteUse(id);
 }
@@ -285,6 +295,56 @@ void Grower::AddClobber() {
   draft_.items[id].node.clobbers = true;
   MaybeStore(id);
   Decorate(id);
+}
+
+void Grower::AddWrites() {
+  const std::uint32_t operands = choices_.Between(1, 3);
+  const std::uint32_t results = choices_.Percent(25) ? 0 : 1;
+  const char* type = operands == 2 && results == 1 && choices_.Percent(30) ? "Add" : "Update";
+  const NodeId id = Add("w", type, PickOperands(operands), results);
+  Node& node = draft_.items[id].node;
+  const std::uint32_t written = choices_.Below(operands);
+  node.operands[written].writes = true;
+  if (const std::uint32_t other = choices_.Below(operands); other != written && choices_.Percent(50)) {
+    if (results == 1 && choices_.Percent(50)) {
+      node.results[0].alias = other;
+    } else {
+      node.operands[other].writes = true;
+    }
+  }
+  MaybeStore(id);
+  if (results > 0) NoteUse(id);
+}
+
+// One of each shape in the table: a written operand that is a result, one that is none, and both.
+void Grower::AddTableWriter() {
+  struct Writer {
+    const char* type;
+    std::uint32_t operands;
+    std::uint32_t results;
+  };
+  const Writer writer = choices_.Pick(std::array{Writer{"ScatterUpdate", 2, 1}, Writer{"ScatterUpdate", 2, 0},
+                                                 Writer{"AssignAdd", 2, 1}, Writer{"HcomAllReduce", 1, 1},
+                                                 Writer{"ApplyAdam", 4, 1}, Writer{"ApplyMomentumD", 3, 2},
+                                                 Writer{"ForeachMulListInplace", 1, 0}});
+  const NodeId id = Add("w", writer.type, PickOperands(writer.operands), writer.results);
+  MaybeStore(id);
+  if (writer.results > 0) NoteUse(id);
+}
+
+void Grower::AddUnexplainedWrite() {
+  switch (choices_.Below(4)) {
+    case 0:
+      return draft_.items[Add("b", "Update", PickOperands(1))].node.attributes.Set(attr::kReference, true);
+    case 1:
+      Add("b", "AssignVariableOp", PickOperands(2), 0);
+      return;
+    case 2:
+      Add("b", "Update", PickOperands(1), 0);
+      return;
+    default:  // Nothing says where its list of written operands ends.
+      Add("b", "ForeachMulListInplace", PickOperands(3), 0);
+  }
 }
 
 void Grower::AddVariable() {

@@ -68,6 +68,9 @@ class Grower {
   void AddOtherCopy();
   void AddInPlace(AliasMarker marker);
   void AddClobber();
+  void AddWrites();
+  void AddTableWriter();
+  void AddUnexplainedWrite();
   void AddVariable();
   void AddBeyondModel();
   void AddWrapper(Feature kind);

@@ -81,8 +81,7 @@ class Mutation {
 
   void Grow() {
     if (Tensors(graph_, body_).empty()) return;
-    Profile profile;
-    if (choices_.Percent(10)) profile.features.insert(Feature::kBeyondModel);
+    const Profile profile = FullProfile(/*beyond_model=*/choices_.Percent(10));
     const Mix mix(profile, choices_);
     Grower grower(draft_, body_, choices_, mix);
     grower.Grow(choices_.Between(1, 3), 2);
@@ -156,7 +155,7 @@ class Mutation {
   void Mark() {
     if (node().results.empty() || node().operands.empty()) return;
     Result& result = node().results[choices_.Below(node().results.size())];
-    switch (choices_.Below(6)) {
+    switch (choices_.Below(9)) {
       case 0:
         result.alias = choices_.Below(node().operands.size());
         result.alias_marker = choices_.Pick(std::array{AliasMarker::kSharedName, AliasMarker::kReuseInput});
@@ -176,21 +175,37 @@ class Mutation {
       case 4:
         result.type = ArbitraryType(choices_);
         return;
+      case 5:
+        return ToggleWrites();
+      case 6:
+        if (graph_.role(id_) == Role::kCopy) node().converts = !node().converts;
+        return;
+      case 7:  // An elementwise operator's result may then lie on this operand, and perhaps on no other.
+        if (const Port source = choices_.Pick(draft_.items[id_].sources); source.connected())
+          result.type = draft_.items[source.node].node.results[source.index].type = ArbitraryType(choices_);
+        return;
       default:
         AddLayoutAttribute(node(), choices_);
     }
   }
 
+  // The notation has one marker for an operand.
+  void ToggleWrites() {
+    const std::uint32_t k = choices_.Below(node().operands.size());
+    if (node().clobbers || std::ranges::count(node().results, k, &Result::alias) > 0) return;
+    node().operands[k].writes = !node().operands[k].writes;
+  }
+
   void Retype() {
     if (IsWrapper(graph_.role(id_)) || node().operands.empty() || node().results.empty()) return;
-    node().type =
-        choices_.Pick({"TensorMove", "TensorMove", "Identity", "Reshape", "Squeeze", "Add", "Transpose"});
+    node().type = choices_.Pick({"TensorMove", "TensorMove", "Identity", "Reshape", "Squeeze", "Add",
+                                 "Transpose", "ScatterUpdate", "ApplyAdam", "ForeachMulListInplace"});
   }
 
   // What files allow and no generator would think of, and where the judges' special cases lie.
   void Confuse() {
     const Node& other = graph_.node(choices_.Pick(graph_.Nodes()));
-    switch (choices_.Below(8)) {
+    switch (choices_.Below(9)) {
       case 0:  // Valid only if the other node is in another body.
         node().name = other.name;
         return;
@@ -211,6 +226,8 @@ class Mutation {
         return;
       case 6:
         return StoreIntoAnotherData();
+      case 7:
+        return node().attributes.Set(attr::kReference, true);
       default:
         if (graph_.role(id_) == Role::kReturn) draft_.Remove(id_);
         if (graph_.role(id_) == Role::kParameter || graph_.role(id_) == Role::kInput)
@@ -234,11 +251,9 @@ class Mutation {
 
   void ChangeReuse() {
     const std::uint32_t input = choices_.Below(3);
-    if (choices_.Percent(40)) {
-      draft_.reuse.donated.insert(input);
-    } else {
-      draft_.reuse.pairs.emplace(input, choices_.Below(3));
-    }
+    const std::uint32_t way = choices_.Below(10);  // Two in ten do both.
+    if (way < 5) draft_.reuse.donated.insert(input);
+    if (way >= 3) draft_.reuse.pairs.emplace(input, choices_.Below(3));
   }
 
   void Wrap() {
@@ -311,7 +326,7 @@ std::optional<Graph> Splice(const Graph& host, const Graph& guest, Choices& choi
 // Most results are made free of races, which is how most real graphs are.
 Graph FirstValid(const Graph& original, Choices& choices,
                  const std::function<std::optional<Graph>()>& attempt) {
-  if (original.Nodes().empty()) return Generate(choices);
+  if (original.Nodes().empty()) return Generate(choices, FullProfile());
   for (int tries = 0; tries < kTries; ++tries) {
     std::optional<Graph> graph = attempt();
     if (!graph) continue;

@@ -11,7 +11,8 @@
 
 namespace copyproof {
 
-// Covers deleted copies and NoOps, and control edges. It leaves out insertions and other rewiring.
+// Covers deleted copies and NoOps, control edges, and copies that are gone round or lose a marker. It leaves
+// out insertions and other rewiring.
 struct NamedEdit {
   using Edges = std::set<std::pair<std::string, std::string>>;
 
@@ -25,6 +26,9 @@ struct NamedEdit {
   // Relative to deletions that keep all order.
   Edges added_edges;
   Edges removed_edges;
+  Edges bypassed;  // A copy that stays, and a consumer that now takes the copy's operand.
+  std::set<std::string> unpinned;
+  std::set<std::string> no_longer_converting;
 };
 
 }  // namespace copyproof

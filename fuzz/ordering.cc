@@ -122,7 +122,8 @@ class Aliases {
 };
 
 // For each buffer that the node itself touches, whether it writes. A loop answers for its tests and copies.
-std::map<std::uint32_t, bool> Accesses(const Graph& graph, const Aliases& aliases, NodeId id) {
+std::map<std::uint32_t, bool> Accesses(const Graph& graph, const Aliases& aliases, NodeId id,
+                                       bool marked_writes_only) {
   std::map<std::uint32_t, bool> accesses;
   const auto touch = [&](const Buffers& buffers, bool writes) {
     for (const std::uint32_t buffer : buffers) accesses[buffer] |= writes;
@@ -134,7 +135,10 @@ std::map<std::uint32_t, bool> Accesses(const Graph& graph, const Aliases& aliase
   if (role == Role::kView) read_operands(id, 1, false);
   if (role == Role::kBranch) touch(aliases.Of(Use{id, 0}), false);
   if (role == Role::kOperator || role == Role::kCopy) {
-    read_operands(id, 0, graph.clobbers(id));
+    for (Use use = {id, 0}; use.index < graph.operand_count(id); ++use.index) {
+      const bool marked = graph.clobbers(id) || graph.node(id).operands[use.index].writes;
+      touch(aliases.Of(use), graph.writes(use) && (marked || !marked_writes_only));
+    }
     for (std::uint32_t k = 0; k < graph.result_count(id); ++k) touch(aliases.WrittenBy({id, k}), true);
   }
   if (role == Role::kLoop) {
@@ -194,7 +198,7 @@ class Orderer {
     }
     done.Add(id);
     within_[graph_.body_of(id)].Add(id);
-    for (const auto& [buffer, writes] : Accesses(graph_, aliases_, id)) {
+    for (const auto& [buffer, writes] : Accesses(graph_, aliases_, id, settings_.marked_writes_only)) {
       std::vector<Access>& earlier = accesses_[buffer];
       // The latest first, since it tends to come after the others.
       for (auto other = earlier.rbegin(); other != earlier.rend(); ++other) {

@@ -15,6 +15,8 @@ struct OrderingSettings {
   std::vector<NodeId> transparent;
   // Asked for each unordered conflict; true leaves it a race.
   std::function<bool()> skip;
+  // An operand that is no result counts as written only if the node is marked so, whatever the table says.
+  bool marked_writes_only = false;
 };
 
 // Control edges, closing no cycle, that order any two accesses to one buffer of which one writes. Each runs

@@ -25,7 +25,10 @@ std::uint32_t WrittenOperand(const Graph& graph, NodeId id) {
   for (std::uint32_t k = 0; k < graph.result_count(id); ++k) {
     if (graph.aliased_operand({id, k}) != kNone) return graph.aliased_operand({id, k});
   }
-  return graph.clobbers(id) && graph.operand_count(id) > 0 ? 0 : kNone;
+  for (std::uint32_t k = 0; k < graph.operand_count(id); ++k) {
+    if (graph.writes({id, k})) return k;
+  }
+  return kNone;
 }
 
 // What lies between a writer and the buffer that it writes.
@@ -67,7 +70,8 @@ std::string_view Shape(const Graph& graph, const Counterexample& failure) {
       return "edge-lost";
     case Obligation::kLayout:
     case Obligation::kProtected:
-      return "copy-gone";
+      if (failure.other.empty()) return "copy-gone";
+      return failure.other == failure.at.node ? "marker-lost" : "copy-gone-round";
     default:
       return Stores(graph, graph.Find(failure.copy)) ? "store-lost" : OverwriterShape(graph, failure);
   }

@@ -146,8 +146,10 @@ std::string PlainestType(const Graph& graph, NodeId id) {
     case Role::kOperator:
       if (graph.node(id).clobbers) return "HcomAllReduce";
       if (graph.result_count(id) > 0 && graph.node(id).results[0].alias != kNone) {
+        if (graph.node(id).results[0].alias != 0) return "Update";  // Assign would write operand 0 too.
         return unary ? "InplaceRelu" : "Assign";
       }
+      if (std::ranges::any_of(graph.node(id).operands, &Operand::writes)) return "Update";
       return unary ? "Transpose" : "MatMul";
     default:
       return graph.node(id).type;
@@ -164,6 +166,10 @@ std::vector<Node> PlainerNodes(const Graph& graph, NodeId id) {
   };
   vary([](Node& n) { n.pinned = false; });
   vary([](Node& n) { n.clobbers = false; });
+  vary([](Node& n) { n.converts = false; });
+  for (std::size_t k = 0; k < node.operands.size(); ++k) {
+    if (node.operands[k].writes) vary([&](Node& n) { n.operands[k].writes = false; });
+  }
   vary([](Node& n) { n.attributes = {}; });
   for (const auto& entry : node.attributes.entries()) vary([&](Node& n) { n.attributes.Erase(entry.first); });
   vary([](Node& n) { std::ranges::for_each(n.operands, [](Operand& o) { o.special_size = false; }); });
@@ -293,8 +299,9 @@ class Lister {
 
 std::string_view NamePrefix(const Graph& graph, NodeId id) {
   constexpr std::string_view kByRole[] = {"x", "d", "s", "k", "v", "m", "f", "n", "c", "c", "c", "out"};
-  const bool in_place = graph.result_count(id) > 0 && graph.aliased_operand({id, 0}) != kNone;
-  if (graph.role(id) == Role::kOperator && (in_place || graph.clobbers(id))) return "w";
+  bool writes = graph.result_count(id) > 0 && graph.aliased_operand({id, 0}) != kNone;
+  for (std::uint32_t k = 0; k < graph.operand_count(id); ++k) writes = writes || graph.writes({id, k});
+  if (graph.role(id) == Role::kOperator && writes) return "w";
   return kByRole[static_cast<std::size_t>(graph.role(id))];
 }
 

@@ -106,8 +106,9 @@ Graph WithSeed(Graph graph, std::uint64_t seed) {
 }
 
 Graph ArbitrarySample(Choices& choices) {
-  Profile profile{.racy = choices.Percent(35)};
-  if (choices.Percent(8)) profile.features.insert(Feature::kBeyondModel);
+  const bool racy = choices.Percent(35);
+  Profile profile = FullProfile(/*beyond_model=*/choices.Percent(10));
+  profile.racy = racy;
   const std::uint64_t seed = choices.Seed();
   Graph graph = Generate(choices, profile);
   for (std::uint32_t mutations = choices.Percent(35) ? choices.Between(1, 6) : 0; mutations > 0;

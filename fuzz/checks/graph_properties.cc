@@ -10,6 +10,7 @@
 #include "fuzz/checks/properties.h"
 #include "fuzz/draft.h"
 #include "fuzz/edits.h"
+#include "graph/beyond_model.h"
 #include "graph/formats/io.h"
 #include "graph/formats/notation.h"
 #include "verifier/matching.h"
@@ -55,16 +56,23 @@ void RequireSameMeaning(const Graph& graph, const Graph& reread) {
   if (!matching) throw Failure{"effects-changed", matching.error().message};
   Require(graph.Nodes().size() == reread.Nodes().size() && graph.options() == reread.options(),
           "graph-changed");
+  const BeyondModel beyond(graph);
+  const BeyondModel reread_beyond(reread);
   for (const NodeId id : graph.Nodes()) {
     const Node& node = graph.node(id);
     const NodeId twin = matching->in_after[id];
     Require(twin != kNone && node.pinned == reread.node(twin).pinned &&
+                graph.converts(id) == reread.converts(twin) &&
                 node.attributes == reread.node(twin).attributes,
             "node-changed", node.name);
+    Require(beyond.OfNode(id) == nullptr || reread_beyond.OfNode(twin) != nullptr, "doubt-lost", node.name);
     for (std::uint32_t k = 0; k < graph.operand_count(id); ++k) {
       const Port source = graph.source({id, k});
       const Port moved = source.connected() ? Port{matching->in_after[source.node], source.index} : Port{};
       Require(k < reread.operand_count(twin) && reread.source({twin, k}) == moved, "edge-changed", node.name);
+      Require(graph.writes({id, k}) == reread.writes({twin, k}) &&
+                  graph.may_write({id, k}) == reread.may_write({twin, k}),
+              "effects-changed", node.name);
     }
     const auto kept = [&](NodeId from) { return reread.HasControl({matching->in_after[from], twin}); };
     Require(graph.control_in(id).size() == reread.control_in(twin).size() &&

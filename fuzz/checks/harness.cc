@@ -40,16 +40,13 @@ bool HasLoop(const Graph& graph) {
   return std::ranges::any_of(graph.Nodes(), [&](NodeId id) { return graph.role(id) == Role::kLoop; });
 }
 
-bool RanOutOfSmallBudget(const Verdict& verdict) {
-  return verdict.reason == fmt::format("the solver's budget of {} ran out", Harness::kSmallBudget);
-}
-
 Prover& Harness::ProverFor(const Graph& graph, bool memo) {
   const bool costly = HasLoop(graph) || (graph.Nodes().size() > kLargestRaceToDecide && !IsOrdered(graph));
   return ProverWith(costly ? kSmallBudget : ProverSettings().budget, memo);
 }
 
 Prover& Harness::ProverWith(std::uint64_t budget, bool memo) {
+  last_budget_ = budget;
   ProverSettings settings = {.budget = budget, .memo = memo};
   // Printing is slow, so only the provers that are slow anyway do it.
   if (!memo)
@@ -68,6 +65,7 @@ void Harness::Confirm(const Verdict& verdict, const Graph& before, const Graph& 
   };
   Count(fmt::format("verdict/{}", ToString(verdict.outcome)));
   if (verdict.counterexample.has_value() != (verdict.outcome == Outcome::kRefuted) ||
+      verdict.cause.has_value() != (verdict.outcome == Outcome::kUnknown) ||
       verdict.reason.empty() == (verdict.outcome == Outcome::kUnknown)) {
     fail("malformed-verdict", ToString(verdict.outcome));
   }

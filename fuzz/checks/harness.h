@@ -27,7 +27,6 @@ using Tally = std::map<std::string, std::uint64_t, std::less<>>;
 std::string TallyLines(const Tally& tally);  // Each is "tally KEY COUNT".
 
 bool HasLoop(const Graph& graph);
-bool RanOutOfSmallBudget(const Verdict& verdict);
 
 // Keep one for many graphs, as a user of the prover would: a fault in the memo shows only that way.
 class Harness {
@@ -46,6 +45,11 @@ class Harness {
     provers_.clear();
   }  // After an exception, which may have left one half-way through a query.
 
+  // For a verdict of the prover that was last handed out.
+  bool RanOutOfSmallBudget(const Verdict& verdict) const {
+    return verdict.cause == Cause::kBudget && last_budget_ == kSmallBudget;
+  }
+
   void Count(std::string_view key);
   const Tally& tally() const { return tally_; }
 
@@ -54,6 +58,7 @@ class Harness {
 
  private:
   std::map<std::pair<std::uint64_t, bool>, Prover> provers_;
+  std::uint64_t last_budget_ = 0;
   Tally tally_;
 };
 

@@ -174,7 +174,7 @@ void BudgetChangesNoVerdict(const Graph& graph, Choices& choices, Harness& harne
   Prover& prover = harness.ProverWith(choices.Pick(std::array{1, 100, 1000, 3000, 10000}), /*memo=*/false);
   const Verdict verdict = Verify(prover, graph, edited);
   if (verdict.outcome != Outcome::kUnknown) return harness.Confirm(verdict, graph, edited);
-  Require(!verdict.reason.empty(), "malformed-verdict");
+  Require(verdict.cause && !verdict.reason.empty(), "malformed-verdict");
 }
 
 }  // namespace copyproof::checks

@@ -48,9 +48,9 @@ void IsSound(Graph graph, PassSettings settings, Harness& harness) {
     }
     // A rule set must keep clear of what is beyond the model. The prover may be left in doubt only by a loop,
     // a large race, or such things near the copy.
-    Require(!verdict.reason.starts_with("beyond"), "deleted-beyond-model", verdict.reason);
-    const bool near_the_edge = verdict.reason.starts_with("the proof would reach beyond");
-    Require(verdict.outcome == Outcome::kProved || HasLoop(graph) || RanOutOfSmallBudget(verdict) ||
+    Require(verdict.cause != Cause::kBeyondModel, "deleted-beyond-model", verdict.reason);
+    const bool near_the_edge = verdict.cause == Cause::kReachesBeyondModel;
+    Require(verdict.outcome == Outcome::kProved || HasLoop(graph) || harness.RanOutOfSmallBudget(verdict) ||
                 near_the_edge,
             "unproved", verdict.reason);
     harness.Count(fmt::format("deletion/{}", ToString(verdict.outcome)));

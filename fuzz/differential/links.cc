@@ -13,6 +13,15 @@ namespace {
 
 using Links = std::set<std::string_view>;
 
+// A write that none of GE's markers shows: it is known from the operator table, or from `writes`.
+constexpr std::string_view kUnmarked = "unmarked-write";
+
+std::string_view AliasLink(Role role, const Result& result) {
+  if (role == Role::kView) return "view";
+  if (result.alias == kNone) return kUnmarked;
+  return result.alias_marker == AliasMarker::kReuseInput ? "reuse" : "";
+}
+
 std::string_view WrapperLink(Role role) {
   if (role == Role::kCall) return "call";
   return role == Role::kLoop ? "loop" : "branch";
@@ -30,8 +39,8 @@ class Sharing {
         AddAliases({id, k});
         AddStorage({id, k}, gone);
       }
-      for (std::uint32_t k = 0; k < graph.operand_count(id) && graph.clobbers(id); ++k) {
-        Mark(graph.source({id, k}), "clobber");
+      for (std::uint32_t k = 0; k < graph.operand_count(id); ++k) {
+        if (graph.writes({id, k})) Mark(graph.source({id, k}), graph.clobbers(id) ? "clobber" : kUnmarked);
       }
     }
     for (const auto& [input, output] : graph.reuse().pairs) {
@@ -70,8 +79,7 @@ class Sharing {
     const Node& node = graph_.node(port.node);
     const Role role = graph_.role(port.node);
     if (const std::uint32_t operand = graph_.aliased_operand(port); operand != kNone) {
-      const bool reuses = node.results[port.index].alias_marker == AliasMarker::kReuseInput;
-      Join(port, graph_.source({port.node, operand}), role == Role::kView ? "view" : reuses ? "reuse" : "");
+      Join(port, graph_.source({port.node, operand}), AliasLink(role, node.results[port.index]));
     }
     if (role == Role::kParameter) {
       const NodeId wrapper = graph_.wrapper_of(port.node);
@@ -115,10 +123,14 @@ class Sharing {
 
 }  // namespace
 
+bool IsAboutBuffers(Obligation obligation) {
+  return obligation != Obligation::kOrder && obligation != Obligation::kProtected &&
+         obligation != Obligation::kLayout;
+}
+
 Links LinksOf(const Graph& before, const Graph& after, const Counterexample& counterexample) {
   const Expected<Matching> matching = Match(before, after);
-  const Obligation obligation = counterexample.obligation;
-  if (!matching || obligation == Obligation::kOrder || obligation == Obligation::kProtected) return {};
+  if (!matching || !IsAboutBuffers(counterexample.obligation)) return {};
   std::vector<NodeId> deleted = before.Nodes();
   std::erase_if(deleted, [&](NodeId id) { return matching->in_after[id] != kNone; });
   Sharing sharing(before, deleted);

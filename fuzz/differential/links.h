@@ -17,4 +17,7 @@ namespace copyproof {
 std::set<std::string_view> LinksOf(const Graph& before, const Graph& after,
                                    const Counterexample& counterexample);
 
+// Only a failure of such an obligation has links.
+bool IsAboutBuffers(Obligation obligation);
+
 }  // namespace copyproof

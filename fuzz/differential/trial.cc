@@ -63,8 +63,7 @@ std::vector<std::string> PartialSignatures(const Trial& trial) {
 bool ShowsSameFault(const Trial& trial, const Trial& earlier) {
   if (earlier.links.empty()) return trial.signature == earlier.signature;
   if (!trial.counterexample || !std::ranges::includes(earlier.links, trial.links)) return false;
-  const Obligation obligation = trial.counterexample->obligation;
-  return obligation != Obligation::kOrder && obligation != Obligation::kProtected;
+  return IsAboutBuffers(trial.counterexample->obligation);
 }
 
 std::vector<std::string> MissedDeletions(const PassResult& result, Prover& prover) {
