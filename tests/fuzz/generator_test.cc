@@ -12,10 +12,12 @@
 #include "fuzz/exhaustive.h"
 #include "fuzz/mutator.h"
 #include "fuzz/ordering.h"
+#include "fuzz/signature.h"
 #include "graph/beyond_model.h"
 #include "graph/formats/notation.h"
 #include "graph/traversal.h"
 #include "verifier/interpreter.h"
+#include "verifier/prover.h"
 
 namespace copyproof {
 namespace {
@@ -77,6 +79,29 @@ TEST(Generator, ReachesEveryRowOfTheModel) {
   }
 }
 
+TEST(Generator, ReachesTheLaterFeaturesOnlyOnRequest) {
+  const std::string plain = ManyGraphs({});
+  const std::string full = ManyGraphs(FullProfile(/*beyond_model=*/true));
+  for (const char* word : {"writes ", " converts", "ApplyAdam(", "AssignVariableOp(", "reference"}) {
+    EXPECT_EQ(plain.find(word), std::string::npos) << word;
+    EXPECT_NE(full.find(word), std::string::npos) << word;
+  }
+}
+
+TEST(Generator, ReachesOperandsThatAdmitNoResultAndDonatedInputsInAPair) {
+  int differing = 0;
+  int paired_and_donated = 0;
+  for (int index = 0; index < 500; ++index) {
+    const Graph graph = Generate(1, index, FullProfile());
+    for (const NodeId id : graph.Nodes())
+      differing += graph.elementwise(id) && !graph.admits_result({id, 0}) ? 1 : 0;
+    for (const auto& [input, output] : graph.reuse().pairs)
+      paired_and_donated += graph.reuse().donated.contains(input) ? 1 : 0;
+  }
+  EXPECT_GT(differing, 10);
+  EXPECT_GT(paired_and_donated, 10);
+}
+
 TEST(Generator, NestsAsDeepAsTheProfileAllows) {
   std::set<std::uint32_t> depths;
   for (int index = 0; index < 1000; ++index) depths.insert(Depth(Generate(1, index)));
@@ -95,6 +120,7 @@ TEST(Generator, StaysWithinTheModelUnlessAsked) {
   int beyond = 0;
   for (int index = 0; index < 300; ++index) {
     EXPECT_TRUE(BeyondModel(Generate(1, index)).empty());
+    EXPECT_TRUE(BeyondModel(Generate(1, index, FullProfile())).empty());
     beyond += BeyondModel(Generate(1, index, {.features = {Feature::kBeyondModel}})).empty() ? 0 : 1;
   }
   EXPECT_GT(beyond, 30);
@@ -103,7 +129,7 @@ TEST(Generator, StaysWithinTheModelUnlessAsked) {
 TEST(Generator, MakesRacesOnlyOnRequest) {
   int racy = 0;
   for (int index = 0; index < 400; ++index) {
-    const Graph graph = Generate(1, index);
+    const Graph graph = Generate(1, index, FullProfile());
     EXPECT_NE(SchedulesDiffer(graph, kQuick), true) << PrintNotation(graph);
     racy += SchedulesDiffer(Generate(1, index, {.racy = true}), kQuick) == true ? 1 : 0;
   }
@@ -146,6 +172,24 @@ TEST(Edits, LeaveAComparableGraphThatIsOftenRightAndOftenWrong) {
   }
   EXPECT_GT(right, 75);
   EXPECT_LT(right, 225);
+}
+
+TEST(Edits, DisregardTheMarkersOfCopies) {
+  std::set<std::string> signatures;
+  for (const char* marker : {"pinned", "converts"}) {
+    const Graph graph =
+        ParseNotation(std::string("x = Data(0); m = TensorMove(x) ") + marker + "; r = Neg(m); return r")
+            .value();
+    Prover prover;
+    for (int index = 0; index < 100; ++index) {
+      SeededChoices choices(1, index);
+      const Verdict verdict = prover.Verify(graph, EditArbitrarily(graph, choices)).value();
+      if (verdict.counterexample) signatures.insert(Signature(graph, *verdict.counterexample));
+    }
+  }
+  EXPECT_THAT(signatures,
+              testing::IsSupersetOf({"protected/copy-gone", "protected/copy-gone-round",
+                                     "protected/marker-lost", "layout/copy-gone", "layout/copy-gone-round"}));
 }
 
 TEST(Mutator, ChangesMostGraphsAndKeepsThemValid) {

@@ -39,6 +39,8 @@ Interesting SomeDeletionHas(Prover& prover, std::string signature) {
 TEST(Signature, NamesTheShapeOfTheConflict) {
   const std::pair<const char*, const char*> cases[] = {
       {"output/writer", "w = InplaceRelu(inout m); return f"},
+      {"output/writer", "w = Update(x, writes m); return f"},
+      {"output/writer-behind-view", "v = Squeeze(m); w = Update(x, writes v); return f"},
       {"output/writer-behind-view", "v = Squeeze(m); w = InplaceRelu(inout v); return f"},
       {"output/writer-across-body",
        "c = PartitionedCall(m) { d = Data(0); w = InplaceRelu(inout d); return w }; return f"},
@@ -95,7 +97,7 @@ TEST(Reducer, TakesTenThousandNodesDownToAHandfulInFewTries) {
 }
 
 TEST(Reducer, EndsWhenEverythingIsInterestingAndLeavesNoOperandUnconnected) {
-  Profile profile;
+  Profile profile = FullProfile();
   profile.features.erase(Feature::kOddities);
   for (int index = 0; index < 100; ++index) {
     SeededChoices choices(2, index);
@@ -124,6 +126,14 @@ TEST(NamedEdit, RepeatsDeletionsAndEdgesOnAnotherGraph) {
           edit.AppliedTo(Parse("x = Data(0); f = Abs(x); m = TensorMove(x) after f; g = Abs(m)")).value()),
       Plain("x = Data(0); f = Abs(x); g = Abs(x)"));
   EXPECT_FALSE(edit.AppliedTo(Parse("x = Data(0); h = Neg(x); g = Neg(h)")));
+}
+
+TEST(NamedEdit, RepeatsLostMarkersAndWaysRoundACopy) {
+  const char* before =
+      "x = Data(0); m = TensorMove(x) pinned; n = TensorMove(x) converts; f = Add(m, n); return f";
+  const char* after = "x = Data(0); m = TensorMove(x); n = TensorMove(x) converts; f = Add(m, x); return f";
+  const NamedEdit edit = NamedEdit::Between(Parse(before), Parse(after)).value();
+  EXPECT_EQ(PrintNotation(edit.AppliedTo(Parse(before)).value()), Plain(after));
 }
 
 }  // namespace

@@ -154,8 +154,9 @@ TEST(GeRules, EnterBodiesTwentyFiveDeep) {
 }
 
 TEST(GeRules, LeaveAValidGraphEvenBeyondTheModel) {
-  Profile profile = {.max_nodes = 25, .racy = true};
-  profile.features.insert(Feature::kBeyondModel);
+  Profile profile = FullProfile(/*beyond_model=*/true);
+  profile.max_nodes = 25;
+  profile.racy = true;
   for (std::uint64_t index = 0; index < 1000; ++index) {
     Graph graph = Generate(1, index, profile);
     RunGe(graph);

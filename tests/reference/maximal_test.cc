@@ -49,11 +49,31 @@ std::vector<std::string> DeleteWithEdges(std::string_view text) {
     for (const ControlEdge edge : decision.added_edges) {
       line += fmt::format(" {}>{}", graph.node(edge.from).name, graph.node(edge.to).name);
     }
-    EXPECT_EQ(decision.rule == "new-order", !decision.added_edges.empty());
+    if (SchedulesDiffer(before) == false)
+      EXPECT_EQ(decision.rule == "new-order", !decision.added_edges.empty());
     deletions.push_back(line);
   }
   ExpectRefines(before, graph);
   return deletions;
+}
+
+TEST(AddEdges, SettlesARaceOfACopyThatNeedsNoEdge) {
+  EXPECT_THAT(DeleteWithEdges(R"(
+      option ge.exec.outputReuseInputMemIndexes "0,1"
+      cache = Data(0); old = ReduceSum(cache); m = TensorMove(cache); w = Scatter(inout m); return old, w)"),
+              ElementsAre("m: old>w"));
+}
+
+TEST(AddEdges, SettlesARaceThatAReaderTakesOverFromTheCopy) {
+  EXPECT_THAT(
+      DeleteWithEdges("x = Data(0); m = TensorMove(x); r = Neg(m); w = Update(writes x); return r, w"),
+      ElementsAre("m: r>w"));
+}
+
+TEST(AddEdges, LeavesARaceBetweenTwoWriters) {
+  EXPECT_THAT(DeleteWithEdges(R"(
+      x = Data(0); f = Transpose(x); m = TensorMove(f); a = Update(writes m); b = Update(writes m); return a, b)"),
+              ElementsAre("m:"));
 }
 
 TEST(AddEdges, OrdersEachReaderOfTheSourceBeforeTheFirstWriter) {
