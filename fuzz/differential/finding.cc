@@ -112,10 +112,9 @@ Expected<fs::path> SaveFinding(const Finding& finding, const fs::path& parent, c
 }
 
 Expected<std::set<std::string>> ReadKnownSignatures(const fs::path& path) {
-  const auto bytes = ReadWholeFile(path);
-  if (!bytes) return tl::unexpected(bytes.error());
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  std::istringstream lines(bytes->substr(bytes->starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
+  const auto text = ReadTextFile(path);
+  if (!text) return tl::unexpected(text.error());
+  std::istringstream lines(*text);
   std::set<std::string> signatures;
   std::string line;
   for (int number = 1; std::getline(lines, line); ++number) {
