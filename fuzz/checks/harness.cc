@@ -7,6 +7,7 @@
 #include "fuzz/ordering.h"
 #include "graph/beyond_model.h"
 #include "graph/formats/notation.h"
+#include "verifier/matching.h"
 
 namespace copyproof::checks {
 namespace {
@@ -22,6 +23,18 @@ bool Breaks(const Enumeration& truth, Obligation obligation) {
   const auto on_contents = [](Obligation each) { return each <= Obligation::kState; };
   return on_contents(obligation) ? std::ranges::any_of(truth.broken, on_contents)
                                  : truth.broken.contains(obligation);
+}
+
+// The model does not say what a conversion does to the contents, so it cannot judge a new one.
+bool GainsAConversion(const Graph& before, const Graph& after) {
+  const Expected<Matching> matching = Match(before, after);
+  if (!matching) return false;
+  std::vector<NodeId> gained = after.Nodes();
+  std::erase_if(gained, [&](NodeId id) { return !after.converts(id); });
+  for (const NodeId id : before.Nodes()) {
+    if (before.converts(id)) std::erase(gained, matching->in_after[id]);
+  }
+  return !gained.empty();
 }
 
 }  // namespace
@@ -71,6 +84,8 @@ void Harness::Confirm(const Verdict& verdict, const Graph& before, const Graph& 
   }
   if (verdict.outcome == Outcome::kUnknown) {
     if (!BeyondModel(before).empty() || !BeyondModel(after).empty()) return Count("unknown/beyond-model");
+    if (verdict.cause == Cause::kBeyondModel && GainsAConversion(before, after))
+      return Count("unknown/beyond-model");
     if (HasLoop(before)) return Count("unknown/loop");
     if (!RanOutOfSmallBudget(verdict)) fail("needless-unknown", verdict.reason);
     return Count("unknown/large-race");
