@@ -74,7 +74,7 @@ TEST(Harness, RefusesEachKindOfWrongVerdict) {
   EXPECT_EQ(Refusal(refuted, kUnsafe), "");
   EXPECT_EQ(Refusal(proved, kUnsafe), "false-proof/output-alias");
   EXPECT_EQ(Refusal(refuted, kSafe), "false-refutation/output-alias");
-  EXPECT_EQ(Refusal({.reason = "the budget"}, kSafe), "needless-unknown");
+  EXPECT_EQ(Refusal({.reason = "the budget", .cause = Cause::kBudget}, kSafe), "needless-unknown");
   EXPECT_EQ(Refusal({.outcome = Outcome::kRefuted}, kUnsafe), "malformed-verdict");
 }
 

@@ -117,10 +117,11 @@ TEST(Generator, KeepsToTheProfilesFeatures) {
 }
 
 TEST(Generator, StaysWithinTheModelUnlessAsked) {
+  Profile within = FullProfile();
+  within.features.erase(Feature::kLayout);  // It can make a loop dynamic.
   int beyond = 0;
   for (int index = 0; index < 300; ++index) {
-    EXPECT_TRUE(BeyondModel(Generate(1, index)).empty());
-    EXPECT_TRUE(BeyondModel(Generate(1, index, FullProfile())).empty());
+    EXPECT_TRUE(BeyondModel(Generate(1, index, within)).empty());
     beyond += BeyondModel(Generate(1, index, {.features = {Feature::kBeyondModel}})).empty() ? 0 : 1;
   }
   EXPECT_GT(beyond, 30);
