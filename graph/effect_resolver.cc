@@ -68,9 +68,18 @@ std::vector<std::uint32_t> OperandsNamed(const Node& node, const WrittenPort& po
   return found;
 }
 
-bool MarksAWrite(const Node& node) {
-  return node.clobbers || std::ranges::any_of(node.operands, &Operand::writes) ||
-         std::ranges::any_of(node.results, [](const Result& result) { return result.alias != kNone; });
+std::size_t MarkedOperands(const Node& node) {
+  if (node.clobbers) return node.operands.size();
+  return std::ranges::count_if(node.operands, &Operand::writes) +
+         std::ranges::count_if(node.results, [](const Result& result) { return result.alias != kNone; });
+}
+
+// Whether markers can be taken to say where the port is. After a dynamic port that takes a marker for each
+// written port: `ForeachNonFiniteCheckAndUnscale(inout g, found_inf, s)` has not marked `found_inf`.
+bool MarkersPlace(const Node& node, const OperatorEffect& effect, const WrittenPort& port, bool shifted) {
+  if (!shifted || node.clobbers) return MarkedOperands(node) > 0;
+  return MarkedOperands(node) >= effect.writes.size() &&
+         (port.result != kNone || std::ranges::any_of(node.operands, &Operand::writes));
 }
 
 // Deleting a copy shortens the chain, and so never makes two types newly known to differ.
@@ -148,7 +157,10 @@ std::optional<std::string> EffectResolver::ApplyWrittenPorts(NodeId id, const Op
     // A dynamic port can be empty, in a node whose other names are the table's.
     const bool positional =
         operands.empty() && !(port.dynamic && std::ranges::any_of(effect.writes, is_named));
-    if (positional && !effect.built_in && port.position >= node.operands.size()) {
+    // The notation has no port names, and marks what a name was found for.
+    const bool marked =
+        port.position == kNone && node.description.operand(0) == nullptr && MarkedOperands(node) > 0;
+    if (positional && !effect.built_in && !marked && port.position >= node.operands.size()) {
       return fmt::format("{} says that it writes operand {}, but it has {}",
                          effect.origin.empty() ? "the declaration of its type" : effect.origin,
                          port.name.empty() ? fmt::to_string(port.position) : "'" + port.name + "'",
@@ -156,7 +168,7 @@ std::optional<std::string> EffectResolver::ApplyWrittenPorts(NodeId id, const Op
     }
     if (positional && port.position < node.operands.size()) {
       if (!shifted) operands = {port.position};
-      const bool doubt = (shifted || port.dynamic) && !MarksAWrite(node);
+      const bool doubt = (shifted || port.dynamic) && !MarkersPlace(node, effect, port, shifted);
       for (std::uint32_t k = port.position + (shifted ? 0 : 1); doubt && k < node.operands.size(); ++k)
         graph_.operand_effects_[graph_.use_number({id, k})].may_write = true;
     }
