@@ -5,6 +5,8 @@ find_package(LibLZMA REQUIRED)
 copyproof_library(formats)
 target_link_libraries(copyproof_formats PUBLIC copyproof::graph
                       PRIVATE protobuf::libprotobuf ZLIB::ZLIB LibLZMA::LibLZMA)
+target_sources(copyproof_formats PRIVATE ge/copy_types.cc ge/digests.cc ge/doubts.cc ge/output_list.cc
+                                         ge/port_names.cc ge/torchair.cc)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
 set(schema ${generated}/graph/formats/ge_ir.pb)

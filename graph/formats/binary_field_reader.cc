@@ -43,7 +43,7 @@ class BinaryReader : public FieldReader {
     }
   }
 
-  void Parse(Span span, protobuf::Message& message, Weights /*weights*/) override {
+  void Parse(Span span, protobuf::Message& message) override {
     const std::string_view bytes = span.in(content());
     if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
       throw BadInput(fmt::format("byte {}: the {} here is damaged, or exceeds the limit of {} messages deep",

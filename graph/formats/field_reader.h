@@ -4,7 +4,7 @@
 // not edited. So weights are held once, and fields that our schema lacks survive even in text.
 #pragma once
 
-#include <cstdint>
+#include <cstddef>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -31,7 +31,7 @@ using FieldVisitor = std::function<void(const Field&)>;
 // Both functions throw `BadInput`.
 class FieldReader {
  public:
-  enum class Weights : std::uint8_t { kNeeded, kNotNeeded };
+  static constexpr std::size_t kMaxUnknownNames = 8;
 
   explicit FieldReader(std::string_view content) : content_(content) {}
   virtual ~FieldReader() = default;
@@ -39,7 +39,7 @@ class FieldReader {
   // Visits the fields in `span`, which belong to a message of `type`.
   virtual void ForEach(Span span, const protobuf::Descriptor& type, const FieldVisitor& visit) const = 0;
   // Clears `message`, and parses the fields in `span` into it.
-  virtual void Parse(Span span, protobuf::Message& message, Weights weights) = 0;
+  virtual void Parse(Span span, protobuf::Message& message) = 0;
   virtual bool is_text() const = 0;
 
   std::string_view content() const { return content_; }
@@ -59,5 +59,8 @@ class FieldReader {
 // `content` must outlive the reader.
 std::unique_ptr<FieldReader> TextFieldReader(std::string_view content);
 std::unique_ptr<FieldReader> BinaryFieldReader(std::string_view content);
+
+// The first field of `text` if it has this name. Only then is its value scanned, which may throw `BadInput`.
+std::optional<Field> FirstTextField(std::string_view text, std::string_view name);
 
 }  // namespace copyproof::formats

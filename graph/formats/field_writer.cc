@@ -29,7 +29,7 @@ void FieldWriter::Copy(const Field& field, protobuf::Message& scratch) {
     if (text_) Emit(TakeGap(field));
     return Emit(field.whole.in(source_->content()));
   }
-  source_->Parse(field.whole, scratch, FieldReader::Weights::kNeeded);
+  source_->Parse(field.whole, scratch);
   Put(scratch);
 }
 

@@ -3,42 +3,23 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <map>
 
 #include <fmt/format.h>
 
 #include "graph/attribute_names.h"
+#include "graph/formats/ge/copy_types.h"
+#include "graph/formats/ge/digests.h"
+#include "graph/formats/ge/doubts.h"
+#include "graph/formats/ge/markers.h"
+#include "graph/formats/ge/port_names.h"
 #include "graph/formats/reading.h"
 
 namespace copyproof::formats {
 namespace {
 
-constexpr std::string_view kIndex = "index";
-constexpr std::string_view kParentIndex = "_parent_node_index";
-constexpr std::string_view kInputMutable = "_input_mutable";
-constexpr std::string_view kCannotBeDeleted = "_cannot_be_deleted";
-constexpr std::string_view kNoConstantFolding = "no_need_constant_folding";
-constexpr std::string_view kSpecialInputSize = "_special_input_size";
-constexpr std::string_view kAssignVarName = "_assign_var_name";
-constexpr std::string_view kInputNames = "_input_name";
-constexpr std::string_view kOutputNames = "_output_name";
 // The first that has an option wins.
 constexpr auto kOptionLevels =
     std::to_array<std::string_view>({"GraphOptions", "SessionOptions", "GlobalOptions"});
-
-using PortNames = std::map<std::string, std::int64_t>;
-
-const ge_ir::AttrValue& AttrOrEmpty(const AttrList& attrs, std::string_view key) {
-  const ge_ir::AttrValue* value = FindAttr(attrs, key);
-  return value == nullptr ? ge_ir::AttrValue::default_instance() : *value;
-}
-
-std::uint32_t CheckedIndex(std::int64_t value, std::string_view what) {
-  if (value < 0 || value > std::numeric_limits<std::int32_t>::max()) {
-    throw BadInput(fmt::format("{} {} is out of range", what, value));
-  }
-  return static_cast<std::uint32_t>(value);
-}
 
 std::uint32_t IndexAttr(const AttrList& attrs, std::string_view key) {
   const ge_ir::AttrValue* value = FindAttr(attrs, key);
@@ -47,124 +28,123 @@ std::uint32_t IndexAttr(const AttrList& attrs, std::string_view key) {
   return CheckedIndex(value->i(), key);
 }
 
-// Older versions of GE put "_idx" into the attributes' names.
-PortNames LiftPortNames(const AttrList& attrs, std::string_view stem) {
-  PortNames names;
-  if (std::ranges::none_of(attrs, [&](const auto& attr) { return attr.key().starts_with(stem); }))
-    return names;
-  for (const std::string_view spelling : {"", "_idx"}) {
-    const auto& keys = AttrOrEmpty(attrs, fmt::format("{}{}_key", stem, spelling)).list().s();
-    const auto& ports = AttrOrEmpty(attrs, fmt::format("{}{}_value", stem, spelling)).list().i();
-    if (keys.size() != ports.size()) {
-      throw BadInput(fmt::format("attributes {0}{1}_key and {0}{1}_value differ in length", stem, spelling));
-    }
-    for (int k = 0; k < keys.size(); ++k) names.emplace(keys[k], ports[k]);
-  }
-  return names;
-}
-
-void LiftSharedNames(const AttrList& attrs, Node& node) {
-  const PortNames outputs = LiftPortNames(attrs, kOutputNames);
-  if (outputs.empty()) return;
-  const PortNames inputs = LiftPortNames(attrs, kInputNames);
-  for (const auto& [name, result] : outputs) {
-    const auto input = inputs.find(name);
-    if (name.empty() || input == inputs.end()) continue;
-    if (result < 0 || std::cmp_greater_equal(result, node.results.size())) {
-      throw BadInput(fmt::format("the output named '{}' is number {}, which is out of range", name, result));
-    }
-    node.results[result].alias = CheckedIndex(input->second, "input number");
-    node.results[result].alias_marker = AliasMarker::kSharedName;
-  }
-}
-
-TensorType LiftType(const ge_ir::TensorDescriptor& desc) {
-  TensorType type;
-  if (desc.dtype() != ge_ir::DT_UNDEFINED && ge_ir::DataType_IsValid(desc.dtype())) {
-    type.dtype = ge_ir::DataType_Name(desc.dtype()).substr(std::string_view("DT_").size());
-    for (char& c : type.dtype) c = static_cast<char>(std::tolower(c));
-  }
-  if (desc.has_shape()) type.shape.emplace(desc.shape().dim().begin(), desc.shape().dim().end());
-  return type;
-}
-
 Result LiftResult(const ge_ir::TensorDescriptor& desc) {
   Result result = {.type = LiftType(desc)};
   // An attribute wins over the field of its name.
-  const ge_ir::AttrValue* reuses = FindAttr(desc.attr(), "reuse_input");
-  const ge_ir::AttrValue* reused = FindAttr(desc.attr(), "reuse_input_index");
+  const ge_ir::AttrValue* reuses = FindAttr(desc.attr(), marker::kReuseInput);
+  const ge_ir::AttrValue* reused = FindAttr(desc.attr(), marker::kReuseInputIndex);
   if (reuses != nullptr ? reuses->b() : desc.reuse_input()) {
     result.alias =
-        CheckedIndex(reused != nullptr ? reused->i() : desc.reuse_input_index(), "reuse_input_index");
+        CheckedIndex(reused != nullptr ? reused->i() : desc.reuse_input_index(), marker::kReuseInputIndex);
     result.alias_marker = AliasMarker::kReuseInput;
   }
   result.store = AttrOrEmpty(desc.attr(), attr::kRefVarSource).s();
   if (result.store.empty()) {
-    result.store = AttrOrEmpty(desc.attr(), kAssignVarName).s();
+    result.store = AttrOrEmpty(desc.attr(), marker::kAssignVarName).s();
   } else {
     result.store_marker = StoreMarker::kRefVarSrcVarName;
   }
   return result;
 }
 
-void LowerType(const TensorType& type, ge_ir::TensorDescriptor& desc) {
+Description::Port DescribePort(const ge_ir::TensorDescriptor& desc, TensorType type) {
+  const bool has_format = type.IsStated() && !desc.layout().ends_with("RESERVED");
+  return {.type = std::move(type), .format = has_format ? desc.layout() : std::string()};
+}
+
+std::shared_ptr<const Description> Describe(const ge_ir::OpDef& op, const Node& node,
+                                            const PortNames& names) {
+  auto description = std::make_shared<Description>();
+  description->operands.reserve(node.operands.size());
+  for (int k = 0; k < std::ssize(node.operands); ++k)
+    description->operands.push_back(DescribePort(op.input_desc(k), LiftType(op.input_desc(k))));
+  description->results.reserve(node.results.size());
+  for (int k = 0; k < std::ssize(node.results); ++k)
+    description->results.push_back(DescribePort(op.output_desc(k), node.results[k].type));
+  names.Describe(*description);
+  DigestAttributes(op, *description);
+  return description;
+}
+
+void DropImpliedInput(const ge_ir::OpDef& op, Node& node) {
+  const auto aliases = [](const Result& result) { return result.alias != kNone; };
+  const auto connects = [](const std::string& entry) {
+    const std::optional<Endpoint> from = ParseEndpoint(entry);
+    return from && from->port >= 0;
+  };
+  if (node.operands.size() == 1 && node.operands[0] == Operand() &&
+      std::ranges::none_of(node.results, aliases) && std::ranges::none_of(op.input(), connects)) {
+    node.operands.clear();
+  }
+}
+
+void LiftFxName(const ge_ir::OpDef& op, Node& node) {
+  for (const ge_ir::TensorDescriptor& desc : op.output_desc()) {
+    const std::string& name = AttrOrEmpty(desc.attr(), attr::kFxTensorName).s();
+    if (!name.empty() && node.attributes.Find(attr::kFxTensorName) == nullptr)
+      node.attributes.Set(attr::kFxTensorName, name);
+  }
+}
+
+void LowerType(const TensorType& type, const Description::Port* described, ge_ir::TensorDescriptor& desc) {
   desc.set_dtype(LowerDataType(type.dtype).value_or(ge_ir::DT_UNDEFINED));
   if (type.shape) desc.mutable_shape()->mutable_dim()->Add(type.shape->begin(), type.shape->end());
-  desc.set_layout("ND");
+  desc.set_layout(described == nullptr || described->format.empty() ? "ND" : described->format);
 }
 
-// GE writes these two lists, and no others, without a `val_type`.
-void LowerPortNames(const PortNames& names, std::string_view stem, AttrList& attrs) {
-  ge_ir::ListValue& keys = *AddAttr(attrs, fmt::format("{}_key", stem)).mutable_list();
-  ge_ir::ListValue& ports = *AddAttr(attrs, fmt::format("{}_value", stem)).mutable_list();
-  for (const auto& [name, port] : names) {
-    keys.add_s(name);
-    ports.add_i(port);
+// A descriptor must state nothing that the graph does not. A copy converts by its marker alone, whatever the
+// types around it. And in `x = F() -> float[4]; m = TensorMove(x) -> float[2]; G(m)`, G has neither shape.
+TensorType OperandType(const Graph& graph, Use use) {
+  const Node& node = graph.node(use.node);
+  if (!node.converts && IsCopy(node, graph.operators())) return node.results[use.index].type;
+  if (const Description::Port* own = node.description.operand(use.index);
+      own != nullptr && own->type.IsStated())
+    return own->type;
+  Port port = graph.source(use);
+  if (!port.connected()) return {};
+  const TensorType& type = graph.node(port.node).results[port.index].type;
+  for (int copies = 1; type.IsStated() && IsCopy(graph.node(port.node), graph.operators()); ++copies) {
+    port = graph.source({port.node, port.index});
+    if (!port.connected()) break;
+    const TensorType& earlier = graph.node(port.node).results[port.index].type;
+    if (copies == kLongestChain || (earlier.IsStated() && earlier != type)) return {.dtype = type.dtype};
   }
+  return type;
 }
 
-// Only one result can have an operand's name. Another that aliases that operand says so by `reuse_input`.
-void LowerAliases(const Node& node, ge_ir::OpDef& op) {
-  if (std::ranges::all_of(node.results, [](const Result& result) { return result.alias == kNone; })) return;
-  const auto input_name = [](std::size_t k) { return fmt::format("x{}", k); };
-  PortNames outputs;
-  bool shares_a_name = false;
-  for (int k = 0; k < op.output_desc_size(); ++k) {
-    const Result& result = node.results[k];
-    const bool by_name = result.alias != kNone && result.alias_marker == AliasMarker::kSharedName &&
-                         outputs.emplace(input_name(result.alias), k).second;
-    shares_a_name = shares_a_name || by_name;
-    if (by_name) continue;
-    outputs.emplace(fmt::format("y{}", k), k);
-    if (result.alias == kNone) continue;
-    op.mutable_output_desc(k)->set_reuse_input(true);
-    op.mutable_output_desc(k)->set_reuse_input_index(result.alias);
+bool WouldBeGivenAType(const Graph& graph, NodeId id) {
+  const Node& node = graph.node(id);
+  if (node.converts || !IsCopy(node, graph.operators())) return false;
+  for (std::uint32_t k = 0; k < node.results.size(); ++k) {
+    if (!node.results[k].type.IsStated() && TypeBehind(graph, {id, k}) != nullptr) return true;
   }
-  if (!shares_a_name) return;
-  PortNames inputs;
-  for (std::size_t k = 0; k < node.operands.size(); ++k) inputs.emplace(input_name(k), k);
-  LowerPortNames(inputs, kInputNames, *op.mutable_attr());
-  LowerPortNames(outputs, kOutputNames, *op.mutable_attr());
+  return false;
 }
 
 void LowerPorts(const Graph& graph, NodeId id, ge_ir::OpDef& op) {
   const Node& node = graph.node(id);
-  if (HasImpliedInput(node))
-    LowerType(node.results.empty() ? TensorType() : node.results[0].type, *op.add_input_desc());
+  if (HasImpliedInput(node)) {
+    LowerType(node.results.empty() ? TensorType() : node.results[0].type, node.description.result(0),
+              *op.add_input_desc());
+  }
   for (std::uint32_t k = 0; k < node.operands.size(); ++k) {
     ge_ir::TensorDescriptor& desc = *op.add_input_desc();
-    const Port source = graph.source({id, k});
-    LowerType(source.connected() ? graph.node(source.node).results[source.index].type : TensorType(), desc);
+    const bool like_result = !node.converts && IsCopy(node, graph.operators());
+    LowerType(OperandType(graph, {id, k}),
+              like_result ? node.description.result(k) : node.description.operand(k), desc);
     const Operand& operand = node.operands[k];
-    if (operand.returns != kNone) AddAttr(*desc.mutable_attr(), kParentIndex).set_i(operand.returns);
-    if (operand.special_size) AddAttr(*desc.mutable_attr(), kSpecialInputSize).set_i(1);
+    if (operand.returns != kNone) AddAttr(*desc.mutable_attr(), marker::kParentIndex).set_i(operand.returns);
+    if (operand.special_size) AddAttr(*desc.mutable_attr(), marker::kSpecialInputSize).set_i(1);
+    if (operand.writes) AddAttr(*desc.mutable_attr(), marker::kWrites).set_b(true);
   }
-  for (const Result& result : node.results) {
+  for (std::uint32_t k = 0; k < node.results.size(); ++k) {
+    const Result& result = node.results[k];
     ge_ir::TensorDescriptor& desc = *op.add_output_desc();
-    LowerType(result.type, desc);
+    LowerType(result.type, node.description.result(k), desc);
     if (result.store.empty()) continue;
     const bool assigned = result.store_marker == StoreMarker::kAssignVarName;
-    AddAttr(*desc.mutable_attr(), assigned ? kAssignVarName : attr::kRefVarSource).set_s(result.store);
+    AddAttr(*desc.mutable_attr(), assigned ? marker::kAssignVarName : attr::kRefVarSource)
+        .set_s(result.store);
   }
 }
 
@@ -188,28 +168,60 @@ const ge_ir::AttrValue* FindAttr(const AttrList& attrs, std::string_view key) {
   return nullptr;
 }
 
+const ge_ir::AttrValue& AttrOrEmpty(const AttrList& attrs, std::string_view key) {
+  const ge_ir::AttrValue* value = FindAttr(attrs, key);
+  return value == nullptr ? ge_ir::AttrValue::default_instance() : *value;
+}
+
+std::uint32_t CheckedIndex(std::int64_t value, std::string_view what) {
+  if (value < 0 || value > std::numeric_limits<std::int32_t>::max()) {
+    throw BadInput(fmt::format("{} {} is out of range", what, value));
+  }
+  return static_cast<std::uint32_t>(value);
+}
+
+TensorType LiftType(const ge_ir::TensorDescriptor& desc) {
+  TensorType type;
+  if (desc.dtype() != ge_ir::DT_UNDEFINED && ge_ir::DataType_IsValid(desc.dtype())) {
+    type.dtype = ge_ir::DataType_Name(desc.dtype()).substr(std::string_view("DT_").size());
+    for (char& c : type.dtype) c = static_cast<char>(std::tolower(c));
+  }
+  if (desc.has_shape()) type.shape.emplace(desc.shape().dim().begin(), desc.shape().dim().end());
+  return type;
+}
+
 ge_ir::AttrValue& AddAttr(AttrList& attrs, std::string_view key) {
   ge_ir::Attr& attr = *attrs.Add();
   attr.set_key(std::string(key));
   return *attr.mutable_value();
 }
 
-Node LiftNode(const ge_ir::OpDef& op, bool in_root) {
+Node LiftNode(const ge_ir::OpDef& op, bool in_root, const OperatorTable& operators) {
   Node node = {.name = op.name(), .type = op.type()};
   node.operands.reserve(op.input_desc_size());
   for (const ge_ir::TensorDescriptor& desc : op.input_desc()) {
     const bool returned = !in_root && node.type == "NetOutput";
-    node.operands.push_back({.returns = returned ? IndexAttr(desc.attr(), kParentIndex) : kNone,
-                             .special_size = AttrOrEmpty(desc.attr(), kSpecialInputSize).i() > 0});
+    node.operands.push_back({.returns = returned ? IndexAttr(desc.attr(), marker::kParentIndex) : kNone,
+                             .special_size = AttrOrEmpty(desc.attr(), marker::kSpecialInputSize).i() > 0,
+                             .writes = AttrOrEmpty(desc.attr(), marker::kWrites).b()});
   }
   node.results.reserve(op.output_desc_size());
   for (const ge_ir::TensorDescriptor& desc : op.output_desc()) node.results.push_back(LiftResult(desc));
-  LiftSharedNames(op.attr(), node);
-  if (IsDataType(node.type)) node.index = IndexAttr(op.attr(), in_root ? kIndex : kParentIndex);
-  node.clobbers = AttrOrEmpty(op.attr(), kInputMutable).b();
-  node.pinned =
-      AttrOrEmpty(op.attr(), kCannotBeDeleted).b() || FindAttr(op.attr(), kNoConstantFolding) != nullptr;
   node.attributes = LiftAttributes(op.attr(), attr::kOfNodes);
+  LiftFxName(op, node);
+  const PortNames names(op);
+  names.LiftAliases(node);
+  if (IsDataType(node.type)) {
+    node.index = IndexAttr(op.attr(), in_root ? marker::kIndex : marker::kParentIndex);
+    DropImpliedInput(op, node);
+  }
+  node.clobbers = AttrOrEmpty(op.attr(), marker::kInputMutable).b();
+  node.pinned = AttrOrEmpty(op.attr(), marker::kCannotBeDeleted).b() ||
+                FindAttr(op.attr(), marker::kNoConstantFolding) != nullptr;
+  node.description.pointer = Describe(op, node, names);
+  node.converts =
+      AttrOrEmpty(op.attr(), marker::kConverts).b() || (PortsDiffer(op, node) && IsCopy(node, operators));
+  DoubtWhatWasNotLifted(op, in_root, operators, node);
   return node;
 }
 
@@ -242,11 +254,17 @@ std::optional<Options> LiftOptions(const AttrList& attrs) {
 }
 
 bool HasUnliftedAttributes(const ge_ir::OpDef& op) {
-  static constexpr std::array kMarkers = {kIndex,           kParentIndex,       kInputMutable,
-                                          kCannotBeDeleted, kNoConstantFolding, kRankAttribute};
+  static constexpr std::array kMarkers = {marker::kIndex,
+                                          marker::kParentIndex,
+                                          marker::kInputMutable,
+                                          marker::kCannotBeDeleted,
+                                          marker::kNoConstantFolding,
+                                          marker::kConverts,
+                                          marker::kKeepsType,
+                                          kRankAttribute};
   return std::ranges::any_of(op.attr(), [](const ge_ir::Attr& attr) {
     const std::string_view key = attr.key();
-    return !key.starts_with(kInputNames) && !key.starts_with(kOutputNames) &&
+    return !HoldsPortNames(key) &&
            std::ranges::count(kMarkers, key) + std::ranges::count(attr::kOfNodes, key) == 0;
   });
 }
@@ -256,13 +274,16 @@ void LowerNode(const Graph& graph, NodeId id, ge_ir::OpDef& op) {
   AttrList& attrs = *op.mutable_attr();
   op.set_name(node.name);
   op.set_type(node.type);
-  if (node.index != kNone) AddAttr(attrs, kIndex).set_i(node.index);
-  if (node.index != kNone && graph.body_of(id) != kRoot) AddAttr(attrs, kParentIndex).set_i(node.index);
-  if (node.clobbers) AddAttr(attrs, kInputMutable).set_b(true);
-  if (node.pinned) AddAttr(attrs, kCannotBeDeleted).set_b(true);
+  if (node.index != kNone) AddAttr(attrs, marker::kIndex).set_i(node.index);
+  if (node.index != kNone && graph.body_of(id) != kRoot)
+    AddAttr(attrs, marker::kParentIndex).set_i(node.index);
+  if (node.clobbers) AddAttr(attrs, marker::kInputMutable).set_b(true);
+  if (node.pinned) AddAttr(attrs, marker::kCannotBeDeleted).set_b(true);
+  if (node.converts) AddAttr(attrs, marker::kConverts).set_b(true);
+  if (WouldBeGivenAType(graph, id)) AddAttr(attrs, marker::kKeepsType).set_b(true);
   LowerAttributes(node.attributes, attrs);
   LowerPorts(graph, id, op);
-  LowerAliases(node, op);
+  LowerPortNames(node, op);
 }
 
 void LowerAttributes(const Attributes& attributes, AttrList& attrs) {

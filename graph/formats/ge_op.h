@@ -20,10 +20,13 @@ inline constexpr std::string_view kRankAttribute = "_src_out_peer_index_for_ge_t
 
 // The last of that key, as in a map; or null.
 const ge_ir::AttrValue* FindAttr(const AttrList& attrs, std::string_view key);
+const ge_ir::AttrValue& AttrOrEmpty(const AttrList& attrs, std::string_view key);
 ge_ir::AttrValue& AddAttr(AttrList& attrs, std::string_view key);
 
 // These throw `BadInput`, with no place.
-Node LiftNode(const ge_ir::OpDef& op, bool in_root);
+std::uint32_t CheckedIndex(std::int64_t value, std::string_view what);
+Node LiftNode(const ge_ir::OpDef& op, bool in_root, const OperatorTable& operators);
+TensorType LiftType(const ge_ir::TensorDescriptor& desc);
 Attributes LiftAttributes(const AttrList& attrs, std::span<const std::string_view> keys);
 // Empty if the graph records none.
 std::optional<Options> LiftOptions(const AttrList& attrs);

@@ -7,7 +7,12 @@
 
 #include "graph/attribute_names.h"
 #include "graph/formats/field_reader.h"
+#include "graph/formats/ge/copy_types.h"
+#include "graph/formats/ge/doubts.h"
+#include "graph/formats/ge/markers.h"
+#include "graph/formats/ge/torchair.h"
 #include "graph/formats/ge_op.h"
+#include "graph/formats/notation_defaults.h"
 #include "graph/formats/original.h"
 
 namespace copyproof::formats {
@@ -15,7 +20,7 @@ namespace {
 
 using ge_ir::GraphDef;
 using ge_ir::ModelDef;
-constexpr auto kNoWeights = FieldReader::Weights::kNotNeeded;
+constexpr std::int64_t kUnranked = std::numeric_limits<std::int64_t>::max();
 
 struct FileGraph {
   std::size_t place = BadInput::kNowhere;
@@ -38,8 +43,9 @@ struct Frame {
   std::size_t graph = 0;
   std::size_t next_op = 0;
   std::vector<Edge> edges;
-  NodeId wrapper = kNone;                  // The last op read...
-  std::vector<std::string> unread_bodies;  // ...and its bodies, the next one last.
+  NodeId wrapper = kNone;                                 // The last op read...
+  std::vector<std::string> unread_bodies;                 // ...and its bodies, the next one last.
+  std::optional<OutputList::ResultCounts> result_counts;  // Filled when first needed.
 };
 
 BadInput OnnxRefusal(std::string_view name) {
@@ -53,19 +59,29 @@ BadInput OnnxRefusal(std::string_view name) {
       file));
 }
 
+// GE keeps `_meta`, and sets `has_out_attr` in every descriptor that it writes.
+bool IsTorchairs(const ge_ir::TensorDescriptor& desc) {
+  return !desc.has_out_attr() && FindAttr(desc.attr(), marker::kTorchMeta) != nullptr;
+}
+
 class GeReader {
  public:
-  GeReader(Original& original, Document& document)
+  GeReader(Original& original, Document& document, std::set<std::string> unknown_names)
       : in_(original.format == Format::kGeText ? TextFieldReader(original.content)
                                                : BinaryFieldReader(original.content)),
         original_(original),
         document_(document),
-        graph_(document.graph) {}
+        graph_(document.graph),
+        unknown_names_(std::move(unknown_names)) {}
 
   void Read(std::string_view name, const ReadSettings& settings) {
+    if (settings.operators) graph_.SetOperators(settings.operators);
     IndexModel(name);
     for (Open(0, kNone); !frames_.empty();) Step();
+    InferTypes(untyped_copies_, graph_);
     CheckUnusedGraphs();
+    document_.from_torchair =
+        original_.bare_graph || (has_torchairs_descriptors_ && !document_.options_recorded);
     Warn();
     FinishReading(graph_, original_.file_options, settings,
                   [&](NodeId id) { return id == kNone ? options_place_ : places_[id]; });
@@ -88,7 +104,7 @@ class GeReader {
     original_.bare_graph = has_ops;
     if (has_ops) return IndexGraph(name, in_->all());
     if (graphs_.empty()) throw BadInput("the file holds no graph");
-    for (const Span span : others) in_->Parse(span, scratch, kNoWeights);
+    for (const Span span : others) in_->Parse(span, scratch);
   }
 
   Span Inside(const Field& field) const {
@@ -109,7 +125,7 @@ class GeReader {
         guard_.AddNode(in_->place(field.whole));
         return graph.ops.push_back(Inside(field));
       }
-      in_->Parse(field.whole, scratch, kNoWeights);
+      in_->Parse(field.whole, scratch);
       if (graphs_.empty() && std::ranges::any_of(scratch.attr(), HoldsOptions)) {
         options_place_ = std::min(options_place_, in_->place(field.whole));
       }
@@ -117,14 +133,18 @@ class GeReader {
     });
     graph.attributes = LiftAttributes(header.attr(), attr::kOfBodies);
     if (graphs_.empty()) {
-      const std::optional<Options> options = LiftOptions(header.attr());
-      document_.options_recorded = options.has_value();
-      original_.file_options = options.value_or(Options());
+      document_.file_options = LiftOptions(header.attr());
+      document_.options_recorded = document_.file_options.has_value();
+      original_.file_options = document_.file_options.value_or(Options());
     } else if (!header.name().empty() && !graphs_by_name_.emplace(header.name(), graphs_.size()).second) {
       throw BadInput(fmt::format("the graph name '{}' is used twice", header.name()), graph.place);
     }
     graphs_.push_back(std::move(graph));
-    original_.ge_graphs.push_back({header.name()});
+    const auto& marked = AttrOrEmpty(header.attr(), marker::kOwnOutputs).list().i();
+    guard_.AddPorts(header.output_size(), in_->place(span));
+    original_.ge_graphs.push_back({.name = header.name(),
+                                   .outputs = {.entries = {header.output().begin(), header.output().end()},
+                                               .marked = {marked.begin(), marked.end()}}});
   }
 
   BadInput At(NodeId id, std::string_view cause) const {
@@ -167,7 +187,9 @@ class GeReader {
     } else if (FileGraph& graph = graphs_[frame.graph]; frame.next_op < graph.ops.size()) {
       ReadOp(graph.ops[frame.next_op++], frame);
     } else {
+      AddListedReturn(frame);
       AddEdges(frame);
+      DoubtAddedOrder(frame);
       graph.open = false;
       frames_.pop_back();
     }
@@ -175,33 +197,94 @@ class GeReader {
 
   void ReadOp(Span span, Frame& frame) {
     const BodyId body = original_.ge_graphs[frame.graph].body;
-    in_->Parse(span, op_, kNoWeights);
+    in_->Parse(span, op_);
     guard_.AddPorts(op_.input_size() + op_.input_desc_size() + op_.output_desc_size(), in_->place(span));
     try {
-      Node node = LiftNode(op_, body == kRoot);
-      if (!ReadInputs(frame.edges)) DropImpliedInput(node);
+      Node node = LiftNode(op_, body == kRoot, graph_.operators());
+      ReadInputs(frame.edges);
+      if (node.type == "NetOutput") BindOutputs(frame, node, &op_);
       frame.wrapper = graph_.AddNode(body, std::move(node));
     } catch (const BadInput& bad) {
       throw BadInput(fmt::format("node '{}': {}", op_.name(), bad.what()), in_->place(span));
     }
     places_.push_back(in_->place(span));
+    NoteUntypedCopy(op_, graph_, frame.wrapper, untyped_copies_);
+    has_torchairs_descriptors_ =
+        has_torchairs_descriptors_ || std::ranges::any_of(op_.output_desc(), IsTorchairs);
     frame.unread_bodies.assign(op_.subgraph_name().rbegin(), op_.subgraph_name().rend());
     original_.has_unlifted_attributes = original_.has_unlifted_attributes || HasUnliftedAttributes(op_);
   }
 
-  static void DropImpliedInput(Node& node) {
-    const auto aliases = [](const Result& result) { return result.alias != kNone; };
-    if (IsDataType(node.type) && node.operands == std::vector<Operand>(1) &&
-        std::ranges::none_of(node.results, aliases)) {
-      node.operands.clear();
+  // A node's operands are fixed when it is added, and the list may name ops that come after it.
+  const OutputList::ResultCounts& ResultCounts(Frame& frame) {
+    if (frame.result_counts) return *frame.result_counts;
+    OutputList::ResultCounts& counts = frame.result_counts.emplace();
+    ge_ir::OpDef op;
+    for (const Span span : graphs_[frame.graph].ops) {
+      in_->Parse(span, op);
+      counts.emplace(op.name(), op.output_desc_size());
+    }
+    return counts;
+  }
+
+  // `node` is the next to be added. `op` is null if the file has none for it.
+  void BindOutputs(Frame& frame, Node& node, const ge_ir::OpDef* op) {
+    OutputList& list = original_.ge_graphs[frame.graph].outputs;
+    if (list.entries.empty() || list.node != kNone) return;
+    list.node = graph_.node_limit();
+    list.has_op = op != nullptr;
+    std::vector<std::string> inputs;
+    for (int k = 0; op != nullptr && k < op->input_size() && inputs.size() < node.operands.size(); ++k) {
+      const std::optional<Endpoint> from = ParseEndpoint(op->input(k));
+      if (!from || from->port >= 0) inputs.push_back(op->input(k));
+    }
+    for (const std::size_t k :
+         list.Bind(node, inputs, [&]() -> const auto& { return ResultCounts(frame); })) {
+      const Endpoint from = ParseEndpoint(list.entries[k]).value_or(Endpoint());
+      frame.edges.push_back(
+          {list.node, list.operands[k], std::string(from.node), from.port, {kUnranked, frame.edges.size()}});
     }
   }
 
-  // Returns whether any operand is connected.
-  bool ReadInputs(std::vector<Edge>& edges) {
+  // Without a NetOutput, entry k of a body's list is the wrapper's result k.
+  void AddListedReturn(Frame& frame) {
+    Original::GeGraph& origin = original_.ge_graphs[frame.graph];
+    OutputList& list = origin.outputs;
+    if (list.entries.empty() || list.node != kNone) return;
+    const NodeId wrapper_id = graph_.body(origin.body).wrapper;
+    const Node* wrapper = wrapper_id == kNone ? nullptr : &graph_.node(wrapper_id);
+    const std::size_t position = wrapper == nullptr ? 0 : graph_.bodies(wrapper_id).size() - 1;
+    Node node = {.name = DefaultReturnName(wrapper, position), .type = "NetOutput"};
+    while (ResultCounts(frame).contains(node.name)) node.name += '_';
+    BindOutputs(frame, node, nullptr);
+    if (node.operands.empty()) {
+      list.node = kNone;
+      return;
+    }
+    if (ReturnsByPosition(wrapper, position)) {
+      const bool loop = graph_.construct(wrapper_id) == Construct::kLoop;
+      const std::size_t results = loop ? wrapper->operands.size() : wrapper->results.size();
+      for (std::uint32_t k = 0; k < std::min(results, list.operands.size()); ++k) {
+        if (list.operands[k] != kNone) node.operands[list.operands[k]].returns = k;
+      }
+    }
+    graph_.AddNode(origin.body, std::move(node));
+    places_.push_back(graphs_[frame.graph].place);
+  }
+
+  void DoubtAddedOrder(const Frame& frame) {
+    const Original::GeGraph& origin = original_.ge_graphs[frame.graph];
+    if (origin.body != kRoot && origin.outputs.AddsOrder(graph_)) {
+      Doubt(
+          graph_, graph_.body(origin.body).wrapper,
+          "has a body whose output list names a tensor that its NetOutput does not wait for; connect that to "
+          "the NetOutput, or take it off the list");
+    }
+  }
+
+  void ReadInputs(std::vector<Edge>& edges) {
     const ge_ir::AttrValue* ranks = FindAttr(op_.attr(), kRankAttribute);
     original_.has_ranks = original_.has_ranks || ranks != nullptr;
-    bool connected = false;
     int operand = 0;
     for (int k = 0; k < op_.input_size(); ++k) {
       const std::string& entry = op_.input(k);
@@ -215,18 +298,16 @@ class GeReader {
       if (!from) throw BadInput(fmt::format("input '{}' does not end in a port number", entry));
       Edge edge = {.to = graph_.node_limit(), .from = std::string(from->node), .port = from->port};
       const bool ranked = ranks != nullptr && k < ranks->list().i_size();
-      edge.order = {ranked ? ranks->list().i(k) : std::numeric_limits<std::int64_t>::max(), edges.size()};
+      edge.order = {ranked ? ranks->list().i(k) : kUnranked, edges.size()};
       if (from->port >= 0) {
         if (operand >= op_.input_desc_size()) {
           throw BadInput(fmt::format("input port {} is out of range: it has {} input_desc", operand,
                                      op_.input_desc_size()));
         }
         edge.operand = operand++;
-        connected = true;
       }
       edges.push_back(std::move(edge));
     }
-    return connected;
   }
 
   // In order of rank, which gives each port its consumers in the order that GE had them.
@@ -259,7 +340,7 @@ class GeReader {
   void CheckUnusedGraphs() {
     for (std::size_t k = 0; k < graphs_.size(); ++k) {
       if (original_.ge_graphs[k].body != kNone) continue;
-      for (const Span span : graphs_[k].ops) in_->Parse(span, op_, kNoWeights);
+      for (const Span span : graphs_[k].ops) in_->Parse(span, op_);
     }
   }
 
@@ -275,7 +356,14 @@ class GeReader {
       warnings.push_back(
           fmt::format("input {} names no port, so it is unconnected, as for GE", portless_input_));
     }
+    const auto dangles = [](const Original::GeGraph& origin) { return !origin.outputs.dangling.empty(); };
+    if (const auto origin = std::ranges::find_if(origins, dangles); origin != origins.end()) {
+      warnings.push_back(
+          fmt::format("'{}' in the output list of graph '{}' names no result, and is passed over",
+                      origin->outputs.dangling, origin->name));
+    }
     std::set<std::string> unknown = in_->unknown_names();
+    unknown.merge(unknown_names_);
     unknown.erase("attr_groups");  // Known to hold no effects.
     if (!unknown.empty()) {
       warnings.push_back(
@@ -287,6 +375,7 @@ class GeReader {
   Original& original_;
   Document& document_;
   Graph& graph_;
+  std::set<std::string> unknown_names_;  // From before `in_`.
   SizeGuard guard_;
   std::vector<FileGraph> graphs_;
   std::unordered_map<std::string, std::size_t> graphs_by_name_;  // The root aside.
@@ -294,13 +383,20 @@ class GeReader {
   std::vector<std::size_t> places_;  // By node id.
   std::size_t options_place_ = BadInput::kNowhere;
   std::string portless_input_;
+  std::vector<UntypedCopy> untyped_copies_;
+  bool has_torchairs_descriptors_ = false;
   ge_ir::OpDef op_;  // Reused, to spare allocations.
 };
 
 }  // namespace
 
 void ReadGe(std::string_view name, Original& original, const ReadSettings& settings, Document& document) {
-  GeReader(original, document).Read(name, settings);
+  std::set<std::string> unknown_names;
+  if (original.format == Format::kGeText && IsPbtxt(original.content)) {
+    original.content = GraphOfPbtxt(original.content, unknown_names);
+    original.format = Format::kGeBinary;
+  }
+  GeReader(original, document, std::move(unknown_names)).Read(name, settings);
 }
 
 }  // namespace copyproof::formats

@@ -7,6 +7,7 @@
 
 #include "graph/attribute_names.h"
 #include "graph/formats/field_writer.h"
+#include "graph/formats/ge/markers.h"
 #include "graph/formats/ge_op.h"
 #include "graph/formats/input_limits.h"
 #include "graph/formats/original.h"
@@ -17,7 +18,6 @@ namespace {
 using ge_ir::GraphDef;
 using ge_ir::ModelDef;
 using ge_ir::OpDef;
-using Weights = FieldReader::Weights;
 
 const protobuf::FieldDescriptor& GraphField() {
   return *ModelDef::descriptor()->FindFieldByNumber(ModelDef::kGraphFieldNumber);
@@ -42,10 +42,9 @@ class Ranks {
   // Whether a reader would arrive at this order without being told.
   bool in_file_order() const { return in_file_order_; }
 
-  std::vector<std::int64_t> Of(NodeId id) const {
+  std::vector<std::int64_t> Of(NodeId id, std::uint32_t operands) const {
     std::vector<std::int64_t> ranks(HasImpliedInput(graph_.node(id)) ? 1 : 0, -1);
-    for (std::uint32_t k = 0; k < graph_.operand_count(id); ++k)
-      ranks.push_back(of_uses_[graph_.use_number({id, k})]);
+    for (std::uint32_t k = 0; k < operands; ++k) ranks.push_back(of_uses_[graph_.use_number({id, k})]);
     for (const NodeId from : graph_.control_in(id)) ranks.push_back(of_controls_.at(Key(from, id)));
     return ranks;
   }
@@ -69,12 +68,14 @@ class Ranks {
   bool in_file_order_ = true;
 };
 
-void LowerInputs(const Graph& graph, NodeId id, OpDef& op) {
+std::string EntryFor(const Graph& graph, Use use) {
+  const Port from = graph.source(use);
+  return from.connected() ? fmt::format("{}:{}", graph.node(from.node).name, from.index) : "";
+}
+
+void LowerInputs(const Graph& graph, NodeId id, std::uint32_t operands, OpDef& op) {
   if (HasImpliedInput(graph.node(id))) op.add_input("");
-  for (std::uint32_t k = 0; k < graph.operand_count(id); ++k) {
-    const Port from = graph.source({id, k});
-    op.add_input(from.connected() ? fmt::format("{}:{}", graph.node(from.node).name, from.index) : "");
-  }
+  for (std::uint32_t k = 0; k < operands; ++k) op.add_input(EntryFor(graph, {id, k}));
   for (const NodeId from : graph.control_in(id)) op.add_input(graph.node(from).name + ":-1");
 }
 
@@ -126,8 +127,9 @@ class ScratchWriter {
     fields_.Clear();
     OpDef& op = *fields_.add_op();
     LowerNode(graph_, id, op);
-    LowerInputs(graph_, id, op);
-    if (writes_ranks_) LowerRanks(ranks_.Of(id), AddAttr(*op.mutable_attr(), kRankAttribute));
+    LowerInputs(graph_, id, graph_.operand_count(id), op);
+    if (writes_ranks_)
+      LowerRanks(ranks_.Of(id, graph_.operand_count(id)), AddAttr(*op.mutable_attr(), kRankAttribute));
     for (const BodyId body : graph_.bodies(id)) op.add_subgraph_name(names_[body]);
     out_.Put(fields_);
     for (const Result& result : graph_.node(id).results) {
@@ -153,7 +155,7 @@ class ScratchWriter {
   void NameBodies(const Original* original) {
     std::unordered_set<std::string> taken;
     std::vector<bool> named(graph_.body_limit());
-    for (const auto& [name, body] :
+    for (const auto& [name, body, outputs] :
          original == nullptr ? std::span<const Original::GeGraph>() : original->ge_graphs) {
       taken.insert(name);
       if (body == kNone || graph_.body(body).name != original->as_read.body(body).name) continue;
@@ -219,6 +221,10 @@ class EditWriter {
     auto next = old_nodes.begin();
     GraphDef fields;
     lost_names_.reset();
+    outputs_ = &origin.outputs;
+    next_output_ = 0;
+    new_return_ = outputs_->NeedsNewOp(before_, graph_);
+    marked_outputs_ = new_return_ ? std::vector<std::int64_t>() : outputs_->PlacesToMark(graph_);
     out_.Open(GraphField(), graph_field);
     if (renamed) scratch_.WriteName(body);
     const Span span = graph_field == nullptr ? in_.all() : *graph_field->inside;
@@ -240,6 +246,14 @@ class EditWriter {
     for (const NodeId id : graph_.NodesIn(body)) {
       if (id >= before_.node_limit()) scratch_.WriteOp(id);
     }
+    if (new_return_ && !outputs_->has_op) scratch_.WriteOp(outputs_->node);
+    if (HasNewMarks() && !marked_outputs_.empty()) {
+      Attributes marks;
+      marks.Set(marker::kOwnOutputs, marked_outputs_);
+      fields.Clear();
+      LowerAttributes(marks, *fields.mutable_attr());
+      out_.Put(fields);
+    }
     if (HasNewAttributes(body)) scratch_.WriteAttributes(body);
     scratch_.WriteOptions(body);
     out_.Close();
@@ -249,6 +263,13 @@ class EditWriter {
     return graph_.body(body).attributes != before_.body(body).attributes;
   }
 
+  bool HasNewMarks() const { return marked_outputs_ != outputs_->marked; }
+
+  // The others are in the graph's `output` list.
+  std::uint32_t OwnOperands(NodeId id) const {
+    return id == outputs_->node ? outputs_->own_operands : graph_.operand_count(id);
+  }
+
   void Replace(const Field& field, protobuf::Message& fields) {
     out_.Drop(field);
     out_.Put(fields);
@@ -256,12 +277,12 @@ class EditWriter {
 
   void WriteGraphAttr(BodyId body, const Field& field, GraphDef& fields) {
     const bool new_options = new_options_ && body == kRoot;
-    if (!new_options && !HasNewAttributes(body)) return out_.Copy(field, fields);
+    if (!new_options && !HasNewAttributes(body) && !HasNewMarks()) return out_.Copy(field, fields);
     const auto stale = [&](const ge_ir::Attr& attr) {
-      return (new_options && HoldsOptions(attr)) ||
+      return (new_options && HoldsOptions(attr)) || (HasNewMarks() && attr.key() == marker::kOwnOutputs) ||
              (HasNewAttributes(body) && std::ranges::count(attr::kOfBodies, attr.key()) > 0);
     };
-    in_.Parse(field.whole, fields, Weights::kNeeded);
+    in_.Parse(field.whole, fields);
     AttrList& attrs = *fields.mutable_attr();
     if (std::ranges::none_of(attrs, stale)) return out_.Copy(field, fields);
     attrs.erase(std::remove_if(attrs.begin(), attrs.end(), stale), attrs.end());
@@ -277,13 +298,16 @@ class EditWriter {
         if (!graph_.contains(id) || graph_.node(id).name != name) lost_names_->emplace(name, id);
       }
     }
-    if (lost_names_->empty()) return out_.Copy(field, fields);
-    in_.Parse(field.whole, fields, Weights::kNeeded);
+    const bool bound = field.number == GraphDef::kOutputFieldNumber && graph_.contains(outputs_->node);
+    if (lost_names_->empty() && !bound) return out_.Copy(field, fields);
+    in_.Parse(field.whole, fields);
     auto& entries =
         field.number == GraphDef::kInputFieldNumber ? *fields.mutable_input() : *fields.mutable_output();
     std::vector<std::string> redirected;
     for (const std::string& entry : entries) {
-      if (auto now = Redirected(entry)) redirected.push_back(*std::move(now));
+      const std::uint32_t operand = bound ? outputs_->operands[next_output_++] : kNone;
+      auto now = operand == kNone ? Redirected(entry) : EntryFor(graph_, {outputs_->node, operand});
+      if (now || bound) redirected.push_back(std::move(now).value_or(""));  // Outputs keep their places.
     }
     if (std::ranges::equal(entries, redirected)) return out_.Copy(field, fields);
     entries.Assign(redirected.begin(), redirected.end());
@@ -314,25 +338,27 @@ class EditWriter {
 
   void WriteOp(NodeId id, const Field& field, GraphDef& fields) {
     if (!graph_.contains(id)) return out_.Drop(field);
-    if (!SameNode(id)) {
+    if (!SameNode(id) || (id == outputs_->node && new_return_)) {
       out_.Drop(field);
       return scratch_.WriteOp(id);
     }
     const bool same_inputs = SameInputs(before_, graph_, id);
-    const bool same_ranks = !ranks_before_ || ranks_before_->Of(id) == scratch_.ranks().Of(id);
+    const bool same_ranks =
+        !ranks_before_ || ranks_before_->Of(id, OwnOperands(id)) == scratch_.ranks().Of(id, OwnOperands(id));
     if (same_inputs && same_ranks) return out_.Copy(field, fields);
     if (!out_.changes_encoding()) return RewireInPlace(id, field);
-    in_.Parse(field.whole, fields, Weights::kNeeded);
+    in_.Parse(field.whole, fields);
     OpDef& op = *fields.mutable_op(0);
     op.clear_input();
-    LowerInputs(graph_, id, op);
+    LowerInputs(graph_, id, OwnOperands(id), op);
     UpdateRanks(id, op);
     out_.Put(fields);
   }
 
   void UpdateRanks(NodeId id, OpDef& op) const {
     for (ge_ir::Attr& attr : *op.mutable_attr()) {
-      if (attr.key() == kRankAttribute) LowerRanks(scratch_.ranks().Of(id), *attr.mutable_value());
+      if (attr.key() == kRankAttribute)
+        LowerRanks(scratch_.ranks().Of(id, OwnOperands(id)), *attr.mutable_value());
     }
   }
 
@@ -341,7 +367,7 @@ class EditWriter {
     const auto write_inputs = [&] {
       if (std::exchange(inputs_written, true)) return;
       op_.Clear();
-      LowerInputs(graph_, id, op_);
+      LowerInputs(graph_, id, OwnOperands(id), op_);
       out_.Put(op_);
     };
     out_.Open(OpField(), &op_field);
@@ -358,7 +384,7 @@ class EditWriter {
   void WriteOpAttr(NodeId id, const Field& field) {
     if (field.whole.in(in_.content()).find(kRankAttribute) == std::string_view::npos)
       return out_.Copy(field, op_);
-    in_.Parse(field.whole, op_, Weights::kNeeded);
+    in_.Parse(field.whole, op_);
     UpdateRanks(id, op_);
     Replace(field, op_);
   }
@@ -373,6 +399,11 @@ class EditWriter {
   std::optional<Ranks> ranks_before_;
   // The nodes of the graph being written that are gone or renamed. Filled when first needed.
   std::optional<std::unordered_map<std::string_view, NodeId>> lost_names_;
+  // Of the graph being written, too.
+  const OutputList* outputs_ = nullptr;
+  std::size_t next_output_ = 0;
+  bool new_return_ = false;
+  std::vector<std::int64_t> marked_outputs_;
   OpDef op_;
 };
 

@@ -163,8 +163,7 @@ std::string ModelOfOm(std::string_view file, std::vector<std::string>& warnings)
   const std::string_view bytes = ModelPartition(file, warnings);
   ge_ir::ModelDef model;
   const auto in = BinaryFieldReader(file.substr(0, bytes.end() - file.begin()));
-  in->Parse({static_cast<std::size_t>(bytes.begin() - file.begin()), in->content().size()}, model,
-            FieldReader::Weights::kNeeded);
+  in->Parse({static_cast<std::size_t>(bytes.begin() - file.begin()), in->content().size()}, model);
   const ge_ir::AttrValue* version = FindAttr(model.attr(), kCompressionVersion);
   if (version == nullptr) return std::string(bytes);
   if (version->i() != 1) {

@@ -5,16 +5,19 @@
 #include <vector>
 
 #include "graph/formats/files.h"
+#include "graph/formats/ge/output_list.h"
 #include "graph/formats/io.h"
 #include "graph/formats/reading.h"
 
 namespace copyproof {
 
 struct Original {
-  // A GraphDef of a GE file. Its ops are the nodes of its body, in order.
+  // A GraphDef of a GE file. Its ops are the nodes of its body, in order, but for a NetOutput that only
+  // `outputs` stands for, which comes last.
   struct GeGraph {
     std::string name;
     BodyId body = kNone;  // kNone if no wrapper names it.
+    formats::OutputList outputs;
   };
 
   Format format = Format::kNotation;

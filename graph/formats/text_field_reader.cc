@@ -18,10 +18,8 @@
 namespace copyproof::formats {
 namespace {
 
-constexpr std::size_t kMaxUnknownNames = 8;
 constexpr std::size_t kMaxMemoBytes = 4096;
 constexpr std::size_t kMaxMemoEntries = 4096;
-constexpr std::size_t kWeightBytes = 1024;  // A longer tensor is not worth parsing just to drop it.
 
 bool IsLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
 bool InWord(char c) { return IsLetter(c) || (c >= '0' && c <= '9') || c == '.' || c == '-' || c == '+'; }
@@ -36,7 +34,7 @@ constexpr auto kStructural = [] {
 
 struct Hidden {
   Span span;
-  std::string_view unknown_name;  // Empty for weights.
+  std::string_view unknown_name;
 };
 
 class Scanner {
@@ -46,6 +44,12 @@ class Scanner {
   bool AtEnd() {
     Peek();
     return at_ == text_.size();
+  }
+
+  bool AtName(std::string_view name) {
+    Peek();
+    const std::string_view rest = text_.substr(at_);
+    return rest.size() > name.size() && rest.starts_with(name) && !InWord(rest[name.size()]);
   }
 
   // With a type, goes into the value and notes what to hide. Without, only finds its end.
@@ -67,8 +71,7 @@ class Scanner {
     }
     field.whole.end = at_;
     if (Accept(',') || Accept(';')) field.whole.end = at_;
-    const bool weights = known != nullptr && field.name == "data" && at_ - field.whole.begin > kWeightBytes;
-    if (weights || !unknown.empty()) hidden_.push_back({field.whole, unknown});
+    if (!unknown.empty()) hidden_.push_back({field.whole, unknown});
     return field;
   }
 
@@ -222,13 +225,13 @@ class TextReader : public FieldReader {
     }
   }
 
-  void Parse(Span span, protobuf::Message& message, Weights weights) override {
-    if (weights == Weights::kNeeded || !ParseByParts(span, message)) ParseWhole(span, message, weights);
+  void Parse(Span span, protobuf::Message& message) override {
+    if (!ParseByParts(span, message)) ParseWhole(span, message);
   }
 
  private:
-  void ParseWhole(Span span, protobuf::Message& message, Weights weights) {
-    const auto error = RunParser(KnownPart(span, *message.GetDescriptor(), weights), message);
+  void ParseWhole(Span span, protobuf::Message& message) {
+    const auto error = RunParser(KnownPart(span, *message.GetDescriptor()), message);
     if (!error) return;
     std::size_t offset = span.begin;
     for (int line = 0; line < error->line; ++line) offset = content().find('\n', offset) + 1;
@@ -265,7 +268,7 @@ class TextReader : public FieldReader {
     if (const auto seen = small ? memo_.find(spelling) : memo_.end(); seen != memo_.end()) {
       return part.CopyFrom(*seen->second);
     }
-    ParseWhole(*field.inside, part, Weights::kNotNeeded);
+    ParseWhole(*field.inside, part);
     if (!small) return;
     if (memo_.size() == kMaxMemoEntries) memo_.clear();
     memo_.emplace(spelling, part.New()).first->second->CopyFrom(part);
@@ -276,14 +279,13 @@ class TextReader : public FieldReader {
   }
 
   // Hidden fields leave their line ends, so that the parser's line numbers hold.
-  std::string_view KnownPart(Span span, const protobuf::Descriptor& type, Weights weights) {
+  std::string_view KnownPart(Span span, const protobuf::Descriptor& type) {
     Scanner scanner(content(), span);
     while (!scanner.AtEnd()) scanner.NextField(&type, 0);
     known_part_.clear();
     std::size_t copied = span.begin;
     for (const auto& [hidden, name] : scanner.hidden()) {
-      if (name.empty() && weights == Weights::kNeeded) continue;
-      if (!name.empty()) NoteUnknown(name);
+      NoteUnknown(name);
       known_part_.append(Span{copied, hidden.begin}.in(content())).append(" ");
       known_part_.append(std::ranges::count(hidden.in(content()), '\n'), '\n');
       copied = hidden.end;
@@ -303,6 +305,11 @@ class TextReader : public FieldReader {
 
 std::unique_ptr<FieldReader> TextFieldReader(std::string_view content) {
   return std::make_unique<TextReader>(content);
+}
+
+std::optional<Field> FirstTextField(std::string_view text, std::string_view name) {
+  Scanner scanner(text, {0, text.size()});
+  return scanner.AtName(name) ? std::optional(scanner.NextField(nullptr, 0)) : std::nullopt;
 }
 
 }  // namespace copyproof::formats

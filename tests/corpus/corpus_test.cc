@@ -31,7 +31,8 @@ std::vector<std::string> CaseFiles() {
   std::vector<std::string> files;
   for (const char* folder : {"cases", "examples"}) {
     for (const fs::path path : fs::recursive_directory_iterator(CorpusFolder() / folder)) {
-      if (path.extension() != ".graph" || path.stem().extension() == ".after") continue;
+      const bool is_graph = path.extension() == ".graph" || path.extension() == ".txt";
+      if (!is_graph || path.stem().extension() == ".after") continue;
       files.push_back(path.lexically_relative(CorpusFolder()).string());
     }
   }
@@ -97,7 +98,7 @@ class Corpus : public testing::TestWithParam<std::string> {
     const auto& [subject, node, value] = expectation;
     SCOPED_TRACE("expect " + subject + " " + node + ": " + value);
     if (subject == "deleting") return CheckDeletion(node, value);
-    if (subject == "after") return CheckPair(Load(fs::path(path_).replace_extension(".after.graph")), value);
+    if (subject == "after") return CheckAfter(value);
     if (const auto rules = ParseRuleSet(subject)) return CheckDecisions(*rules, node, value);
     EXPECT_TRUE(subject == "trips" || (subject == "racy" && value == "yes")) << "no such expectation";
   }
@@ -149,6 +150,14 @@ class Corpus : public testing::TestWithParam<std::string> {
     CheckVerdict(prover_.Verify(graph_, after).value(), expected);
     if (expected.starts_with("unknown")) return;  // The interpreter knows only the model.
     EXPECT_EQ(Broken(after), Take(expected, "breaks ") ? ParseList(expected) : Names());
+  }
+
+  void CheckAfter(std::string expected) {
+    const Graph after = Load(fs::path(path_).replace_extension(".after" + path_.extension().string()));
+    if (!Take(expected, "error, ")) return CheckPair(after, expected);
+    const Expected<Verdict> verdict = prover_.Verify(graph_, after);
+    ASSERT_FALSE(verdict) << "the graphs were compared";
+    EXPECT_THAT(verdict.error().message, HasSubstr(expected));
   }
 
   void CheckDeletion(const std::string& name, const std::string& expected) {

@@ -147,12 +147,12 @@ TEST(GeReader, TheFirstLevelThatHasAnOptionWins) {
 }
 
 TEST(GeReader, SettingsApplyBeforeOptionsAreChecked) {
-  const std::string text = WithOptions(Level("GraphOptions", kDonateOption, "9"));
+  const std::string text = WithOptions(Level("GraphOptions", kPairOption, "9,0"));
   EXPECT_THAT(ReadError(text),
-              HasSubstr("in:5: option ge.exec.inputReuseMemIndexes: input 9 is out of range"));
+              HasSubstr("in:5: option ge.exec.outputReuseInputMemIndexes: input 9 is out of range"));
   EXPECT_THAT(Read(text, {.replacement = Options()}).graph.options(), IsEmpty());
-  EXPECT_THAT(Read(text, {.overrides = {{std::string(kDonateOption), "0"}}}).graph.reuse().donated,
-              ElementsAre(0));
+  EXPECT_THAT(Read(text, {.overrides = {{std::string(kPairOption), "0,0"}}}).graph.reuse(),
+              (Reuse{.pairs = {{0, 0}}}));
 }
 
 TEST(GeReader, ErrorsNameTheLineAndTheCause) {

@@ -1,0 +1,98 @@
+#include "graph/formats/ge/copy_types.h"
+
+#include <algorithm>
+
+#include "graph/attribute_names.h"
+#include "graph/formats/ge/markers.h"
+#include "graph/formats/ge/torchair.h"
+#include "graph/formats/ge_op.h"
+
+namespace copyproof::formats {
+namespace {
+
+// The node's list wins over the descriptor. 0 is the default memory, which is the same as 2, HBM.
+std::optional<std::int64_t> MemoryType(const std::vector<std::int64_t>* listed, int k,
+                                       const ge_ir::TensorDescriptor& desc) {
+  const bool in_list = listed != nullptr && k < std::ssize(*listed);
+  const ge_ir::AttrValue& own = AttrOrEmpty(desc.attr(), marker::kMemoryType);
+  if (!in_list && !own.has_i()) return std::nullopt;
+  const std::int64_t type = in_list ? (*listed)[k] : own.i();
+  return type == 0 ? 2 : type;
+}
+
+bool MemoryTypesDiffer(const ge_ir::OpDef& op, const Node& node, int k) {
+  if (op.input_desc(k).attr().empty() && op.output_desc(k).attr().empty()) return false;  // `Finish` sees it.
+  using List = std::vector<std::int64_t>;
+  const auto from = MemoryType(node.attributes.Get<List>(attr::kInputMemoryType), k, op.input_desc(k));
+  const auto to = MemoryType(node.attributes.Get<List>(attr::kOutputMemoryType), k, op.output_desc(k));
+  return from && to && *from != *to;
+}
+
+}  // namespace
+
+bool IsCopy(const Node& node, const OperatorTable& operators) {
+  if (node.operands.empty() || node.operands.size() != node.results.size()) return false;
+  const OperatorEffect* effect = operators.EffectOf(node);
+  return effect != nullptr && effect->kind == OperatorKind::kCopy;
+}
+
+const TensorType* TypeBehind(const Graph& graph, Use use) {
+  for (int steps = 0; steps < kLongestChain; ++steps) {
+    const Port port = graph.source(use);
+    if (!port.connected()) break;
+    const Node& node = graph.node(port.node);
+    const Result& result = node.results[port.index];
+    if (result.type.IsStated()) return &result.type;
+    if (IsCopy(node, graph.operators()) && !node.converts) {
+      use = {port.node, port.index};
+    } else if (result.alias < node.operands.size() && result.alias_marker == AliasMarker::kSharedName) {
+      use = {port.node, result.alias};
+    } else {
+      break;
+    }
+  }
+  return nullptr;
+}
+
+bool PortsDiffer(const ge_ir::OpDef& op, const Node& node) {
+  for (int k = 0; k < std::min(op.input_desc_size(), op.output_desc_size()); ++k) {
+    const Description::Port* from = node.description.operand(k);
+    const Description::Port* to = node.description.result(k);
+    if (from == nullptr || to == nullptr) break;
+    const bool formats_differ = !from->format.empty() && !to->format.empty() && from->format != to->format;
+    if (formats_differ || KnownToDiffer(from->type, to->type) || MemoryTypesDiffer(op, node, k)) return true;
+  }
+  return false;
+}
+
+void NoteUntypedCopy(const ge_ir::OpDef& op, const Graph& graph, NodeId id,
+                     std::vector<UntypedCopy>& copies) {
+  const Node& node = graph.node(id);
+  const auto stated = [](const Result& result) { return result.type.IsStated(); };
+  if (std::ranges::all_of(node.results, stated) || node.converts || !IsCopy(node, graph.operators())) return;
+  if (AttrOrEmpty(op.attr(), marker::kKeepsType).b()) return;
+  for (int k = 0; k < op.output_desc_size(); ++k) {
+    if (stated(node.results[k])) continue;
+    std::optional<TensorType> by_torch = TypeOfMeta(op.output_desc(k));
+    if (!by_torch) by_torch = TypeOfMeta(op.input_desc(k));
+    copies.push_back({{id, static_cast<std::uint32_t>(k)}, std::move(by_torch)});
+  }
+}
+
+// `_meta` comes last: it may describe a later view of the tensor, of the same size but another shape.
+void InferTypes(const std::vector<UntypedCopy>& copies, Graph& graph) {
+  for (auto copy = copies.begin(); copy != copies.end();) {
+    const NodeId id = copy->result.node;
+    Node node = graph.node(id);
+    for (; copy != copies.end() && copy->result.node == id; ++copy) {
+      const std::uint32_t k = copy->result.index;
+      const TensorType* type = &node.description.operand(k)->type;
+      if (!type->IsStated()) type = TypeBehind(graph, {id, k});
+      if (type == nullptr && copy->by_torch) type = &*copy->by_torch;
+      if (type != nullptr) node.results[k].type = *type;
+    }
+    graph.ReplaceNode(id, std::move(node));
+  }
+}
+
+}  // namespace copyproof::formats
