@@ -61,6 +61,8 @@ void AskSupposing(ProofSession& session, const Graph& graph, NodeId copy, Choice
 }
 
 void AskAfter(ProofSession& session, const Graph& graph, NodeId first, NodeId second, Harness& harness) {
+  // The session's doubts about a node outlast the supposition that it is gone.
+  if (BeyondModel(graph).OfNode(first) != nullptr) return;
   const Graph between = Without(graph, first);
   harness.Confirm(session.JudgeAfter(first, second), between, Without(between, second));
 }
