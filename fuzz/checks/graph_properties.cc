@@ -129,7 +129,9 @@ void FormatsRoundTrip(const Graph& graph, Choices& choices, Harness& /*harness*/
     Require(format != Format::kNotation || text == PrintNotation(graph), "text-changed", text);
     // A file that was read is written back by patching it, which is other code.
     for (const NodeId copy : Deletables(document.graph)) {
-      if (choices.Percent(50)) Apply(PlanDeletion(document.graph, copy), document.graph);
+      // Without one that converts, a later copy of no stated size would take on the source's.
+      if (choices.Percent(50) && !document.graph.converts(copy))
+        Apply(PlanDeletion(document.graph, copy), document.graph);
     }
     RequireSameMeaning(document.graph, WrittenAndRead(document, format).graph);
   }
