@@ -142,18 +142,24 @@ void MatchLastingBuffers(const Graph& before, const Graph& after, Matching& matc
   matching.lasting_in_after.assign(before.lasting_buffers().size(), kNone);
   matching.lasting_in_before.assign(after.lasting_buffers().size(), kNone);
   std::unordered_map<std::string_view, LastingId> variables;
+  // An excerpt can store into an input and lack its node.
+  std::unordered_map<std::string_view, LastingId> nodeless;
   for (LastingId id = 0; id < after.lasting_buffers().size(); ++id) {
     const LastingBuffer& buffer = after.lasting_buffers()[id];
     if (buffer.kind == LastingBuffer::Kind::kVariable) variables.emplace(buffer.name, id);
+    if (buffer.kind == LastingBuffer::Kind::kInput && buffer.node == kNone) nodeless.emplace(buffer.name, id);
   }
   for (LastingId id = 0; id < before.lasting_buffers().size(); ++id) {
     const LastingBuffer& buffer = before.lasting_buffers()[id];
     LastingId twin = kNone;
     if (buffer.kind == LastingBuffer::Kind::kVariable) {
       if (const auto found = variables.find(buffer.name); found != variables.end()) twin = found->second;
-    } else {
-      twin = buffer.input != kNone ? after.lasting_input(buffer.input)
-                                   : after.lasting_of(matching.in_after[buffer.node]);
+    } else if (buffer.input != kNone) {
+      twin = after.lasting_input(buffer.input);
+    } else if (buffer.node != kNone) {
+      twin = after.lasting_of(matching.in_after[buffer.node]);
+    } else if (const auto found = nodeless.find(buffer.name); found != nodeless.end()) {
+      twin = found->second;
     }
     matching.lasting_in_after[id] = twin;
     if (twin != kNone) matching.lasting_in_before[twin] = id;
