@@ -181,7 +181,6 @@ Expected<Exit> ParseAndRun(const Commands& commands, const std::vector<std::stri
   if (!command) return tl::unexpected(command.error());
   if (*command == nullptr) return Exit::kSuccess;
   Context context(flags, console);
-  context.WarnOfMisspeltOptions();
   const Expected<Exit> exit = (*command)->Run(context);
   if (exit && flags.json) console.Print(context.TakeJson().Dump() + "\n");
   if (exit && console.failed()) return Fail("cannot write to standard output");

@@ -63,6 +63,15 @@ void Console::ShowStatus(std::string_view line) {
   err_.flush();
 }
 
+BrokenPipeDelay::BrokenPipeDelay() {
+  sigset_t broken_pipe;
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &broken_pipe, &blocked_before_);
+}
+
+BrokenPipeDelay::~BrokenPipeDelay() { pthread_sigmask(SIG_SETMASK, &blocked_before_, nullptr); }
+
 Progress::Progress(Console& console, std::string activity) : activity_(std::move(activity)) {
   if (!console.interactive_) return;
   // The ticker starts with all signals blocked: Ctrl-C must go to the thread that writes files, which holds

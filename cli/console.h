@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <csignal>
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
@@ -40,6 +41,19 @@ class Console {
   bool interactive_ = false;
   bool status_shown_ = false;
   std::mutex mutex_;
+};
+
+// Writing to a closed pipe, as after `| head`, ends the process. While this lives, that end is put off, so
+// that the command can still write its files.
+class BrokenPipeDelay {
+ public:
+  BrokenPipeDelay();
+  BrokenPipeDelay(const BrokenPipeDelay&) = delete;
+  BrokenPipeDelay& operator=(const BrokenPipeDelay&) = delete;
+  ~BrokenPipeDelay();
+
+ private:
+  sigset_t blocked_before_ = {};
 };
 
 // While it lives, and from its first second on, a terminal shows a line such as "proving: 120 of 2240 (3 s)".

@@ -1,7 +1,6 @@
 #include "cli/context.h"
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstring>
 #include <memory>
@@ -11,8 +10,25 @@
 #include <unistd.h>
 
 #include "graph/formats/effects.h"
+#include "graph/formats/spaces.h"
 
 namespace copyproof::cli {
+namespace {
+
+std::string Trimmed(std::string_view text) {
+  constexpr std::string_view kBlanks = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
+  return std::string(text.substr(0, text.find_last_not_of(kBlanks) + 1));
+}
+
+// A reader's warning is "FILE: fault; advice", and the advice may depend on the file.
+std::string_view FaultOf(std::string_view warning, const std::string& file) {
+  if (warning.starts_with(file)) warning.remove_prefix(file.size());
+  warning.remove_prefix(std::min(warning.find(": "), warning.size()));
+  return warning.substr(0, warning.rfind("; "));
+}
+
+}  // namespace
 
 void Context::Print(std::string_view text) {
   if (!flags_.json) console_.Print(text);
@@ -30,32 +46,26 @@ Json Context::TakeJson() {
   return std::exchange(json_, Json::Object());
 }
 
-// GE has hundreds of options, and any may be passed. But a slip in one of these two would change verdicts in
-// silence.
-void Context::WarnOfMisspeltOptions() {
-  constexpr std::array<std::string_view, 4> kReal = {
-      kDonateOption, kPairOption, "ge.exec.outputReuseMemIndexes", "ge.exec.disableReuseMemory"};
+Expected<Options> Context::overrides() const {
+  Options overrides;
   for (const std::string& option : flags_.options) {
-    const std::string key = option.substr(0, option.find('='));
-    const bool about_reuse = key.find("Reuse") != std::string::npos || key.find("reuse") != std::string::npos;
-    if (about_reuse && std::ranges::count(kReal, key) == 0) {
-      Warn(fmt::format("--option {} has no effect here; did you mean {} or {}?", key, kDonateOption,
-                       kPairOption));
+    const std::string plain = WithPlainSpaces(option);
+    const std::size_t equals = plain.find('=');
+    const std::string key = Trimmed(plain.substr(0, equals));
+    if (key.empty() || equals == std::string::npos) {
+      return Fail(fmt::format("--option '{}': write KEY=VALUE, as in {}=0", option, kDonateOption));
     }
+    overrides[key] = Trimmed(plain.substr(equals + 1));
   }
+  if (const Expected<Reuse> reuse = Reuse::Parse(overrides); !reuse)
+    return Fail("--" + reuse.error().message);
+  return overrides;
 }
 
 Expected<ReadSettings> Context::read_settings() const {
-  ReadSettings settings;
-  for (const std::string& option : flags_.options) {
-    const std::size_t equals = option.find('=');
-    if (equals == 0 || equals == std::string::npos) {
-      return Fail(fmt::format("--option '{}': write KEY=VALUE, as in {}=0", option, kDonateOption));
-    }
-    settings.overrides[option.substr(0, equals)] = option.substr(equals + 1);
-  }
-  if (const Expected<Reuse> reuse = Reuse::Parse(settings.overrides); !reuse)
-    return Fail("--" + reuse.error().message);
+  const Expected<Options> given = overrides();
+  if (!given) return tl::unexpected(given.error());
+  ReadSettings settings = {.overrides = *given};
   if (flags_.effects.empty()) return settings;
   return ReadEffects(flags_.effects).map([&](OperatorTable operators) {
     settings.operators = std::make_shared<const OperatorTable>(std::move(operators));
@@ -69,9 +79,14 @@ Expected<Document> Context::Read(const std::filesystem::path& path) {
 
 Expected<Document> Context::Read(const std::filesystem::path& path, const ReadSettings& settings) {
   Expected<Document> document = ReadFile(path, settings);
-  if (document) {
-    for (const std::string& warning : document->warnings) Warn(warning);
+  if (!document) return document;
+  std::set<std::string, std::less<>> faults;
+  for (const std::string& warning : document->warnings) {
+    const std::string_view fault = FaultOf(warning, path.string());
+    if (!faults_of_files_.contains(fault)) Warn(warning);
+    faults.emplace(fault);
   }
+  faults_of_files_.merge(faults);
   return document;
 }
 

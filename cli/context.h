@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,16 +34,17 @@ class Context {
   // To standard output, unless --json was given. Users' text must be `Printable`.
   void Print(std::string_view text);
   Json& json() { return json_; }
-  // To standard error, and into the JSON's "warnings".
+  // To standard error, into the JSON's "warnings", and onto the page.
   void Warn(std::string_view message);
+  const std::vector<std::string>& warnings() const { return warnings_; }
   // To standard error: an error that does not end the command.
   void Complain(std::string_view message);
   Json TakeJson();
 
-  void WarnOfMisspeltOptions();
+  Expected<Options> overrides() const;  // From --option.
   // From --option and --effects.
   Expected<ReadSettings> read_settings() const;
-  // Reads with those settings, or the given ones, and passes on the file's warnings.
+  // Reads with those settings, or the given ones, and passes on the warnings that no earlier file gave.
   Expected<Document> Read(const std::filesystem::path& path);
   Expected<Document> Read(const std::filesystem::path& path, const ReadSettings& settings);
   // Fails if `Write` clearly would. Ask before the work. `also` lists the command's other extensions.
@@ -56,6 +58,7 @@ class Context {
   Console& console_;
   Json json_ = Json::Object();
   std::vector<std::string> warnings_;
+  std::set<std::string, std::less<>> faults_of_files_;
 };
 
 inline bool IsStandardOutput(const std::filesystem::path& path) {

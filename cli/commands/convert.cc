@@ -3,6 +3,7 @@
 #include "cli/commands/commands.h"
 #include "cli/show/graphviz.h"
 #include "cli/show/picture.h"
+#include "cli/show/text.h"
 #include "graph/formats/files.h"
 
 namespace copyproof::cli {
@@ -26,7 +27,7 @@ class Convert : public Command {
   }
 
   Expected<Exit> Run(Context& context) override {
-    const std::filesystem::path extension = std::filesystem::path(out_).extension();
+    const std::string extension = LowerCase(std::filesystem::path(out_).extension());
     const bool picture = extension == ".dot" || extension == ".svg";
     const Expected<void> writable =
         picture ? CheckWritable(out_) : context.CheckGraphOutput(out_, ", .dot or .svg");

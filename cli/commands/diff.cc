@@ -11,6 +11,7 @@
 #include "cli/show/text.h"
 #include "fuzz/differential/differential.h"
 #include "fuzz/differential/exchange.h"
+#include "graph/formats/idle_settings.h"
 
 namespace copyproof::cli {
 namespace {
@@ -37,6 +38,14 @@ Expected<void> CheckFolderCanBeMade(const fs::path& folder) {
   if (fs::is_directory(existing, ignored) && access(existing.c_str(), W_OK | X_OK) == 0) return {};
   return Fail(fmt::format("--findings {}: '{}' is not a folder that can be written in", folder.string(),
                           existing.string()));
+}
+
+// The campaign reads its files by itself, so no reader's warning reaches the user.
+void WarnOfMisspeltOptions(Options overrides, Context& context) {
+  overrides.erase(std::string(kDonateOption));  // Whether its inputs exist depends on the file.
+  Graph empty;
+  empty.SetOptions(std::move(overrides));
+  for (const std::string& warning : formats::CheckForIdleSettings(empty, {})) context.Warn("--" + warning);
 }
 
 class Diff : public Command {
@@ -142,6 +151,7 @@ class Diff : public Command {
     if (const auto checked = CheckFlags(context.flags()); !checked) return tl::unexpected(checked.error());
     const Expected<ReadSettings> reading = context.read_settings();
     if (!reading) return tl::unexpected(reading.error());
+    WarnOfMisspeltOptions(reading->overrides, context);
     auto known = known_.empty() ? std::set<std::string>() : ReadKnownSignatures(known_);
     if (!known) return tl::unexpected(known.error());
     DiffSettings settings = {

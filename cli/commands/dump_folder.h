@@ -22,8 +22,15 @@ struct Compilation {
   std::filesystem::path later;  // After GE's next step, which resolves memory conflicts.
 };
 
-// Looks in nested folders too: GE makes one for each process. Fails if there is no dump of these stages.
-Expected<std::vector<Compilation>> FindCompilations(const std::filesystem::path& folder);
+struct DumpFolder {
+  // Each dump of these stages is in one, unless it only repeats another. One that no compilation has room for
+  // starts its own, which then lacks a stage.
+  std::vector<Compilation> compilations;
+  std::vector<std::string> warnings;  // What was passed over, though it might be or hold such a dump.
+};
+
+// Looks in nested folders too, since GE makes one for each process, and follows links.
+Expected<DumpFolder> ReadDumpFolder(const std::filesystem::path& folder);
 
 // The setting that makes GE dump all three stages.
 std::string DumpLevelLine();

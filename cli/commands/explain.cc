@@ -1,3 +1,4 @@
+#include <optional>
 #include <set>
 
 #include <fmt/format.h>
@@ -27,6 +28,8 @@ class ExplainCopies : public Command {
 
   Expected<Exit> Run(Context& context) override {
     if (const auto writable = CheckPageOutput(html_); !writable) return tl::unexpected(writable.error());
+    std::optional<BrokenPipeDelay> until_the_page_is_written;
+    if (!html_.empty()) until_the_page_is_written.emplace();
     Progress progress(context.console(), "reading");
     const Expected<Document> document = context.Read(in_);
     if (!document) return tl::unexpected(document.error());
@@ -34,7 +37,7 @@ class ExplainCopies : public Command {
     const NameIndex names(document->graph);
     const Expected<std::vector<NodeId>> copies = Chosen(names);
     if (!copies) return tl::unexpected(copies.error());
-    const Expected<ProverSettings> settings = proof_flags_.Settings(context);
+    const Expected<ProverSettings> settings = proof_flags_.Settings(context, IsGeFile(*document));
     if (!settings) return tl::unexpected(settings.error());
 
     Prover prover(*settings);
@@ -42,14 +45,17 @@ class ExplainCopies : public Command {
     const Explanation explanation = Explain(names, buffers, *copies, prover, progress);
     WarnOfRace(explanation.race, in_, context);
     progress.Begin("writing");
+    const std::string advice = document->from_torchair ? TorchairAdvice(explanation) : "";
     if (context.flags().json) {
       SetExplanation(context.json(), explanation, names);
     } else {
       context.Print(ExplanationText(explanation, names, context.console()));
+      if (!advice.empty()) context.Print(advice + "\n");
     }
     if (!html_.empty()) {
       Page page("Copies in " + Printable(in_));
       AddExplanation(page, explanation, names, buffers);
+      if (!advice.empty()) page.AddSummary(advice);
       if (const auto written = page.Write(html_, context); !written) return tl::unexpected(written.error());
     }
     return proof_flags_.Finish(prover, context).map([] { return Exit::kSuccess; });

@@ -6,6 +6,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/commands/proof_flags.h"
+#include "cli/show/assumptions.h"
 #include "cli/show/story.h"
 #include "cli/show/summary.h"
 #include "cli/show/text.h"
@@ -50,6 +51,7 @@ struct PassRun {
   std::vector<std::optional<std::uint64_t>> bytes;  // By node, for the copies.
   std::vector<Decision> decisions;
   std::map<NodeId, Verdict> rejections;
+  std::map<NodeId, Assumptions> assumed;  // For each copy that was judged on some.
   Tally deleted;
   std::optional<Tally> deleted_by_maximal;  // After `basic`, for comparison.
   bool proved = false;
@@ -61,6 +63,21 @@ struct PassRun {
       if (decision.fate == Fate::kDeleted) tally.Add(bytes[decision.copy]);
     }
     return tally;
+  }
+
+  Assumptions AssumedFor(NodeId copy) const {
+    const auto found = assumed.find(copy);
+    return found == assumed.end() ? Assumptions() : found->second;
+  }
+
+  Assumptions AllAssumed() const {
+    Assumptions all;
+    for (const auto& [copy, assumptions] : assumed) all.insert(assumptions.begin(), assumptions.end());
+    return all;
+  }
+
+  bool DeletedInARace(const Decision& decision) const {
+    return decision.fate == Fate::kDeleted && AssumesRace(AssumedFor(decision.copy));
   }
 
   Outcome outcome() const {
@@ -76,24 +93,24 @@ std::string CopyLines(const PassRun& run, const NameIndex& names, const Console&
   std::size_t name_width = 0;
   std::size_t size_width = 0;
   for (const Decision& decision : run.decisions) {
-    name_width =
-        std::max(name_width, std::min(Width(Printable(graph.node(decision.copy).name)), kWidestNameColumn));
+    name_width = std::max(name_width, std::min(Width(Title(graph.node(decision.copy))), kWidestNameColumn));
     if (run.bytes[decision.copy])
       size_width = std::max(size_width, SizeText(run.bytes[decision.copy]).size() + 2);
   }
   std::string text;
   for (const Decision& decision : run.decisions) {
     constexpr std::array kColours = {Colour::kGreen, Colour::kFaint, Colour::kRed};
-    const std::string name = Printable(graph.node(decision.copy).name);
+    const std::string name = Title(graph.node(decision.copy));
     const auto bytes = run.bytes[decision.copy];
-    text += fmt::format("{} {}{:{}}{:>{}}  {}\n",
+    text += fmt::format("{} {}{:{}}{:>{}}  {}{}\n",
                         console.Paint(fmt::format("{:<8}", ToString(decision.fate)),
                                       kColours.at(static_cast<std::size_t>(decision.fate))),
                         name, "", name_width - std::min(name_width, Width(name)),
                         bytes            ? SizeText(bytes)
                         : size_width > 0 ? "?"
                                          : "",
-                        size_width, ReasonText(decision, graph));
+                        size_width, ReasonText(decision, graph),
+                        run.DeletedInARace(decision) ? fmt::format("; proved {}", kOnlyNoWorse) : "");
   }
   for (const auto& [copy, verdict] : run.rejections) {
     text +=
@@ -113,19 +130,25 @@ std::string MaximalLine(const PassRun& run) {
   return fmt::format("--rules maximal would save {}.\n", Listed(gains));
 }
 
+std::string ProofText(const PassRun& run) {
+  if (run.deleted.copies == 0) return "";
+  if (!run.proved) return ", WITHOUT proof";
+  const auto racing = std::ranges::count_if(
+      run.decisions, [&](const Decision& decision) { return run.DeletedInARace(decision); });
+  return racing == 0 ? ", with proof" : fmt::format(", with proof, but {} of them {}", racing, kOnlyNoWorse);
+}
+
 std::string Summary(const PassRun& run, std::string_view out) {
   std::string text = "The graph has no TensorMove.";
   if (!run.decisions.empty()) {
-    text = fmt::format("Deleted {}{}; kept {}.", TallyText(run.deleted),
-                       run.deleted.copies == 0 ? ""
-                       : run.proved            ? ", with proof"
-                                               : ", WITHOUT proof",
+    text = fmt::format("Deleted {}{}; kept {}.", TallyText(run.deleted), ProofText(run),
                        run.decisions.size() - run.deleted.copies);
   }
   if (!IsStandardOutput(out)) text += fmt::format(" Wrote {}.", Printable(out));
   const Seconds& seconds = run.seconds;
-  return fmt::format("{}\n{}Time: reading {:.3f} s, pass {:.3f} s, proofs {:.3f} s, writing {:.3f} s.\n",
-                     text, MaximalLine(run), seconds.reading, seconds.pass, seconds.proofs, seconds.writing);
+  return fmt::format("{}\n{}{}Time: reading {:.3f} s, pass {:.3f} s, proofs {:.3f} s, writing {:.3f} s.\n",
+                     text, AssumptionsText(run.AllAssumed()), MaximalLine(run), seconds.reading, seconds.pass,
+                     seconds.proofs, seconds.writing);
 }
 
 void SetRun(Json& object, const PassRun& run, const NameIndex& names) {
@@ -135,13 +158,15 @@ void SetRun(Json& object, const PassRun& run, const NameIndex& names) {
   for (const Decision& decision : run.decisions) {
     if (decision.fate == Fate::kDeleted) deleted.Append(graph.node(decision.copy).name);
     Json copy = DecisionJson(decision, graph);
-    copy.Set("name", graph.node(decision.copy).name);
+    SetName(copy, graph.node(decision.copy));
     copy.Set("bytes", run.bytes[decision.copy]);
     if (decision.fate == Fate::kRejected) SetVerdict(copy, run.rejections.at(decision.copy), names);
+    if (run.proved && decision.fate != Fate::kKept) SetAssumptions(copy, run.AssumedFor(decision.copy));
     copies.Append(std::move(copy));
   }
   const Seconds& seconds = run.seconds;
   object.Set("verified", run.proved);
+  SetAssumptions(object, run.AllAssumed());
   object.Set("saved", TallyJson(run.deleted));
   if (run.deleted_by_maximal) object.Set("maximal_would_save", TallyJson(*run.deleted_by_maximal));
   object.Set("seconds", Json::Object({{"reading", seconds.reading},
@@ -170,6 +195,7 @@ class Optimize : public Command {
   Expected<Exit> Run(Context& context) override {
     const RuleSet rules = *ParseRuleSet(rules_);
     if (add_edges_ && rules != RuleSet::kMaximal) return Fail("--add-edges needs --rules maximal");
+    if (no_verify_ && proof_flags_.strict()) return Fail("--strict needs the proofs that --no-verify skips");
     if (const auto writable = context.CheckGraphOutput(out_); !writable)
       return tl::unexpected(writable.error());
 
@@ -177,7 +203,7 @@ class Optimize : public Command {
     Expected<Document> document = Timed(run_.seconds.reading, [&] { return context.Read(in_); });
     if (!document) return tl::unexpected(document.error());
     WarnOfMissingOptions(*document, in_, context);
-    const Expected<void> done = RunPass(document->graph, rules, context, progress).and_then([&] {
+    const Expected<void> done = RunPass(*document, rules, context, progress).and_then([&] {
       progress.Begin("writing");
       return Timed(run_.seconds.writing, [&] { return context.Write(*document, out_); });
     });
@@ -187,7 +213,8 @@ class Optimize : public Command {
   }
 
  private:
-  Expected<void> RunPass(Graph& graph, RuleSet rules, Context& context, Progress& progress) {
+  Expected<void> RunPass(Document& document, RuleSet rules, Context& context, Progress& progress) {
+    Graph& graph = document.graph;
     const std::vector<NodeId> copies = TensorMoves(graph);
     run_.bytes.resize(graph.node_limit());
     for (const NodeId copy : copies) run_.bytes[copy] = CopyBytes(graph, copy);
@@ -197,7 +224,7 @@ class Optimize : public Command {
     const PassSettings settings = {.rules = rules, .add_edges = add_edges_};
     if (no_verify_) {
       Decide(graph, settings);
-    } else if (Expected<void> proved = DecideWithProofs(graph, settings, context, progress); !proved) {
+    } else if (Expected<void> proved = DecideWithProofs(document, settings, context, progress); !proved) {
       return proved;
     }
     if (spare && run_.deleted.copies < copies.size()) {
@@ -213,8 +240,10 @@ class Optimize : public Command {
     run_.deleted = run_.Deleted(run_.decisions);
   }
 
-  Expected<void> DecideWithProofs(Graph& graph, PassSettings settings, Context& context, Progress& progress) {
-    const Expected<ProverSettings> prover_settings = proof_flags_.Settings(context);
+  Expected<void> DecideWithProofs(Document& document, PassSettings settings, Context& context,
+                                  Progress& progress) {
+    Graph& graph = document.graph;
+    const Expected<ProverSettings> prover_settings = proof_flags_.Settings(context, IsGeFile(document));
     if (!prover_settings) return tl::unexpected(prover_settings.error());
     double& proofs = run_.seconds.proofs;
     Prover prover = Timed(proofs, [&] { return Prover(*prover_settings); });
@@ -226,6 +255,7 @@ class Optimize : public Command {
     settings.judge = [&](const Deletion& deletion) {
       progress.Count(++judged, 0);
       Verdict verdict = Timed(judging, [&] { return session.Step(deletion); });
+      if (!verdict.assumes.empty()) run_.assumed[deletion.copy] = AssumptionsOf(verdict);
       if (verdict.outcome == Outcome::kProved) return true;
       run_.rejections.emplace(deletion.copy, std::move(verdict));
       return false;

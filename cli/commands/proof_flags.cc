@@ -11,14 +11,19 @@ namespace copyproof::cli {
 
 std::vector<Argument> ProofFlags::After(std::vector<Argument> arguments) {
   arguments.push_back(
+      {"--strict", &strict_, "Take no proof that assumes a race or an unknown operator type"});
+  arguments.push_back(
       {"--dump-smt", &smt_folder_, "Write each query to Z3 as an SMT-LIB file in DIR", "DIR"});
   arguments.push_back({"--no-memo", &no_memo_, "Ask Z3 again, even where it has answered the same query"});
   return arguments;
 }
 
-Expected<ProverSettings> ProofFlags::Settings(const Context& context) {
+Expected<ProverSettings> ProofFlags::Settings(const Context& context, bool from_ge) {
   ProverSettings settings = context.prover_settings();
   settings.memo = !no_memo_;
+  settings.list_assumptions = true;
+  settings.doubt_unknown_types = from_ge;
+  settings.strict = strict_;
   if (smt_folder_.empty()) return settings;
   std::error_code error;
   std::filesystem::create_directories(smt_folder_, error);
@@ -46,10 +51,15 @@ void WarnOfRace(const std::optional<Race>& race, std::string_view file, Context&
 void WarnOfMissingOptions(const Document& document, std::string_view file, Context& context) {
   if (document.options_recorded || !context.flags().options.empty() || TensorMoves(document.graph).empty())
     return;
-  context.Warn(
-      fmt::format("{} does not record its options, so no input counts as donated or paired; pass them with "
-                  "--option, or dump with DUMP_GE_GRAPH=2",
-                  file));
+  const std::string advice =
+      document.from_torchair
+          ? fmt::format(
+                "torchair sets {} for inputs that the model changes in place, and logs it at level INFO "
+                "under 'local compile options': pass that with --option",
+                kPairOption)
+          : "pass them with --option, or dump with DUMP_GE_GRAPH=2";
+  context.Warn(fmt::format("{} does not record its options, so no input counts as donated or paired; {}",
+                           file, advice));
 }
 
 }  // namespace copyproof::cli

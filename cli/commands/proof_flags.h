@@ -15,8 +15,9 @@ class ProofFlags {
  public:
   std::vector<Argument> After(std::vector<Argument> arguments);  // The command's own, and then these.
 
-  // Makes the folder of --dump-smt. This object must outlive the prover.
-  Expected<ProverSettings> Settings(const Context& context);
+  // Makes the folder of --dump-smt. This object must outlive the prover. `from_ge`: some input is GE's file.
+  Expected<ProverSettings> Settings(const Context& context, bool from_ge);
+  bool strict() const { return strict_; }
 
   // Puts the prover's counts in the JSON. Fails if a query could not be written.
   Expected<void> Finish(const Prover& prover, Context& context) const;
@@ -24,9 +25,12 @@ class ProofFlags {
  private:
   std::string smt_folder_;
   bool no_memo_ = false;
+  bool strict_ = false;
   std::uint64_t queries_ = 0;
   Expected<void> dumped_;
 };
+
+inline bool IsGeFile(const Document& document) { return document.format != Format::kNotation; }
 
 void WarnOfRace(const std::optional<Race>& race, std::string_view file, Context& context);
 

@@ -16,7 +16,18 @@ namespace copyproof::cli {
 
 // Its text views the graph, or literals.
 struct Effect {
-  enum class Kind : std::uint8_t { kInPlace, kClobbers, kStores, kView, kCopy, kElementwise, kReads };
+  // The strongest first. kWritesOthers: it reads the copy's buffer, and writes some other operand.
+  enum class Kind : std::uint8_t {
+    kInPlace,
+    kClobbers,
+    kWrites,
+    kStores,
+    kView,
+    kCopy,
+    kWritesOthers,
+    kElementwise,
+    kReads
+  };
   Kind kind = Kind::kReads;
   std::string_view origin;  // A marker in the file, "built in", or a place in the user's effects file.
   std::string_view type;
@@ -29,8 +40,9 @@ class EffectIndex {
  public:
   EffectIndex(const NameIndex& names, const Buffers& buffers);
 
-  // Sorted. A proof rests on all that touches the copy's two buffers. A refutation rests on what the steps of
-  // its story do, on what aliases those buffers, and on whatever the user declared of them.
+  // Sorted, and for each type only its strongest effect. A proof rests on all that touches the copy's two
+  // buffers. A refutation rests on what the steps of its story do, on what aliases those buffers, and on
+  // whatever the user declared of them.
   std::vector<Effect> Behind(NodeId copy, const Verdict& verdict) const;
 
  private:

@@ -19,6 +19,7 @@ class Explainer {
       : graph_(names.graph()),
         buffers_(buffers),
         session_(prover, graph_),
+        layout_(graph_),
         effects_(names, buffers),
         remedies_(names, session_) {}
 
@@ -41,6 +42,7 @@ class Explainer {
     FindExclusions();
 
     for (const ExplainedCopy& entry : explanation.copies) {
+      explanation.assumes.insert(entry.assumes.begin(), entry.assumes.end());
       explanation.totals.at(static_cast<std::size_t>(entry.status)).Add(entry.bytes);
       for (std::size_t k = 0; k < kRuleSets.size(); ++k) {
         if (entry.decisions.at(k).fate == Fate::kDeleted) explanation.deleted.at(k).Add(entry.bytes);
@@ -69,20 +71,29 @@ class Explainer {
   void Judge(ExplainedCopy& entry) {
     entry.verdict = session_.Judge(PlanDeletion(graph_, entry.copy));
     entry.effects = effects_.Behind(entry.copy, entry.verdict);
-    removable_[entry.copy] = entry.verdict.outcome == Outcome::kProved;
-    if (graph_.node(entry.copy).pinned) {
+    const Node& node = graph_.node(entry.copy);
+    if (!node.pinned && !graph_.converts(entry.copy)) entry.put_back = layout_.NewConflict(entry.copy);
+    if (node.pinned) {
       entry.status = Status::kProtected;
+    } else if (graph_.converts(entry.copy) || entry.put_back) {
+      entry.status = Status::kNeeded;
     } else if (entry.verdict.counterexample) {
       entry.remedies = remedies_.Find(entry.copy, *entry.verdict.counterexample);
       entry.status = entry.remedies.proved.empty() ? Status::kNeeded : Status::kRemediable;
     } else {
       entry.status = entry.verdict.outcome == Outcome::kProved ? Status::kRemovable : Status::kUnknown;
     }
+    removable_[entry.copy] = entry.status == Status::kRemovable;
+    entry.assumes = entry.remedies.assumes;
+    entry.assumes.merge(AssumptionsOf(entry.verdict));
   }
 
   bool IsRemovable(NodeId copy) {
     const auto [known, added] = removable_.try_emplace(copy);
-    if (added) known->second = session_.Judge(PlanDeletion(graph_, copy)).outcome == Outcome::kProved;
+    if (added) {
+      known->second = !layout_.NewConflict(copy) &&
+                      session_.Judge(PlanDeletion(graph_, copy)).outcome == Outcome::kProved;
+    }
     return known->second;
   }
 
@@ -117,6 +128,7 @@ class Explainer {
   const Graph& graph_;
   const Buffers& buffers_;
   ProofSession session_;
+  Layout layout_;
   EffectIndex effects_;
   RemedySearch remedies_;
   std::unordered_map<NodeId, ExplainedCopy*> entries_;

@@ -12,6 +12,7 @@
 #include "cli/explain/sizes.h"
 #include "cli/show/buffers.h"
 #include "cli/show/name_index.h"
+#include "reference/layout.h"
 #include "reference/pass.h"
 #include "verifier/prover.h"
 
@@ -27,7 +28,10 @@ struct ExplainedCopy {
   std::optional<std::uint64_t> bytes;
   Status status = Status::kUnknown;
   Verdict verdict;  // On deleting it alone.
+  // GE would answer the deletion with a new copy, whatever remedy came with it.
+  std::optional<LayoutConflict> put_back;
   Remedies remedies;
+  Assumptions assumes;                               // Of the verdict and the remedies.
   std::vector<NodeId> excludes;                      // Removable copies that cannot go as well as this one.
   std::array<Decision, kRuleSets.size()> decisions;  // In a whole run of each rule set.
   std::vector<Effect> effects;
@@ -38,6 +42,7 @@ struct Explanation {
   std::array<Tally, kStatuses.size()> totals;
   std::array<Tally, kRuleSets.size()> deleted;  // By each rule set.
   std::optional<Race> race;
+  Assumptions assumes;  // Of all the copies.
 };
 
 // `copies` are TensorMoves of the graph that `names` indexes, which must outlive the result.

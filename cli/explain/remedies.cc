@@ -39,10 +39,7 @@ RemedySearch::RemedySearch(const NameIndex& names, ProofSession& session)
 
 void RemedySearch::FindOutputsOfCopies() {
   std::set<std::uint32_t> paired_outputs;
-  for (const auto& [input, output] : graph_.reuse().pairs) {
-    paired_inputs_.insert(input);
-    paired_outputs.insert(output);
-  }
+  for (const auto& [input, output] : graph_.reuse().pairs) paired_outputs.insert(output);
   std::vector<bool> walked(graph_.port_limit());
   for (std::uint32_t output = 0; output < graph_.output_count(); ++output) {
     for (Port port = graph_.source({graph_.return_node(kRoot), output});
@@ -66,8 +63,13 @@ Remedies RemedySearch::Find(NodeId copy, const Counterexample& failure) {
   Remedies remedies = Search(copy, failure);
   if (remedies.proved.empty()) return remedies;
   Supposition& remedy = remedies.proved.front();
-  if (remedy.edges.size() <= 2 * kFewReaders) DropNeedlessEdges(copy, remedy);
-  if (const std::optional<Supposition> pair = PairInPlaceOfDonation(copy, remedy)) return {{*pair, remedy}};
+  const std::size_t edges = remedy.edges.size();
+  if (edges <= 2 * kFewReaders) DropNeedlessEdges(copy, remedy);
+  if (remedy.edges.size() != edges) remedies.assumes = AssumptionsOf(session_.JudgeSupposing(copy, remedy));
+  if (const std::optional<Supposition> pair = PairInPlaceOfDonation(copy, remedy)) {
+    remedies.assumes.merge(AssumptionsOf(session_.JudgeSupposing(copy, *pair)));
+    remedies.proved.insert(remedies.proved.begin(), *pair);
+  }
   return remedies;
 }
 
@@ -80,7 +82,11 @@ Remedies RemedySearch::Search(NodeId copy, const Counterexample& failure) {
     const Supposition guess = std::move(pending.back());
     pending.pop_back();
     const Verdict verdict = session_.JudgeSupposing(copy, guess);
-    if (verdict.outcome == Outcome::kProved) return {{guess}};
+    if (verdict.outcome == Outcome::kProved) return {{guess}, AssumptionsOf(verdict)};
+    if (verdict.cause == Cause::kAssumption) {
+      if (!none.doubted) none = {.assumes = AssumptionsOf(verdict), .doubted = guess};
+      continue;
+    }
     if (!verdict.counterexample) {
       none.gave_up = true;
       continue;
@@ -103,16 +109,22 @@ std::vector<Supposition> RemedySearch::Extensions(NodeId copy, const Supposition
   const std::vector<ControlEdge> orders = WantedOrders(copy, failure);
   if (so_far.edges.empty() && !orders.empty()) extend(AllReadersBefore(copy, orders.front().to));
   for (const auto [first, second] : orders) extend(ordering_.EdgesFor(first, second, so_far.edges));
-  if (failure.obligation == Obligation::kState || failure.obligation == Obligation::kOutputAlias) {
-    const NodeId id =
-        names_.Find(failure.obligation == Obligation::kState ? failure.at.node : failure.other, /*near=*/0);
-    const std::uint32_t input =
-        id != kNone && graph_.role(id) == Role::kInput ? graph_.node(id).index : kNone;
-    if (input != kNone && !graph_.reuse().donated.contains(input) && !so_far.reuse.donated.contains(input)) {
-      extensions.emplace_back(so_far).reuse.donated.insert(input);
-    }
-  }
+  if (const std::uint32_t input = InputToDonate(failure);
+      input != kNone && !so_far.reuse.donated.contains(input))
+    extensions.emplace_back(so_far).reuse.donated.insert(input);
   return extensions;
+}
+
+// kNone unless the failure is about an input that is neither donated nor paired. The caller looks at a paired
+// one again, as an output, so its donation would excuse nothing.
+std::uint32_t RemedySearch::InputToDonate(const Counterexample& failure) const {
+  if (failure.obligation != Obligation::kState && failure.obligation != Obligation::kOutputAlias)
+    return kNone;
+  const NodeId id =
+      graph_.InputNamed(failure.obligation == Obligation::kState ? failure.at.node : failure.other);
+  if (id == kNone) return kNone;
+  const LastingBuffer& buffer = graph_.lasting_buffers()[graph_.lasting_of(id)];
+  return buffer.is_state() ? buffer.input : kNone;
 }
 
 // A short cut where there are many. They are in one body, so in each body all the edges end at one node, and
@@ -169,7 +181,6 @@ std::optional<Supposition> RemedySearch::PairInPlaceOfDonation(NodeId copy, Supp
   const auto output = output_of_.find(copy);
   if (output == output_of_.end() || remedy.reuse.donated.size() != 1) return std::nullopt;
   const std::uint32_t input = *remedy.reuse.donated.begin();
-  if (paired_inputs_.contains(input)) return std::nullopt;
   Port source = graph_.source({copy, 0});
   while (source.connected() && graph_.role(source.node) != Role::kInput) source = Upstream(graph_, source);
   if (!source.connected() || graph_.node(source.node).index != input) return std::nullopt;

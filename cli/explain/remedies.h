@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "cli/explain/assumptions.h"
 #include "cli/explain/ordering.h"
 #include "cli/show/name_index.h"
 #include "verifier/prover.h"
@@ -20,7 +21,10 @@ struct Remedies {
     Counterexample failure;
   };
 
-  std::vector<Supposition> proved;  // Alternatives. The rest is set only if there are none.
+  std::vector<Supposition> proved;  // Alternatives.
+  Assumptions assumes;              // Of their proofs, or of `doubted`.
+  // The rest is set only if there are none.
+  std::optional<Supposition> doubted;  // It would do, but for an assumption that a strict prover refuses.
   std::optional<DeadEnd> dead_end;
   bool gave_up = false;  // Something was left untried or undecided.
 };
@@ -41,6 +45,7 @@ class RemedySearch {
   void DropNeedlessEdges(NodeId copy, Supposition& remedy);
   std::optional<Supposition> PairInPlaceOfDonation(NodeId copy, Supposition remedy);
   void FindOutputsOfCopies();
+  std::uint32_t InputToDonate(const Counterexample& failure) const;
   bool Frees(NodeId copy, const Supposition& supposition);
 
   const NameIndex& names_;
@@ -48,7 +53,6 @@ class RemedySearch {
   ProofSession& session_;
   Ordering ordering_;
 
-  std::set<std::uint32_t> paired_inputs_;
   std::unordered_map<NodeId, std::uint32_t>
       output_of_;  // An unpaired one that is the copy's buffer on every path.
 };

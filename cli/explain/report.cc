@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/show/assumptions.h"
 #include "cli/show/story.h"
 #include "cli/show/summary.h"
 #include "cli/show/text.h"
@@ -38,12 +39,14 @@ struct EffectWords {
 };
 
 const EffectWords& WordsFor(Effect::Kind kind) {
-  static constexpr std::array<EffectWords, 7> kWords = {
+  static constexpr std::array<EffectWords, 9> kWords = {
       {{"in-place", "writes in place", "write in place"},
        {"clobbers", "overwrites its operands", "overwrite their operands"},
+       {"writes", "overwrites an operand", "overwrite an operand"},
        {"stores", "writes into a variable", "write into variables"},
        {"view", "is a view", "are views"},
        {"copy", "is a copy", "are copies"},
+       {"reads", "writes only other buffers", "write only other buffers"},
        {"elementwise", "is elementwise", "are elementwise"},
        {"reads", "only reads", "only read"}}};
   return kWords.at(static_cast<std::size_t>(kind));
@@ -91,7 +94,8 @@ std::string RemedyText(const Graph& graph, const Supposition& remedy) {
   return fmt::format("{0}: --option {1}{2}={3}{1}", text, quote, change->key, change->value);
 }
 
-std::string EffectsText(const std::vector<Effect>& effects) {
+std::string RestsOnText(const ExplainedCopy& entry) {
+  const std::vector<Effect>& effects = entry.effects;
   std::vector<std::string> clauses;
   for (auto first = effects.begin(); first != effects.end();) {
     const Effect& effect = *first;
@@ -103,6 +107,8 @@ std::string EffectsText(const std::vector<Effect>& effects) {
     clauses.push_back(fmt::format("{} {} ({})", Listed(types), types.size() == 1 ? words.one : words.many,
                                   Printable(effect.origin)));
   }
+  if (std::string distinct = DistinctInputsText(entry.assumes); !distinct.empty())
+    clauses.push_back(std::move(distinct));
   return fmt::format("{}", fmt::join(clauses, "; "));
 }
 
@@ -118,8 +124,14 @@ void NoteRemedies(const ExplainedCopy& entry, const NameIndex& names, PageRow& r
   for (const Supposition& remedy : remedies.proved) {
     row.notes.push_back({row.notes.empty() ? "remedy" : "or", RemedyText(names.graph(), remedy)});
   }
+  if (!remedies.proved.empty() && AssumesRace(remedies.assumes))
+    row.notes.push_back({"but", fmt::format("with a remedy it is proved {}", kOnlyNoWorse)});
   if (!remedies.proved.empty()) row.proposed = remedies.proved.front().edges;
-  if (remedies.gave_up) {
+  if (remedies.doubted) {
+    row.notes.push_back(
+        {"no remedy", fmt::format("if you {}, the proof needs an assumption that --strict refuses",
+                                  ChangeText(names.graph(), *remedies.doubted))});
+  } else if (remedies.gave_up) {
     row.notes.push_back({"remedy", "none was found within the search's limits"});
   } else if (remedies.dead_end) {
     Counterexample failure = remedies.dead_end->failure;
@@ -130,9 +142,21 @@ void NoteRemedies(const ExplainedCopy& entry, const NameIndex& names, PageRow& r
   }
 }
 
+std::string PutBackText(const ExplainedCopy& entry, const Graph& graph) {
+  return "GE would put it back: " + Printable(copyproof::Describe(graph, *entry.put_back));
+}
+
+// For a copy whose deletion is not refuted.
+std::string Headline(const ExplainedCopy& entry) {
+  if (entry.verdict.outcome == Outcome::kUnknown) return Printable(entry.verdict.reason);
+  if (AssumesRace(entry.assumes)) return fmt::format("deleting it alone is proved, but {}", kOnlyNoWorse);
+  return entry.put_back ? "deleting it alone is proved safe, but gains nothing"
+                        : "deleting it alone is proved safe";
+}
+
 PageRow Describe(const ExplainedCopy& entry, const NameIndex& names) {
   const Graph& graph = names.graph();
-  PageRow row{.name = Printable(graph.node(entry.copy).name),
+  PageRow row{.name = Title(graph.node(entry.copy)),
               .copy = entry.copy,
               .bytes = entry.bytes,
               .status = std::string(WordsFor(entry.status).title),
@@ -144,10 +168,10 @@ PageRow Describe(const ExplainedCopy& entry, const NameIndex& names) {
   if (entry.verdict.counterexample) {
     row.story = TellStory(*entry.verdict.counterexample, names, entry.copy);
   } else {
-    row.story.headline = entry.status == Status::kRemovable ? "deleting it alone is proved safe"
-                                                            : Printable(entry.verdict.reason);
+    row.story.headline = Headline(entry);
   }
   NoteRemedies(entry, names, row);
+  if (entry.put_back) row.notes.push_back({"layout", PutBackText(entry, graph)});
   if (!entry.excludes.empty()) {
     row.notes.push_back({"excludes", NamesText(graph, entry.excludes) + ": either can go, but not both"});
   }
@@ -155,7 +179,11 @@ PageRow Describe(const ExplainedCopy& entry, const NameIndex& names) {
     row.notes.push_back(
         {std::string(ToString(kRuleSets.at(k))), DecisionText(entry.decisions.at(k), entry.verdict, graph)});
   }
-  if (!entry.effects.empty()) row.notes.push_back({"rests on", EffectsText(entry.effects)});
+  for (PageRow::Note note : {PageRow::Note{"rests on", RestsOnText(entry)},
+                             {"assumes", UnknownTypesText(entry.assumes)},
+                             {"assumes", RacesText(entry.assumes)}}) {
+    if (!note.text.empty()) row.notes.push_back(std::move(note));
+  }
   return row;
 }
 
@@ -170,6 +198,7 @@ std::vector<std::string> TotalLines(const Explanation& explanation) {
   lines.push_back(fmt::format("Of these, basic deletes {}, ge {} and maximal {}.",
                               explanation.deleted[0].copies, explanation.deleted[1].copies,
                               explanation.deleted[2].copies));
+  std::ranges::move(AssumptionLines(explanation.assumes), std::back_inserter(lines));
   return lines;
 }
 
@@ -186,11 +215,14 @@ Json RemedyJson(const Graph& graph, const Supposition& remedy) {
 
 Json CopyJson(const ExplainedCopy& entry, const NameIndex& names) {
   const Graph& graph = names.graph();
-  Json json = Json::Object({{"name", graph.node(entry.copy).name},
-                            {"bytes", entry.bytes},
-                            {"status", WordsFor(entry.status).key},
-                            {"excludes", NamesOf(graph, entry.excludes)}});
+  Json json = Json::Object();
+  SetName(json, graph.node(entry.copy));
+  json.Set("bytes", entry.bytes);
+  json.Set("status", WordsFor(entry.status).key);
+  json.Set("excludes", NamesOf(graph, entry.excludes));
   SetVerdict(json, entry.verdict, names);
+  SetAssumptions(json, entry.assumes);
+  if (entry.put_back) json.Set("put_back", copyproof::Describe(graph, *entry.put_back));
   Json remedies = Json::Array();
   for (const Supposition& remedy : entry.remedies.proved) remedies.Append(RemedyJson(graph, remedy));
   json.Set("remedies", std::move(remedies));
@@ -210,6 +242,17 @@ Json CopyJson(const ExplainedCopy& entry, const NameIndex& names) {
 }
 
 }  // namespace
+
+std::string TorchairAdvice(const Explanation& explanation) {
+  const auto changes_an_option = [](const ExplainedCopy& entry) {
+    return !entry.remedies.proved.empty() && entry.remedies.proved.front().reuse != Reuse();
+  };
+  if (std::ranges::none_of(explanation.copies, changes_an_option)) return "";
+  return fmt::format(
+      "torchair sets {} itself, for inputs that the model changes in place. --option only tells copyproof "
+      "what was set.",
+      kPairOption);
+}
 
 std::string ExplanationText(const Explanation& explanation, const NameIndex& names, const Console& console) {
   std::string text;
@@ -233,6 +276,7 @@ void SetExplanation(Json& object, const Explanation& explanation, const NameInde
     totals.Set(WordsFor(status).key, TallyJson(explanation.totals.at(static_cast<std::size_t>(status))));
   }
   object.Set("totals", std::move(totals));
+  SetAssumptions(object, explanation.assumes);
   Json copies = Json::Array();
   for (const ExplainedCopy& entry : explanation.copies) copies.Append(CopyJson(entry, names));
   object.Set("copies", std::move(copies));

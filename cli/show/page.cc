@@ -80,13 +80,13 @@ void Page::AddRow(const Graph& graph, const Buffers& buffers, const PageRow& row
 Expected<void> CheckPageOutput(const std::string& path) {
   if (path.empty()) return {};
   // In "--html dump.txt", the user has more likely left out the page's name than meant to lose the dump.
-  if (path.ends_with(".html") || path.ends_with(".htm")) return CheckWritable(path);
+  if (const std::string name = LowerCase(path); name.ends_with(".html") || name.ends_with(".htm"))
+    return CheckWritable(path);
   return Fail(fmt::format("--html {}: the page's name must end in .html", path));
 }
 
 Expected<void> Page::Write(const std::string& path, Context& context) const {
   const Expected<std::string> svg = dot_.empty() ? std::string() : RenderSvg(dot_);
-  std::vector<std::string> summary = summary_;
   if (!svg || undrawn_ > 0) {
     const std::string omission =
         svg ? fmt::format(
@@ -94,10 +94,13 @@ Expected<void> Page::Write(const std::string& path, Context& context) const {
                   Counted(undrawn_, "copy", "copies"))
             : "the page has no pictures: " + svg.error().message;
     context.Warn(omission);
-    summary.push_back(Sentence(Printable(omission)));
   }
-  const Json head = Json::Object(
-      {{"title", title_}, {"summary", summary}, {"shapes", SvgElements(svg ? std::string_view(*svg) : "")}});
+  std::vector<std::string> warnings;
+  for (const std::string& warning : context.warnings()) warnings.push_back("warning: " + Printable(warning));
+  const Json head = Json::Object({{"title", title_},
+                                  {"summary", summary_},
+                                  {"warnings", warnings},
+                                  {"shapes", SvgElements(svg ? std::string_view(*svg) : "")}});
 
   const std::size_t table = kPageTemplate.find("<!-- table -->");
   const std::size_t details = kPageTemplate.find("<!-- details -->");

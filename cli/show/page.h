@@ -22,7 +22,7 @@ struct PageRow {
     std::string text;
   };
 
-  std::string name;
+  std::string name;  // As `Title` gives it.
   NodeId copy = kNone;
   std::optional<std::uint64_t> bytes;
   std::string status;
@@ -44,7 +44,7 @@ class Page {
   void AddSummary(std::string line) { summary_.push_back(std::move(line)); }
   void AddRow(const Graph& graph, const Buffers& buffers, const PageRow& row);
 
-  // If Graphviz fails, warns and writes the page without pictures.
+  // With all the warnings so far. If Graphviz fails, warns and writes the page without pictures.
   Expected<void> Write(const std::string& path, Context& context) const;
 
  private:

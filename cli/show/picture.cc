@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "cli/show/story.h"
+#include "cli/show/summary.h"
 #include "cli/show/text.h"
 #include "graph/traversal.h"
 
@@ -169,6 +170,17 @@ class Painter {
       return node.index == kNone ? node.type : fmt::format("{}({})", node.type, node.index);
     }
     if (graph_.clobbers(id)) return node.type + ", clobbers";
+    if (graph_.converts(id)) return node.type + ", converts";
+    std::vector<std::uint32_t> written;
+    for (std::uint32_t k = 0; k < graph_.operand_count(id); ++k) {
+      if (graph_.writes({id, k})) written.push_back(k);
+    }
+    const std::string title = TypeAndResults(id);
+    return written.empty() ? title : fmt::format("{}, writes {}", title, fmt::join(written, " "));
+  }
+
+  std::string TypeAndResults(NodeId id) const {
+    const Node& node = graph_.node(id);
     for (std::uint32_t k = 0; k < graph_.result_count(id); ++k) {
       if (const auto store = graph_.store({id, k}); !store.empty())
         return fmt::format("{} into {}", node.type, store);
@@ -193,7 +205,9 @@ class Painter {
   void PaintNode(NodeId id) {
     const Shade shade = IsWrapper(graph_.role(id)) ? kNeutral : ShadeOf(id);
     const std::string name = Label(graph_.node(id).name);
-    const std::string subtitle = Label(Subtitle(id));
+    std::string subtitle = Label(Subtitle(id));
+    if (const std::string_view fx_name = FxName(graph_.node(id)); !fx_name.empty())
+      subtitle += fmt::format(R"(<br align="left"/>{}<br align="left"/>)", Label(fx_name));
     Line(
         R"({} [fillcolor="{}" color="{}"{}{} label=<<table border="0" cellspacing="1" cellpadding="1"><tr>{})"
         R"(<td align="left"><b>{}</b></td></tr><tr><td align="left"><font point-size="9">{}</font></td></tr>)"

@@ -5,12 +5,17 @@
 
 #include <fmt/format.h>
 
+#include "cli/show/summary.h"
 #include "cli/show/text.h"
 
 namespace copyproof::cli {
 namespace {
 
 constexpr std::size_t kLongestList = 8;
+
+bool MustStay(Obligation obligation) {
+  return obligation == Obligation::kProtected || obligation == Obligation::kLayout;
+}
 
 // Trips are told from 1.
 std::string InTrips(std::vector<std::uint32_t> trips) {
@@ -29,10 +34,30 @@ std::string Describe(const Moment& moment) {
                      Counted(moment.trips.back(), "trip"));
 }
 
+// The output that shares its address with the input on which an overlap shows.
+std::optional<std::uint32_t> PairedOutput(const Counterexample& failure, const Graph& graph) {
+  for (const auto& [input, output] : graph.reuse().pairs) {
+    if (input == failure.paired_input) return output;
+  }
+  return std::nullopt;
+}
+
+std::string_view WhatItConverts(const Node& copy) {
+  const Description::Port* from = copy.description.operand(0);
+  const Description::Port* to = copy.description.result(0);
+  if (from != nullptr && to != nullptr) {
+    if (KnownToDiffer(from->type, to->type)) return "element type or shape";
+    if (!from->format.empty() && !to->format.empty() && from->format != to->format) return "format";
+  }
+  return copy.converts ? "element type, format, strides or memory space" : "memory space";
+}
+
 class Teller {
  public:
-  Teller(const Counterexample& failure, const NameIndex& names, NodeId copy)
+  Teller(const Counterexample& failure, const NameIndex& names, NodeId copy,
+         const std::optional<Rewiring>& rewiring)
       : failure_(failure),
+        rewiring_(rewiring),
         names_(names),
         graph_(names.graph()),
         copy_(copy == kNone ? names.Find(failure.copy) : copy),
@@ -40,6 +65,7 @@ class Teller {
 
   Story Tell() && {
     story_.headline = Blame() + TellFailure();
+    if (rewiring_) story_.headline += ", because an operand is rewired";
     NotePath();
     NoteSchedule();
     return std::move(story_);
@@ -49,7 +75,11 @@ class Teller {
   NodeId Find(std::string_view name) const { return names_.Find(name, copy_); }
 
   void AddStep(std::string_view node, std::string text) {
-    story_.steps.push_back({Find(node), std::move(text)});
+    const NodeId id = Find(node);
+    const std::string name = Quoted(node);
+    if (const std::size_t place = text.find(name); id != kNone && place != std::string::npos)
+      text.insert(place + name.size(), FxNote(graph_.node(id)));
+    story_.steps.push_back({id, std::move(text)});
   }
 
   // "input 'x'", "variable 'v'", "constant 'c'", or the bare name.
@@ -62,7 +92,7 @@ class Teller {
   }
 
   std::string Blame() const {
-    if (failure_.copy.empty() || failure_.obligation == Obligation::kProtected) return "";
+    if (failure_.copy.empty() || MustStay(failure_.obligation) || rewiring_) return "";
     return fmt::format(fmt::runtime(copy_ == kNone ? "with the new copy {}, " : "without {}, "),
                        Quoted(failure_.copy));
   }
@@ -84,12 +114,49 @@ class Teller {
         AddStep(failure_.other, Quoted(failure_.other) + " had to run first");
         AddStep(failure_.at.node, at_ + " no longer waits for it");
         return fmt::format("{} can run before {}", at_, Quoted(failure_.other));
-      case Obligation::kLayout:
       case Obligation::kProtected:
         AddStep(failure_.at.node, at_ + " is marked _cannot_be_deleted or no_need_constant_folding");
-        return fmt::format("the protected copy {} is gone", at_);
+        return TellLostCopy("protected");
+      case Obligation::kLayout: {
+        const NodeId id = Find(failure_.at.node);
+        AddStep(failure_.at.node, fmt::format("{} converts: it changes the {} of its source", at_,
+                                              id == kNone ? "layout" : WhatItConverts(graph_.node(id))));
+        return TellLostCopy("converting");
+      }
     }
     return "";
+  }
+
+  std::string TellLostCopy(std::string_view kind) {
+    const std::string copy = fmt::format("the {} copy {}", kind, at_);
+    if (failure_.other.empty()) return copy + " is gone";
+    if (failure_.other == failure_.at.node) {
+      AddStep(failure_.at.node, fmt::format("the second graph has {} without that marker", at_));
+      return copy + " has lost its marker";
+    }
+    AddStep(failure_.other, fmt::format("{} no longer takes operand {} through it", Quoted(failure_.other),
+                                        failure_.other_port));
+    return fmt::format("{} goes round {}", Quoted(failure_.other), copy);
+  }
+
+  std::string Named(const Rewiring::Producer& producer) const {
+    if (producer.node.empty()) return "nothing";
+    const NodeId id = Find(producer.node);
+    const bool several = id != kNone && graph_.result_count(id) > 1;
+    return (several ? fmt::format("result {} of ", producer.result) : "") + Titled(producer.node);
+  }
+
+  // Whether the step has only fresh results, which no other write can have come before.
+  bool WritesOnlyFreshBuffers(const Moment& moment) const {
+    const NodeId id = Find(moment.node);
+    if (id == kNone || graph_.role(id) != Role::kOperator || !graph_.reuse().pairs.empty()) return false;
+    for (std::uint32_t k = 0; k < graph_.operand_count(id); ++k) {
+      if (graph_.writes({id, k})) return false;
+    }
+    for (std::uint32_t k = 0; k < graph_.result_count(id); ++k) {
+      if (graph_.aliased_operand({id, k}) != kNone || !graph_.store({id, k}).empty()) return false;
+    }
+    return moment.trips.empty();
   }
 
   std::string Seen() const {
@@ -112,8 +179,15 @@ class Teller {
                   : fmt::format("{} starts with what {}", Titled(expected->moment.node), wanted));
     }
     const auto& overwriter = failure_.overwriter;
-    if (overwriter && failure_.seen != Origin{Origin::Kind::kInitial, *overwriter}) {
-      AddStep(overwriter->node, Describe(*overwriter) + " writes other contents in its place");
+    if (rewiring_) {
+      AddStep(rewiring_->node,
+              fmt::format("{} now takes operand {} from {}, and no longer from {}", Quoted(rewiring_->node),
+                          rewiring_->operand, Named(rewiring_->is), Named(rewiring_->was)));
+    } else if (overwriter && failure_.seen != Origin{Origin::Kind::kInitial, *overwriter}) {
+      AddStep(overwriter->node,
+              Describe(*overwriter) + (WritesOnlyFreshBuffers(*overwriter)
+                                           ? " writes another buffer, which is now used instead"
+                                           : " writes other contents in its place"));
     }
   }
 
@@ -156,9 +230,18 @@ class Teller {
       return fmt::format("result {}", port - graph_.operand_count(id));
     };
     const auto [first, second] = std::minmax(failure_.port, failure_.other_port);
+    std::string because;
+    if (const auto output = PairedOutput(failure_, graph_)) {
+      const std::uint32_t input = *failure_.paired_input;
+      const LastingId buffer = graph_.lasting_input(input);
+      const std::string name = buffer == kNone ? "" : graph_.lasting_buffers()[buffer].name;
+      AddStep(name, fmt::format("{} and output {} have one address, by the pair {},{} in {}", Titled(name),
+                                *output, input, *output, kPairOption));
+      because = fmt::format(", because input {} is paired with output {}", input, *output);
+    }
     AddStep(failure_.at.node, fmt::format("{} writes a buffer that is both its {} and its {}", at_,
                                           port_name(first), port_name(second)));
-    return fmt::format("{} writes a buffer that it has twice", Quoted(failure_.at.node));
+    return fmt::format("{} writes a buffer that it has twice{}", Quoted(failure_.at.node), because);
   }
 
   std::string Choice(const PathChoice& choice) const {
@@ -198,6 +281,7 @@ class Teller {
   }
 
   const Counterexample& failure_;
+  const std::optional<Rewiring>& rewiring_;
   const NameIndex& names_;
   const Graph& graph_;
   const NodeId copy_;
@@ -231,7 +315,28 @@ Json ToJson(const std::vector<T>& items) {
   return list;
 }
 
-Json ToJson(const Counterexample& failure, const Story& story) {
+Json ToJson(const Rewiring& rewiring) {
+  const auto producer = [](const Rewiring::Producer& end) {
+    return end.node.empty() ? Json() : Json::Object({{"node", end.node}, {"result", end.result}});
+  };
+  return Json::Object({{"node", rewiring.node},
+                       {"operand", rewiring.operand},
+                       {"was", producer(rewiring.was)},
+                       {"is", producer(rewiring.is)}});
+}
+
+void SetFxNames(Json& object, const Story& story, const Graph& graph) {
+  std::optional<Json> names;
+  for (const Story::Step& step : story.steps) {
+    if (step.node == kNone || FxName(graph.node(step.node)).empty()) continue;
+    if (!names) names = Json::Object();
+    names->Set(graph.node(step.node).name, FxName(graph.node(step.node)));
+  }
+  if (names) object.Set("fx_tensor_names", *std::move(names));
+}
+
+Json ToJson(const Counterexample& failure, const NameIndex& before, const std::optional<Rewiring>& rewiring) {
+  const Story story = TellStory(failure, before, kNone, rewiring);
   constexpr std::array kFrequencies = {"every", "some", "undetermined"};
   Json json = Json::Object({{"obligation", ToString(failure.obligation)},
                             {"copy", failure.copy.empty() ? Json() : Json(failure.copy)},
@@ -240,9 +345,15 @@ Json ToJson(const Counterexample& failure, const Story& story) {
                             {"port", failure.port},
                             {"schedules", kFrequencies.at(static_cast<std::size_t>(failure.frequency))}});
   if (!failure.other.empty()) json.Set("other", failure.other);
-  if (failure.obligation == Obligation::kOverlap || failure.other == failure.at.node) {
+  const bool itself = failure.other == failure.at.node;
+  if (MustStay(failure.obligation) ? !failure.other.empty() && !itself
+                                   : failure.obligation == Obligation::kOverlap || itself) {
     json.Set("other_port", failure.other_port);
   }
+  if (const auto output = PairedOutput(failure, before.graph()))
+    json.Set("pair", std::vector{*failure.paired_input, *output});
+  if (rewiring) json.Set("rewired", ToJson(*rewiring));
+  SetFxNames(json, story, before.graph());
   if (failure.expected) json.Set("expected", ToJson(*failure.expected));
   if (failure.overwriter) json.Set("overwriter", ToJson(*failure.overwriter));
   if (failure.seen) json.Set("seen", ToJson(*failure.seen));
@@ -253,8 +364,9 @@ Json ToJson(const Counterexample& failure, const Story& story) {
 
 }  // namespace
 
-Story TellStory(const Counterexample& counterexample, const NameIndex& before, NodeId copy) {
-  return Teller(counterexample, before, copy).Tell();
+Story TellStory(const Counterexample& counterexample, const NameIndex& before, NodeId copy,
+                const std::optional<Rewiring>& rewiring) {
+  return Teller(counterexample, before, copy, rewiring).Tell();
 }
 
 std::string Circumstances(const Story& story) {
@@ -270,19 +382,22 @@ std::string StoryLines(const Story& story, std::string_view indent) {
   return lines;
 }
 
-std::string VerdictText(const Verdict& verdict, const NameIndex& before) {
+std::string VerdictText(const Verdict& verdict, const NameIndex& before,
+                        const std::optional<Rewiring>& rewiring) {
   if (verdict.outcome == Outcome::kUnknown) return fmt::format("unknown: {}\n", Printable(verdict.reason));
   if (!verdict.counterexample) return fmt::format("{}\n", ToString(verdict.outcome));
-  const Story story = TellStory(*verdict.counterexample, before);
+  const Story story = TellStory(*verdict.counterexample, before, kNone, rewiring);
   return fmt::format("refuted ({}): {}\n{}", ToString(verdict.counterexample->obligation), story.headline,
                      StoryLines(story, "  "));
 }
 
-void SetVerdict(Json& object, const Verdict& verdict, const NameIndex& before) {
+void SetVerdict(Json& object, const Verdict& verdict, const NameIndex& before,
+                const std::optional<Rewiring>& rewiring) {
   object.Set("verdict", ToString(verdict.outcome));
   if (verdict.outcome == Outcome::kUnknown) object.Set("reason", verdict.reason);
+  if (verdict.cause) object.Set("cause", ToString(*verdict.cause));
   if (const auto& failure = verdict.counterexample) {
-    object.Set("counterexample", ToJson(*failure, TellStory(*failure, before)));
+    object.Set("counterexample", ToJson(*failure, before, rewiring));
   }
 }
 

@@ -1,10 +1,12 @@
 // A counterexample in words, in the user's node names.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "cli/explain/rewiring.h"
 #include "cli/show/json.h"
 #include "cli/show/name_index.h"
 #include "verifier/verdict.h"
@@ -24,7 +26,8 @@ struct Story {
 };
 
 // `before` indexes the first graph. `copy`, if known, tells the blamed copy from namesakes in other bodies.
-Story TellStory(const Counterexample& counterexample, const NameIndex& before, NodeId copy = kNone);
+Story TellStory(const Counterexample& counterexample, const NameIndex& before, NodeId copy = kNone,
+                const std::optional<Rewiring>& rewiring = {});
 
 // The notes as one sentence, or nothing.
 std::string Circumstances(const Story& story);
@@ -33,9 +36,11 @@ std::string Circumstances(const Story& story);
 std::string StoryLines(const Story& story, std::string_view indent);
 
 // "refuted (read): " with the headline and the lines; "unknown: " with the reason; or "proved". Ends a line.
-std::string VerdictText(const Verdict& verdict, const NameIndex& before);
+std::string VerdictText(const Verdict& verdict, const NameIndex& before,
+                        const std::optional<Rewiring>& rewiring = {});
 
-// Sets "verdict", and "counterexample" or "reason" where there is one.
-void SetVerdict(Json& object, const Verdict& verdict, const NameIndex& before);
+// Sets "verdict", and "counterexample", or "reason" and "cause", where there are such.
+void SetVerdict(Json& object, const Verdict& verdict, const NameIndex& before,
+                const std::optional<Rewiring>& rewiring = {});
 
 }  // namespace copyproof::cli

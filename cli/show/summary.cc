@@ -3,8 +3,25 @@
 #include <fmt/format.h>
 
 #include "cli/show/text.h"
+#include "graph/attribute_names.h"
 
 namespace copyproof::cli {
+
+std::string_view FxName(const Node& node) {
+  const auto* name = node.attributes.Get<std::string>(attr::kFxTensorName);
+  return name == nullptr ? std::string_view() : *name;
+}
+
+std::string FxNote(const Node& node) {
+  return FxName(node).empty() ? "" : fmt::format(" [{}]", Printable(FxName(node)));
+}
+
+std::string Title(const Node& node) { return Printable(node.name) + FxNote(node); }
+
+void SetName(Json& object, const Node& node) {
+  object.Set("name", node.name);
+  if (!FxName(node).empty()) object.Set("fx_tensor_name", FxName(node));
+}
 
 std::vector<std::string> NamesOf(const Graph& graph, const std::vector<NodeId>& nodes) {
   std::vector<std::string> names;

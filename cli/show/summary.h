@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "cli/explain/sizes.h"
@@ -11,6 +12,15 @@
 #include "reference/decision.h"
 
 namespace copyproof::cli {
+
+// What PyTorch calls the node's result, in torchair's files. Else empty.
+std::string_view FxName(const Node& node);
+// To follow the node's name: " [add_1-aten.add.Tensor.OUTPUT.0]", or nothing.
+std::string FxNote(const Node& node);
+// The printable name, and that note.
+std::string Title(const Node& node);
+// Sets "name", and "fx_tensor_name" if there is one.
+void SetName(Json& object, const Node& node);
 
 std::vector<std::string> NamesOf(const Graph& graph, const std::vector<NodeId>& nodes);
 std::string NamesText(const Graph& graph, const std::vector<NodeId>& nodes);  // Of the first few.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cctype>
 
 #include <fmt/format.h>
 
@@ -94,6 +95,11 @@ std::string Shortened(std::string_view text, std::size_t width) {
   const std::size_t tail = width - head - 2;
   return fmt::format("{}…{}", text.substr(0, BytesWithin(text, head)),
                      text.substr(BytesWithin(text, whole - tail)));
+}
+
+std::string LowerCase(std::string text) {
+  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return text;
 }
 
 std::string Sentence(std::string clause) {

@@ -23,6 +23,9 @@ std::size_t Width(std::string_view text);
 // Printable text, cut in the middle if it is wider than `width`.
 std::string Shortened(std::string_view text, std::size_t width);
 
+// With small ASCII letters, to match a file's name in any case.
+std::string LowerCase(std::string text);
+
 // A clause with a capital and a full stop.
 std::string Sentence(std::string clause);
 

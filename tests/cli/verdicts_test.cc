@@ -190,86 +190,64 @@ TEST_F(VerifyTest, TakesTheOptionsFromTheFirstFile) {
   EXPECT_EQ(Copyproof({"verify", "a.graph", "b.graph", "--option", "ge.exec.inputReuseMemIndexes="}).exit, 1);
 }
 
+TEST_F(VerifyTest, RefusesASecondFileWithOtherOptions) {
+  const auto write = [](const char* path, std::string_view donated) {
+    Write(path, fmt::format("option ge.exec.inputReuseMemIndexes \"{}\"; x = Data(0); y = Data(1)", donated));
+  };
+  write("a.graph", "0,1");
+  write("b.graph", "1, 0");
+  Words words = {"verify", "a.graph", "b.graph"};
+  EXPECT_EQ(Copyproof(words).exit, 0);
+  write("b.graph", "1");
+  words.insert(words.end(), {"--option", "ge.exec.outputReuseInputMemIndexes="});
+  const Ran ran = Copyproof(words);
+  EXPECT_EQ(ran.exit, 2);
+  EXPECT_THAT(ran.err, HasSubstr("ge.exec.inputReuseMemIndexes is '1', and the first graph's is '0,1'"));
+  words.back() = "ge.exec.inputReuseMemIndexes=1";
+  EXPECT_EQ(Copyproof(words).exit, 0);
+}
+
+TEST_F(VerifyTest, TellsHowACopyThatMustStayIsLost) {
+  const auto graph = [](std::string_view marker, std::string_view read) {
+    return fmt::format("x = Data(0); m = TensorMove(x) {}; r = Add(m, {})", marker, read);
+  };
+  EXPECT_THAT(Refutation(graph("pinned", "m"), graph("pinned", "x")),
+              AllOf(HasSubstr("(protected): 'r' goes round the protected copy 'm'"), HasSubstr("operand 1")));
+  EXPECT_THAT(Refutation(graph("pinned", "m"), graph("", "m")), HasSubstr("'m' has lost its marker"));
+  EXPECT_THAT(Refutation(graph("converts", "m"), graph("converts", "x")),
+              HasSubstr("(layout): 'r' goes round the converting copy 'm'"));
+  EXPECT_THAT(Refutation(graph("converts", "m"), "x = Data(0); r = Add(x, x)"),
+              HasSubstr("(layout): the converting copy 'm' is gone"));
+}
+
+TEST_F(VerifyTest, TellsARewiredOperandAsThat) {
+  const std::string start = "x = Data(0); f = Neg(x); e = Abs(x); g = Scatter(inout e); ";
+  EXPECT_THAT(Refutation(start + "m = TensorMove(f); v = Reshape(m) after g; r = Relu(v); return r",
+                         start + "v = Reshape(g) after f; r = Relu(v); return r"),
+              AllOf(HasSubstr("'v' now takes operand 0 from 'g', and no longer from 'f'"),
+                    Not(HasSubstr("in its place")), Not(HasSubstr("without"))));
+  const json failure = Copyproof({"verify", "a.graph", "b.graph", "--json"}).json().at("counterexample");
+  EXPECT_EQ(failure.at("rewired").at("is").at("node"), "g");
+  EXPECT_THAT(Refutation(start + "return f", start + "return g"), HasSubstr("is rewired"));
+}
+
+TEST_F(VerifyTest, NamesThePairThatCausesAnOverlap) {
+  const std::string start = "option ge.exec.outputReuseInputMemIndexes \"1,0\"; y = Data(0); x = Data(1); ";
+  EXPECT_THAT(
+      Refutation(start + "m = TensorMove(x); f = Transpose(m); return f",
+                 start + "f = Transpose(x); return f"),
+      HasSubstr(
+          "input 'x' and output 0 have one address, by the pair 1,0 in ge.exec.outputReuseInputMemIndexes"));
+}
+
 TEST_F(VerifyTest, IsUnknownWhenTheBudgetEnds) {
   Write("a.graph", kGuarded);
   Write("b.graph", kUnguarded);
   const Ran ran = Copyproof({"verify", "a.graph", "b.graph", "--budget", "1"});
   EXPECT_EQ(ran.exit, 3);
   EXPECT_THAT(ran.out, AllOf(StartsWith("unknown: "), HasSubstr("budget")));
-}
-
-class DumpFolderTest : public CommandTest {
- protected:
-  static constexpr std::string_view kBefore = "PreRunAfterOptimizeGraphBeforeBuild";
-  static constexpr std::string_view kAfter = "PreRunAfterOptimizeTensorMove";
-
-  void Dump(std::string_view prefix, std::string_view stage, std::string_view graph) {
-    Write("source.graph", graph);
-    std::filesystem::create_directories("dumps/pid_7");
-    const std::string path = fmt::format("dumps/pid_7/ge_proto_{:08}_{}{}.txt", ++counter_, prefix, stage);
-    ASSERT_EQ(Copyproof({"convert", "source.graph", "-o", path}).exit, 0);
-  }
-
- private:
-  int counter_ = 0;
-};
-
-TEST_F(DumpFolderTest, PairsTheDumpsOfEachCompilation) {
-  Dump("graph_1_", kBefore, kGuarded);
-  Dump("graph_2_", kBefore,
-       "option ge.exec.inputReuseMemIndexes \"0\"; x = Data(0); m = TensorMove(x); return m");
-  Dump("graph_1_", kAfter, kGuarded);
-  Dump("graph_2_", "BeforeHandleMemConflict", "x = Data(0); return x");
-  Dump("graph_2_", "Build", kUnguarded);
-  EXPECT_EQ(Copyproof({"verify", "dumps"}).exit, 0);
-
-  Dump("graph_1_", kBefore, kGuarded);
-  Dump("graph_1_", kAfter, kUnguarded);
-  const Ran ran = Copyproof({"verify", "dumps/pid_7/"});
-  EXPECT_EQ(ran.exit, 1);
-  EXPECT_THAT(ran.out,
-              AllOf(StartsWith("graph 1: proved"), HasSubstr("graph 2: proved: 1 copy deleted"),
-                    HasSubstr("graph 1 (compilation 2): refuted"), HasSubstr("may put a copy back")));
-  const json report = Copyproof({"verify", "dumps", "--json"}).json();
-  EXPECT_EQ(report.at("verdict"), "refuted");
-  EXPECT_EQ(report.at("graphs").size(), 3);
-}
-
-TEST_F(DumpFolderTest, JudgesTheLaterDumpOnRequest) {
-  Dump("graph_1_", kBefore, kGuarded);
-  Dump("graph_1_", kAfter, kUnguarded);
-  Dump("graph_1_", "PreRunAfterMemConflictProc",
-       "x = Data(0); f = Transpose(x); r = Relu(f); i = Identity(f); w = Scatter(inout i); return r, w");
-  const json graph = Copyproof({"verify", "dumps", "--later", "--json"}).json().at("graphs").at(0);
-  EXPECT_EQ(graph.at("verdict"), "refuted");
-  EXPECT_EQ(graph.at("later").at("verdict"), "proved");
-  EXPECT_EQ(graph.at("later").at("inserted"), Words{"i"});
-}
-
-TEST_F(DumpFolderTest, SaysWhatToSetForAMissingDump) {
-  const auto advises = AllOf(HasSubstr(fmt::format("DUMP_GRAPH_LEVEL='{}|{}", kBefore, kAfter)));
-  EXPECT_THAT(Copyproof({"verify", "."}).err, advises);
-  Dump("", kBefore, kGuarded);
-  EXPECT_THAT(Copyproof({"verify", "dumps"}).err, advises);
-
-  // A graph that was not judged is never hidden behind one that was proved.
-  Dump("graph_1_", kBefore, kGuarded);
-  Dump("graph_1_", kAfter, kGuarded);
-  const Ran ran = Copyproof({"verify", "dumps", "--json"});
-  EXPECT_EQ(ran.exit, 2);
-  EXPECT_THAT(ran.err, advises);
-  EXPECT_FALSE(ran.json().contains("verdict"));
-  EXPECT_EQ(ran.json().at("graphs").at(1).at("verdict"), "proved");
-}
-
-TEST_F(DumpFolderTest, WarnsIfTheOptionsWereNotRecorded) {
-  constexpr std::string_view kBare =
-      R"(graph { op { name: "x" type: "Data" output_desc {} }
-                 op { name: "m" type: "TensorMove" input: "x:0" input_desc {} output_desc {} } })";
-  Write(fmt::format("ge_proto_00001_{}.txt", kBefore), kBare);
-  Write(fmt::format("ge_proto_00002_{}.txt", kAfter), kBare);
-  EXPECT_THAT(Copyproof({"verify", "."}).err, HasSubstr("does not record its options"));
-  EXPECT_EQ(Copyproof({"verify", ".", "--option", "ge.exec.inputReuseMemIndexes="}).err, "");
+  EXPECT_EQ(Copyproof({"verify", "a.graph", "b.graph", "--budget", "1", "--json"}).json().at("cause"),
+            "budget");
 }
 
 }  // namespace

@@ -1,0 +1,81 @@
+#include "cli/show/assumptions.h"
+
+#include <iterator>
+
+#include <fmt/format.h>
+
+#include "cli/show/text.h"
+
+namespace copyproof::cli {
+namespace {
+
+using Kind = Assumption::Kind;
+
+std::vector<Assumption> OfKind(const Assumptions& assumptions, Kind kind) {
+  std::vector<Assumption> found;
+  std::ranges::copy_if(assumptions, std::back_inserter(found),
+                       [&](const Assumption& assumption) { return assumption.kind == kind; });
+  return found;
+}
+
+std::string OtherPairs(std::size_t pairs) {
+  return pairs <= 1 ? "" : fmt::format(" (and {})", Counted(pairs - 1, "more pair"));
+}
+
+}  // namespace
+
+std::string RacesText(const Assumptions& assumptions) {
+  const auto first = std::ranges::find_if(assumptions, IsRace);
+  if (first == assumptions.end()) return "";
+  return fmt::format("{} and {} {} already{}", Quoted(first->first), Quoted(first->second),
+                     first->kind == Kind::kRace ? "race" : "may race",
+                     OtherPairs(std::ranges::count_if(assumptions, IsRace)));
+}
+
+std::string UnknownTypesText(const Assumptions& assumptions) {
+  std::vector<std::string> types;
+  for (const Assumption& type : OfKind(assumptions, Kind::kOperatorType))
+    types.push_back(Printable(type.first));
+  if (types.empty()) return "";
+  return types.size() == 1
+             ? fmt::format("the unknown type {} does only what its markers say", types.front())
+             : fmt::format("the unknown types {} do only what their markers say", Listed(types));
+}
+
+std::string DistinctInputsText(const Assumptions& assumptions) {
+  const std::vector<Assumption> pairs = OfKind(assumptions, Kind::kDistinctInputs);
+  return pairs.empty() ? "" : Printable(ToString(pairs.front())) + OtherPairs(pairs.size());
+}
+
+std::vector<std::string> AssumptionLines(const Assumptions& assumptions) {
+  std::vector<std::string> lines;
+  if (const auto types = OfKind(assumptions, Kind::kOperatorType); !types.empty()) {
+    lines.push_back(
+        fmt::format("Assumes that {0}. Declare effects with --effects: '{1}: plain' if it only reads, or "
+                    "'{1}: writes 0' if it overwrites operand 0.",
+                    UnknownTypesText(assumptions), Printable(types.front().first)));
+  }
+  if (AssumesRace(assumptions)) {
+    lines.push_back(fmt::format(
+        "Assumes a race: {}. A real build picks one order, and a deletion may change which. A control edge "
+        "between the two settles it.",
+        RacesText(assumptions)));
+  }
+  if (const std::string distinct = DistinctInputsText(assumptions); !distinct.empty())
+    lines.push_back(fmt::format("Assumes that {}.", distinct));
+  return lines;
+}
+
+std::string AssumptionsText(const Assumptions& assumptions) {
+  std::string text;
+  for (const std::string& line : AssumptionLines(assumptions)) text += line + '\n';
+  return text;
+}
+
+void SetAssumptions(Json& object, const Assumptions& assumptions) {
+  Json list = Json::Array();
+  for (const Assumption& assumption : assumptions) list.Append(ToString(assumption));
+  object.Set("assumes", std::move(list));
+}
+
+}  // namespace copyproof::cli

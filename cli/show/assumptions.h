@@ -1,0 +1,28 @@
+// Assumptions in words that stay short however many there are, and in full as JSON.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/explain/assumptions.h"
+#include "cli/show/json.h"
+
+namespace copyproof::cli {
+
+// Follows "proved" wherever a race is assumed.
+inline constexpr std::string_view kOnlyNoWorse = "only as no worse than before";
+
+// Each is a printable clause, or empty if there is no assumption of its kind.
+std::string RacesText(const Assumptions& assumptions);
+std::string UnknownTypesText(const Assumptions& assumptions);
+std::string DistinctInputsText(const Assumptions& assumptions);
+
+// A line for each kind, with what the user can do about it.
+std::vector<std::string> AssumptionLines(const Assumptions& assumptions);
+std::string AssumptionsText(const Assumptions& assumptions);  // Those lines, each ended.
+
+// Sets "assumes".
+void SetAssumptions(Json& object, const Assumptions& assumptions);
+
+}  // namespace copyproof::cli
