@@ -82,7 +82,8 @@ TEST_F(TrustTest, ARaceWeakensTheVerdictsOwnLine) {
   EXPECT_THAT(Assumes(Copyproof({"verify", "a.graph", "b.graph", "--json"}).json()),
               Contains(HasSubstr("'w'")));
   EXPECT_EQ(Copyproof({"verify", "a.graph", "b.graph", "--strict"}).exit, 3);
-  EXPECT_THAT(first_line(Copyproof({"optimize", "a.graph", "-o", "c.graph", "--rules", "ge"})), weak);
+  Write("a.graph", "x = Data(0); f = Relu(x); m = TensorMove(f); w = Scatter(inout m); r = Abs(m); return r");
+  EXPECT_THAT(first_line(Copyproof({"optimize", "a.graph", "-o", "c.graph", "--rules", "maximal"})), weak);
 }
 
 TEST_F(TrustTest, ManyAssumptionsTakeFewLines) {
@@ -114,7 +115,7 @@ TEST_F(TrustTest, RestsOnGivesOneEffectForEachOperator) {
   EXPECT_THAT(effects("v = Variable(); m = TensorMove(v); s = Step(writes m)"),
               ElementsAre("Step writes its marker"));
   EXPECT_THAT(effects("v = Variable(); s = Variable(); m = TensorMove(v); a = ApplyAdam(s, m)"),
-              ElementsAre("ApplyAdam writes built in"));
+              ElementsAre("ApplyAdam in-place built in"));
 }
 
 TEST_F(TrustTest, RestsOnNamesInputsThatMustBeDistinct) {

@@ -228,7 +228,9 @@ TEST_F(VerifyTest, TellsARewiredOperandAsThat) {
                     Not(HasSubstr("in its place")), Not(HasSubstr("without"))));
   const json failure = Copyproof({"verify", "a.graph", "b.graph", "--json"}).json().at("counterexample");
   EXPECT_EQ(failure.at("rewired").at("is").at("node"), "g");
-  EXPECT_THAT(Refutation(start + "return f", start + "return g"), HasSubstr("is rewired"));
+  EXPECT_THAT(
+      Refutation(start + "h = Exp(x) after f, g; return f, h", start + "h = Exp(x) after f, g; return g, h"),
+      HasSubstr("is rewired"));
 }
 
 TEST_F(VerifyTest, NamesThePairThatCausesAnOverlap) {
