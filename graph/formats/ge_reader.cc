@@ -8,6 +8,7 @@
 #include "graph/attribute_names.h"
 #include "graph/formats/field_reader.h"
 #include "graph/formats/ge/copy_types.h"
+#include "graph/formats/ge/digests.h"
 #include "graph/formats/ge/doubts.h"
 #include "graph/formats/ge/markers.h"
 #include "graph/formats/ge/torchair.h"
@@ -201,6 +202,7 @@ class GeReader {
     guard_.AddPorts(op_.input_size() + op_.input_desc_size() + op_.output_desc_size(), in_->place(span));
     try {
       Node node = LiftNode(op_, body == kRoot, graph_.operators());
+      descriptions_.Share(node.description);
       ReadInputs(frame.edges);
       if (node.type == "NetOutput") BindOutputs(frame, node, &op_);
       frame.wrapper = graph_.AddNode(body, std::move(node));
@@ -377,6 +379,7 @@ class GeReader {
   Graph& graph_;
   std::set<std::string> unknown_names_;  // From before `in_`.
   SizeGuard guard_;
+  DescriptionPool descriptions_;
   std::vector<FileGraph> graphs_;
   std::unordered_map<std::string, std::size_t> graphs_by_name_;  // The root aside.
   std::vector<Frame> frames_;
