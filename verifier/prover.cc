@@ -16,10 +16,10 @@
 
 #include "graph/traversal.h"
 #include "verifier/matching.h"
+#include "verifier/prover/analysis/structure.h"
 #include "verifier/prover/end_to_end.h"
-#include "verifier/prover/exact.h"
+#include "verifier/prover/exact/exact.h"
 #include "verifier/prover/session.h"
-#include "verifier/prover/structure.h"
 
 namespace copyproof {
 namespace {

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "verifier/prover/formula.h"
+#include "verifier/prover/smt/formula.h"
 
 namespace copyproof::prover {
 namespace {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "verifier/prover/engine.h"
-#include "verifier/prover/races.h"
+#include "verifier/prover/analysis/races.h"
+#include "verifier/prover/smt/engine.h"
 
 namespace copyproof::prover {
 

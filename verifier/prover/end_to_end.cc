@@ -10,8 +10,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "verifier/prover/exact.h"
-#include "verifier/prover/races.h"
+#include "verifier/prover/analysis/races.h"
+#include "verifier/prover/exact/exact.h"
 
 namespace copyproof::prover {
 

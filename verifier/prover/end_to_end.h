@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "verifier/matching.h"
-#include "verifier/prover/analysis.h"
-#include "verifier/prover/cone.h"
-#include "verifier/prover/engine.h"
+#include "verifier/prover/analysis/analysis.h"
+#include "verifier/prover/cone/cone.h"
+#include "verifier/prover/smt/engine.h"
 
 namespace copyproof::prover {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "verifier/prover/bounded.h"
-#include "verifier/prover/cone.h"
-#include "verifier/prover/contents.h"
-#include "verifier/prover/induction.h"
+#include "verifier/prover/cone/cone.h"
+#include "verifier/prover/exact/bounded.h"
+#include "verifier/prover/exact/contents.h"
+#include "verifier/prover/exact/induction.h"
 
 namespace copyproof::prover {
 namespace {

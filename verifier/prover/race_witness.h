@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "verifier/prover/engine.h"
-#include "verifier/prover/races.h"
+#include "verifier/prover/analysis/races.h"
+#include "verifier/prover/smt/engine.h"
 
 namespace copyproof::prover {
 

@@ -5,12 +5,12 @@
 #include <stdexcept>
 
 #include "graph/traversal.h"
+#include "verifier/prover/analysis/races.h"
+#include "verifier/prover/analysis/structure.h"
 #include "verifier/prover/end_to_end.h"
-#include "verifier/prover/exact.h"
-#include "verifier/prover/hazards.h"
+#include "verifier/prover/exact/exact.h"
+#include "verifier/prover/hazards/hazards.h"
 #include "verifier/prover/race_witness.h"
-#include "verifier/prover/races.h"
-#include "verifier/prover/structure.h"
 
 namespace copyproof {
 

@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "verifier/prover.h"
-#include "verifier/prover/analysis.h"
+#include "verifier/prover/analysis/analysis.h"
 #include "verifier/prover/assumptions.h"
-#include "verifier/prover/cone.h"
-#include "verifier/prover/engine.h"
-#include "verifier/prover/slicer.h"
+#include "verifier/prover/cone/cone.h"
+#include "verifier/prover/hazards/slicer.h"
+#include "verifier/prover/smt/engine.h"
 
 namespace copyproof {
 

@@ -1,0 +1,81 @@
+#include "verifier/prover/exact/exact.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "verifier/interpreter.h"
+#include "verifier/prover/exact/bounded.h"
+#include "verifier/prover/exact/induction.h"
+
+namespace copyproof::prover {
+namespace {
+
+constexpr std::uint64_t kUnitsPerReplayedStep = 10;
+
+// A wrong value moves at least one slot on in each trip that it needs; a longer search seldom finds anything.
+std::uint32_t TripsWorthTrying(const Graph& graph) {
+  std::uint32_t slots = 0;
+  for (const NodeId id : graph.Nodes()) {
+    if (graph.role(id) == Role::kLoop) slots += graph.operand_count(id) + 1;
+    if (graph.role(id) == Role::kCopy && !graph.store({id, 0}).empty()) ++slots;
+  }
+  return slots + kInductionTrips;
+}
+
+bool HasLoop(const Graph& graph) {
+  return std::ranges::any_of(graph.Nodes(), [&](NodeId id) { return graph.role(id) == Role::kLoop; });
+}
+
+Verdict Confirm(const Graph& before, const Graph& after, const Execution& execution, std::uint64_t budget) {
+  const std::uint64_t steps = std::max(InterpreterLimits().max_steps, budget / kUnitsPerReplayedStep);
+  std::optional<Counterexample> counterexample = Replay(before, after, execution, steps);
+  if (!counterexample)
+    return Unknown(Cause::kReplayLimit, "the interpreter ran out of steps while checking a counterexample");
+  return Refuted(*std::move(counterexample));
+}
+
+}  // namespace
+
+Verdict OutOfBudget(const Prover::Engine& engine) {
+  return Unknown(Cause::kBudget, fmt::format("the solver's budget of {} ran out", engine.settings.budget));
+}
+
+Verdict BeyondTheModel(const std::string& cause) {
+  return Unknown(Cause::kBeyondModel, "beyond the memory model: " + cause);
+}
+
+Verdict ReachesBeyondTheModel(const std::string& cause) {
+  return Unknown(Cause::kReachesBeyondModel, "the proof would reach beyond the memory model: " + cause);
+}
+
+Verdict DecideExactly(Prover::Engine& engine, const Graph& before, const Graph& after) {
+  const Expected<Matching> matching = Match(before, after);
+  if (!matching)
+    throw InternalError("the prover cut out graphs that do not match: " + matching.error().message);
+  ++engine.statistics.exact_queries;
+  Budget budget(engine.settings.budget);
+  const bool loops = HasLoop(before);
+  const std::uint32_t most_trips = TripsWorthTrying(before);
+  std::uint32_t trips = 1;
+  for (; trips <= most_trips; ++trips) {
+    const auto pair = UnrolledPair::Make(engine, before, after, *matching, trips, budget);
+    if (!pair) break;
+    // No buffer's identity depends on the trip, so the search over one trip has settled the alias
+    // obligations.
+    if (trips == kInductionTrips && HoldsByInduction(engine, *pair, budget)) {
+      ++engine.statistics.induction_proofs;
+      return Proved();
+    }
+    const Search search = FindFailure(engine, *pair, budget);
+    if (search.answer == Answer::kSat)
+      return Confirm(before, after, search.execution, engine.settings.budget);
+    if (search.answer == Answer::kOutOfBudget) break;
+    if (!loops) return Proved();
+  }
+  if (trips == 1) return OutOfBudget(engine);
+  return Unknown(Cause::kTrips, fmt::format("no failure up to {} trip{}, and no proof for more", trips - 1,
+                                            trips == 2 ? "" : "s"));
+}
+
+}  // namespace copyproof::prover

@@ -1,0 +1,11 @@
+// The two obligations that depend on the path alone, and not on the schedule.
+#pragma once
+
+#include "verifier/prover/exact/unrolling.h"
+
+namespace copyproof::prover {
+
+Formula BreaksOutputAlias(const Unrolling& before, const Unrolling& after, const Vocabulary& vocabulary);
+Formula BreaksOverlap(const Unrolling& before, const Unrolling& after);
+
+}  // namespace copyproof::prover

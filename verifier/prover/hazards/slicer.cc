@@ -1,0 +1,250 @@
+// Why a slice covers every hazard (hazards.cc says why that is enough).
+//
+// It has every access that can be part of one (sides.cc), each with only some of the facts that hold of it.
+//
+// Loops need no unrolling, because a hazard is two accesses with no condition on what lies between them.
+//  - In a loop that is not around the copy, the two may fall in different trips. So no order is stated
+//    between them, and no branch inside the loop: that is all that two trips can do, and more can do
+//    nothing else.
+//  - In a loop around the copy, the destination is fresh on each trip, and its accesses lie in that trip.
+//    An access to the source in another trip is wholly earlier, and harmless, or wholly later, and no worse
+//    than a read of the source's final contents. That read is added whenever the source outlives the trip.
+//
+// A write *rejoins* the source if it is sure to run, overwrites the source without reading it, and no access
+// to the destination follows it. From then on the source equals the merged buffer, so the slice ends there.
+#include "verifier/prover/hazards/slicer.h"
+
+#include <algorithm>
+#include <map>
+
+namespace copyproof::prover {
+namespace {
+
+constexpr std::size_t kShortSearch = 64;
+constexpr std::size_t kMostPairs = 1 << 20;
+
+std::size_t Writes(const Side& side) {
+  return std::ranges::count_if(side.found, [](const Found& found) { return found.access.write; });
+}
+
+}  // namespace
+
+Slicer::Slicer(Analysis& analysis)
+    : analysis_(analysis),
+      graph_(analysis.graph),
+      flow_(analysis.flow),
+      order_(analysis.order),
+      upstream_(analysis),
+      chains_(analysis) {}
+
+std::optional<Slice> Slicer::Cut(NodeId copy, Direction direction) {
+  if (graph_.result_count(copy) != 1 || !IsFresh(graph_, {copy, 0})) return std::nullopt;
+  const VertexId operand = flow_.of(Use{copy, 0});
+  const Flow::Vertex& result = flow_.vertex(flow_.of(Port{copy, 0}));
+  if (flow_.vertex(operand).kind == Flow::Kind::kOperand) return std::nullopt;
+  const Roots roots = upstream_.RootsOf(operand);
+  if (const VertexId input = flow_.PlaceFor(result.first_output); input != kNone) {
+    // A copy onto itself does nothing. Whatever is placed in that input has this same first output, and
+    // stays.
+    if (roots.only == input) return Slice{};
+    if (!MayMovePlacement(copy, roots, input)) return std::nullopt;
+  }
+  // An output may become a temporary or a donated input, if no other output is that.
+  if (result.reaches_output() && (roots.state || roots.paired)) return std::nullopt;
+
+  SideFinder finder(analysis_, upstream_, chains_, copy);
+  // Inserting a copy could make a copy-back that `overlap` forbids.
+  std::optional<Access> rejoining =
+      direction == Direction::kDeletion ? RejoiningCopyBack(copy) : std::nullopt;
+  if (!rejoining) rejoining = RejoiningFill(copy, roots, finder);
+  const Sides sides = finder.Both(rejoining);
+  const auto& [source, destination] = sides;
+  if (source.output && result.reaches_output()) return std::nullopt;
+  if (Writes(source) * destination.found.size() + Writes(destination) * source.found.size() > kMostPairs) {
+    return std::nullopt;
+  }
+  Slice slice = Relate(copy, sides, direction);
+  const bool outlives_trip = roots.loop_depth < analysis_.nesting.loop_depth(graph_.body_of(copy));
+  if (!rejoining && (source.output || roots.state || outlives_trip))
+    slice.reads.insert({.destination = false});
+  if (result.reaches_output()) slice.reads.insert({.destination = true});
+  return slice;
+}
+
+std::optional<Slice> Slicer::CutOnTrial(NodeId copy) {
+  const std::size_t answers = upstream_.count();
+  const std::size_t chains = chains_.count();
+  std::optional<Slice> slice = Cut(copy, Direction::kDeletion);
+  upstream_.ForgetSince(answers);
+  chains_.ForgetSince(chains);
+  return slice;
+}
+
+void Slicer::Merge(NodeId copy) {
+  const Flow::Changes changes = analysis_.flow.Merge(copy);
+  upstream_.Follow(changes);
+  chains_.Follow(changes);
+}
+
+// The copy is placed in `input`, and its source would be instead. If all else on that input is over before
+// the source is made, the input is as good as a fresh buffer in both graphs.
+bool Slicer::MayMovePlacement(NodeId copy, const Roots& roots, VertexId input) {
+  if (roots.only == kNone || flow_.vertex(roots.only).kind != Flow::Kind::kFresh) return false;
+  // The source moves on every path, also on those without the copy, where it may be another output.
+  if (flow_.vertex(roots.only).reaches_output()) return false;
+  const VertexId result = flow_.of(Port{copy, 0});
+  const EventId made = order_.start(flow_.vertex(roots.only).port.node);
+  Marks& seen = analysis_.seen_vertices;
+  seen.Clear();
+  seen.Insert(result);
+  for (std::vector<VertexId> pending = {input}; !pending.empty();) {
+    const VertexId at = pending.back();
+    pending.pop_back();
+    if (flow_.vertex(at).output) return false;
+    for (const Access access : flow_.accesses()[at]) {
+      if (access.filled != result && flow_.active(access.event) && !order_.Before(access.event, made))
+        return false;
+    }
+    for (const VertexId to : flow_.targets()[at]) {
+      if (seen.Insert(to)) pending.push_back(to);
+    }
+  }
+  return true;
+}
+
+// The copy takes a slot, and the body returns its result in that same slot. Another slot with that buffer
+// could win the copy-back, but then its own write is a hazard.
+std::optional<Access> Slicer::RejoiningCopyBack(NodeId copy) const {
+  const NodeId loop = graph_.wrapper_of(copy);
+  if (loop == kNone || graph_.role(loop) != Role::kLoop) return std::nullopt;
+  const Port slot = AliasOrigin(graph_, {copy, 0});
+  if (!slot.connected() || graph_.role(slot.node) != Role::kParameter) return std::nullopt;
+  const Use returned = graph_.returned(graph_.body_of(copy), graph_.node(slot.node).index);
+  if (returned.node == kNone || AliasOrigin(graph_, returned) != Port{copy, 0}) return std::nullopt;
+  return Access{order_.copy_back(loop), graph_.body_of(copy), true};
+}
+
+// The source is a named buffer, and a later result is stored or placed in it. If that is a copy, it may be
+// the destination's last reader: merged, it is onto itself, which leaves the same contents. If it reads the
+// source, and so overwrites nothing, that read is still in the slice.
+std::optional<Access> Slicer::RejoiningFill(NodeId copy, const Roots& roots, SideFinder& finder) {
+  const BodyId body = graph_.body_of(copy);
+  if (roots.only == kNone || !flow_.vertex(roots.only).named() || analysis_.nesting.loop_depth(body) > 0 ||
+      flow_.vertex(flow_.of(Port{copy, 0})).reaches_output()) {
+    return std::nullopt;
+  }
+  std::vector<Access> fillings;
+  std::size_t looked_at = 0;
+  for (const Access write : flow_.accesses(true)[roots.only]) {
+    if (write.filled != kNone) fillings.push_back(write);
+    if (++looked_at == kShortSearch) break;
+  }
+  if (fillings.empty()) return std::nullopt;
+  const Side destination = finder.WholeDestination();
+  const auto is_plain_copy = [&](NodeId id) {
+    return graph_.role(id) == Role::kCopy && graph_.result_count(id) == 1;
+  };
+  for (const Found& found : destination.found) {
+    const NodeId reader = order_.node(found.access.event);
+    if (!is_plain_copy(reader)) continue;
+    const VertexId stored = flow_.of(Port{reader, 0});
+    if (flow_.IsFilled(stored) && *flow_.sources()[stored] == roots.only)
+      fillings.push_back(flow_.Filling(stored));
+  }
+  std::optional<Access> first;
+  for (const Access& filling : fillings) {
+    if (first && order_.rank(first->event) < order_.rank(filling.event)) continue;
+    const auto precedes = [&](const Found& found) {
+      return found.access.event == filling.event ? is_plain_copy(order_.node(filling.event))
+                                                 : order_.Before(found.access.event, filling.event);
+    };
+    const Nesting::View view = analysis_.nesting.ViewOf(filling.body, body);
+    if (view.branches.empty() && view.loop == kNone && order_.Before(order_.start(copy), filling.event) &&
+        std::ranges::all_of(destination.found, precedes)) {
+      first = filling;
+    }
+  }
+  return first;
+}
+
+// An event that does nothing can be put off along with the copy, so the search looks through a few of those.
+std::vector<EventId> Slicer::FirstSuccessors(NodeId copy) {
+  std::vector<EventId> found;
+  std::vector<EventId> pending = {order_.start(copy)};
+  analysis_.seen_events.Clear();
+  for (std::size_t next = 0; next < pending.size(); ++next) {
+    for (const EventId event : order_.successors()[pending[next]]) {
+      if (!analysis_.seen_events.Insert(event)) continue;
+      const Role role = graph_.role(order_.node(event));
+      const bool idle = !flow_.active(event) && role != Role::kBranch && role != Role::kLoop;
+      (idle && pending.size() < kShortSearch ? pending : found).push_back(event);
+    }
+  }
+  return found;
+}
+
+Slice Slicer::Relate(NodeId copy, const Sides& sides, Direction direction) {
+  struct Entry {
+    Found found;
+    NodeId loop;
+    Slice::Touch touch;
+  };
+  std::vector<Entry> writes;
+  std::vector<Entry> reads;
+  std::map<NodeId, std::uint32_t> selectors;
+  for (const Side* side : {&sides.source, &sides.destination}) {
+    for (const Found& found : side->found) {
+      Nesting::View view = analysis_.nesting.ViewOf(found.access.body, graph_.body_of(copy));
+      if (found.any_branch) view.branches.clear();
+      Entry entry = {found, view.loop, {.destination = side == &sides.destination}};
+      for (const BodyId branch : view.branches) {
+        const NodeId wrapper = graph_.body(branch).wrapper;
+        const auto siblings = graph_.bodies(wrapper);
+        entry.touch.guard.emplace_back(selectors.try_emplace(wrapper, selectors.size()).first->second,
+                                       std::ranges::find(siblings, branch) - siblings.begin());
+      }
+      (found.access.write ? writes : reads).push_back(std::move(entry));
+    }
+  }
+
+  const bool source_written = !writes.empty() && !writes.front().touch.destination;
+  // The order leaves out the edges into a Merge, and with them some of the copy's successors.
+  const bool anywhere =
+      direction == Direction::kInsertion || !source_written || analysis_.beyond.HasMergeAfter(copy);
+  const std::vector<EventId> successors = anywhere ? std::vector<EventId>() : FirstSuccessors(copy);
+  const auto relate = [&](const Entry& entry) {
+    Slice::Touch touch = entry.touch;
+    for (std::uint32_t k = 0; k < writes.size() && !entry.found.and_later; ++k) {
+      const Entry& write = writes[k];
+      if (write.touch.destination == touch.destination || (entry.loop != kNone && entry.loop == write.loop))
+        continue;
+      // No other step comes between the copy and its only successor, so any write after the one is after
+      // both.
+      const EventId event = entry.found.access.event;
+      const bool at_once = touch.destination && successors.size() == 1 && successors[0] == event &&
+                           write.found.access.event != event &&
+                           !order_.Before(write.found.access.event, event);
+      if (at_once || order_.Before(event, write.found.access.event)) touch.precedes.push_back(k);
+    }
+    return touch;
+  };
+  Slice slice;
+  for (const Entry& entry : writes) slice.writes.push_back(relate(entry));
+  for (const Entry& entry : reads) slice.reads.insert(relate(entry));
+
+  if (anywhere) {
+    slice.successors.emplace();
+    return slice;
+  }
+  for (const EventId successor : successors) {
+    std::vector<std::uint32_t> earlier;
+    for (std::uint32_t k = 0; k < writes.size() && !writes[k].touch.destination; ++k) {
+      const Found& write = writes[k].found;
+      if (!write.and_later && order_.Before(write.access.event, successor)) earlier.push_back(k);
+    }
+    slice.successors.insert(std::move(earlier));
+  }
+  return slice;
+}
+
+}  // namespace copyproof::prover

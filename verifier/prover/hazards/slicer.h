@@ -1,0 +1,49 @@
+// Cuts the slice of one copy out of a graph.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "verifier/prover/analysis/analysis.h"
+#include "verifier/prover/hazards/sides.h"
+#include "verifier/prover/hazards/slice.h"
+#include "verifier/prover/hazards/upstream.h"
+#include "verifier/prover/hazards/write_chains.h"
+
+namespace copyproof::prover {
+
+// Which way the step goes. A deleted copy may be imagined wherever it suits; an inserted one runs where it
+// likes.
+enum class Direction : std::uint8_t { kDeletion, kInsertion };
+
+class Slicer {
+ public:
+  explicit Slicer(Analysis& analysis);
+
+  // Empty if the step does more than merge two buffers, which leaves it to tier 2: if it drops a store, moves
+  // a placement into an input that is still in use, or may give an output a new alias. Also if it is too
+  // large.
+  std::optional<Slice> Cut(NodeId copy, Direction direction);
+  // The same, with edges in the order that will be taken out again.
+  std::optional<Slice> CutOnTrial(NodeId copy);
+
+  // Takes the copy as deleted from now on.
+  void Merge(NodeId copy);
+
+ private:
+  bool MayMovePlacement(NodeId copy, const Roots& roots, VertexId input);
+  std::optional<Access> RejoiningCopyBack(NodeId copy) const;
+  std::optional<Access> RejoiningFill(NodeId copy, const Roots& roots, SideFinder& finder);
+  std::vector<EventId> FirstSuccessors(NodeId copy);
+  Slice Relate(NodeId copy, const Sides& sides, Direction direction);
+
+  Analysis& analysis_;
+  const Graph& graph_;
+  const Flow& flow_;
+  Order& order_;
+  Upstream upstream_;
+  WriteChains chains_;
+};
+
+}  // namespace copyproof::prover
