@@ -9,6 +9,9 @@
 
 namespace copyproof {
 
+// One of the two graphs that are compared.
+enum class Side : std::uint8_t { kBefore, kAfter };
+
 struct Matching {
   // By id. kNone for a copy or a NoOp that only its own graph has.
   std::vector<NodeId> in_after;

@@ -14,7 +14,7 @@ namespace {
 // decision raised by one, at or after the one that the parent raised; all later decisions are 0.
 class Paths {
  public:
-  Paths(const Blueprint& blueprint, std::uint32_t max_trips) : blueprint_(blueprint), max_trips_(max_trips) {}
+  Paths(const ProgramBuilder& builder, std::uint32_t max_trips) : builder_(builder), max_trips_(max_trips) {}
 
   bool done() const { return next_ == queue_.size(); }
 
@@ -24,7 +24,7 @@ class Paths {
     for (std::size_t at = self; at != 0; at = queue_[at].parent) ++values[queue_[at].raised];
     std::size_t asked = 0;
     Program program =
-        blueprint_.Unroll([&](const Decision&) { return asked < values.size() ? values[asked++] : 0; });
+        builder_.Unroll([&](const Decision&) { return asked < values.size() ? values[asked++] : 0; });
     for (std::size_t k = queue_[self].raised; k < program.path.size(); ++k) {
       const Decision& decision = program.path[k];
       if (decision.value < (decision.loop ? max_trips_ : decision.branches - 1)) queue_.push_back({self, k});
@@ -38,7 +38,7 @@ class Paths {
     std::size_t raised = 0;
   };
 
-  const Blueprint& blueprint_;
+  const ProgramBuilder& builder_;
   std::uint32_t max_trips_;
   std::vector<Path> queue_ = {Path{}};
   std::size_t next_ = 0;
@@ -67,8 +67,8 @@ class Comparison {
   }
 
   Enumeration Run() && {
-    const Blueprint first(vocabulary_, Side::kBefore);
-    const Blueprint second(vocabulary_, Side::kAfter);
+    const ProgramBuilder first(vocabulary_, Side::kBefore);
+    const ProgramBuilder second(vocabulary_, Side::kAfter);
     for (Paths paths(first, limits_.max_trips); !paths.done() && !budget_.exhausted();) {
       const Program before = paths.Next();
       const Program after = second.Follow(before.path);
@@ -122,9 +122,9 @@ class Comparison {
 
 std::optional<bool> HasTwoBehaviours(const Graph& graph, const InterpreterLimits& limits) {
   Vocabulary vocabulary(graph, graph, Match(graph, graph).value());
-  const Blueprint blueprint(vocabulary, Side::kBefore);
+  const ProgramBuilder builder(vocabulary, Side::kBefore);
   Budget budget(limits.max_steps);
-  for (Paths paths(blueprint, limits.max_trips); !paths.done() && !budget.exhausted();) {
+  for (Paths paths(builder, limits.max_trips); !paths.done() && !budget.exhausted();) {
     const Program program = paths.Next();
     if (budget.Spend(program.size()) && Machine(program, budget).AllBehaviours(2).size() > 1) return true;
   }

@@ -91,9 +91,9 @@ using Chooser = std::function<std::uint32_t(const Decision&)>;
 void AddUpstream(const Graph& graph, Port port, std::vector<Use>& uses);
 
 // What all paths through one graph have in common.
-class Blueprint {
+class ProgramBuilder {
  public:
-  Blueprint(Vocabulary& vocabulary, Side side);
+  ProgramBuilder(Vocabulary& vocabulary, Side side);
 
   Program Unroll(const Chooser& choose) const;
   // Takes the decisions of `path`, which may be the other graph's. Throws InternalError if one is missing.

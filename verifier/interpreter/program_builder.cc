@@ -22,7 +22,7 @@ void AddUpstream(const Graph& graph, Port port, std::vector<Use>& uses) {
   }
 }
 
-Blueprint::Blueprint(Vocabulary& vocabulary, Side side)
+ProgramBuilder::ProgramBuilder(Vocabulary& vocabulary, Side side)
     : vocabulary_(vocabulary),
       side_(side),
       graph_(vocabulary.graph(side)),
@@ -34,7 +34,7 @@ Blueprint::Blueprint(Vocabulary& vocabulary, Side side)
 
 // Each output in turn claims the ports that it can be and that no earlier output has claimed. A walk upstream
 // passes through a wrapper once at most, so the branches that it takes always make up a path.
-void Blueprint::PlaceResults() {
+void ProgramBuilder::PlaceResults() {
   std::vector<BufferId> address(graph_.output_count(), kNone);
   for (const auto& [input, output] : graph_.reuse().pairs) {
     if (address[output] == kNone) address[output] = vocabulary_.BufferOf(side_, graph_.lasting_input(input));
@@ -53,7 +53,7 @@ void Blueprint::PlaceResults() {
   }
 }
 
-Program Blueprint::Follow(std::vector<Decision> path) const {
+Program ProgramBuilder::Follow(std::vector<Decision> path) const {
   std::ranges::sort(path, {}, &Decision::wrapper);
   return Unroll([&](const Decision& open) {
     const auto found = std::ranges::lower_bound(path, open.wrapper, {}, &Decision::wrapper);

@@ -24,8 +24,8 @@ class Replayer {
     for (const Execution::Choice& choice : execution.path) {
       path.push_back({.wrapper = Locate(choice.wrapper, choice.trips, Phase::kRun), .value = choice.value});
     }
-    const Program before = Blueprint(vocabulary_, Side::kBefore).Follow(path);
-    const Program after = Blueprint(vocabulary_, Side::kAfter).Follow(path);
+    const Program before = ProgramBuilder(vocabulary_, Side::kBefore).Follow(path);
+    const Program after = ProgramBuilder(vocabulary_, Side::kAfter).Follow(path);
     const Schedule schedule = ReadSchedule(after, execution);
     CheckOrder(after, schedule);
 

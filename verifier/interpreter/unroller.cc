@@ -21,12 +21,12 @@ void ForEachSharedPair(std::span<const BufferId> buffers, Visit visit) {
 
 }  // namespace
 
-class Blueprint::Unroller {
+class ProgramBuilder::Unroller {
  public:
-  Unroller(const Blueprint& blueprint, const Chooser& choose)
-      : blueprint_(blueprint),
-        graph_(blueprint.graph_),
-        vocabulary_(blueprint.vocabulary_),
+  Unroller(const ProgramBuilder& builder, const Chooser& choose)
+      : builder_(builder),
+        graph_(builder.graph_),
+        vocabulary_(builder.vocabulary_),
         choose_(choose),
         operand_buffers_(graph_.use_limit()),
         result_buffers_(graph_.port_limit()),
@@ -39,7 +39,7 @@ class Blueprint::Unroller {
     frames_.push_back({});
     while (true) {
       Frame& frame = frames_.back();
-      const std::vector<NodeId>& order = blueprint_.order_[frame.body];
+      const std::vector<NodeId>& order = builder_.order_[frame.body];
       if (frame.next < order.size()) {
         AddNode(order[frame.next++]);
       } else if (frame.body != kRoot) {
@@ -67,7 +67,7 @@ class Blueprint::Unroller {
     std::size_t next = 0;  // In the body's order.
   };
 
-  Instance Here(NodeId id) const { return {vocabulary_.Key(blueprint_.side_, id), frames_.back().trips}; }
+  Instance Here(NodeId id) const { return {vocabulary_.Key(builder_.side_, id), frames_.back().trips}; }
   BufferId& buffer(Port port) { return result_buffers_[graph_.port_number(port)]; }
   BufferId& buffer(Use use) { return operand_buffers_[graph_.use_number(use)]; }
   std::vector<BufferId> OperandBuffers(NodeId id) {
@@ -124,7 +124,7 @@ class Blueprint::Unroller {
       case Role::kInput:
       case Role::kVariable:
       case Role::kConstant:
-        return BindAllResults(id, vocabulary_.BufferOf(blueprint_.side_, graph_.lasting_of(id)));
+        return BindAllResults(id, vocabulary_.BufferOf(builder_.side_, graph_.lasting_of(id)));
       case Role::kParameter:
         return BindAllResults(id, buffer(Use{graph_.wrapper_of(id), graph_.node(id).index}));
       case Role::kView:
@@ -175,8 +175,8 @@ class Blueprint::Unroller {
       return buffer(port) = buffer(Use{port.node, operand});
     }
     if (graph_.lasting(port) != kNone)
-      return buffer(port) = vocabulary_.BufferOf(blueprint_.side_, graph_.lasting(port));
-    const BufferId placed = blueprint_.placement_[graph_.port_number(port)];
+      return buffer(port) = vocabulary_.BufferOf(builder_.side_, graph_.lasting(port));
+    const BufferId placed = builder_.placement_[graph_.port_number(port)];
     return buffer(port) = placed == kNone ? NewBuffer() : placed;
   }
 
@@ -197,7 +197,7 @@ class Blueprint::Unroller {
     const std::uint32_t operands = graph_.operand_count(id);
     if (higher < operands) return graph_.writes({id, lower}) || graph_.writes({id, higher});
     if (lower >= operands) return true;
-    return !vocabulary_.AdmitsResult(blueprint_.side_, {id, lower}) &&
+    return !vocabulary_.AdmitsResult(builder_.side_, {id, lower}) &&
            graph_.aliased_operand({id, higher - operands}) != lower;
   }
 
@@ -322,7 +322,7 @@ class Blueprint::Unroller {
     for (ObservationId id = 0; id < reads.size(); ++id) reads[old_ids[id]].observation = id;
   }
 
-  const Blueprint& blueprint_;
+  const ProgramBuilder& builder_;
   const Graph& graph_;
   Vocabulary& vocabulary_;
   const Chooser& choose_;
@@ -335,6 +335,6 @@ class Blueprint::Unroller {
   std::vector<StepId> last_step_;  // What its successors wait for.
 };
 
-Program Blueprint::Unroll(const Chooser& choose) const { return Unroller(*this, choose).Run(); }
+Program ProgramBuilder::Unroll(const Chooser& choose) const { return Unroller(*this, choose).Run(); }
 
 }  // namespace copyproof::interpreter

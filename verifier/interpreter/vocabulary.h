@@ -15,8 +15,6 @@
 
 namespace copyproof::interpreter {
 
-enum class Side : std::uint8_t { kBefore, kAfter };
-
 using NodeKey = std::uint32_t;   // The same for a node and its twin.
 using TripsId = std::uint32_t;   // A list of trip numbers, as in `Moment`.
 using BufferId = std::uint32_t;  // The lasting buffers come first; the rest belong to one program.

@@ -6,7 +6,7 @@
 
 namespace copyproof::prover {
 
-Assumptions::Assumptions(Prover::Engine& engine, Analysis& analysis)
+Assumptions::Assumptions(Engine& engine, Analysis& analysis)
     : engine_(engine), analysis_(analysis), leaders_(analysis.flow.size()), searched_(analysis.flow.size()) {
   const Flow& flow = analysis.flow;
   const auto rank = [&](EventId event) { return analysis.order.rank(event); };

@@ -9,13 +9,14 @@
 
 #include "verifier/prover/analysis/races.h"
 #include "verifier/prover/smt/engine.h"
+#include "verifier/verdict.h"
 
 namespace copyproof::prover {
 
 // Knows each *group*: the ports that can share a buffer. Takes linear time to make.
 class Assumptions {
  public:
-  Assumptions(Prover::Engine& engine, Analysis& analysis);
+  Assumptions(Engine& engine, Analysis& analysis);
 
   // Adds the unknown types that touch the vertex's group, and a race on it. With `on_trial`, the order holds
   // edges that will be taken out again.
@@ -43,7 +44,7 @@ class Assumptions {
   std::optional<KnownRace> FindRaceOn(VertexId id);
   bool StillUnordered(const UnorderedPair& pair);
 
-  Prover::Engine& engine_;
+  Engine& engine_;
   Analysis& analysis_;
   std::vector<VertexId> leaders_;                            // A union-find forest.
   std::vector<bool> searched_;                               // By leader: `race` is known.

@@ -1,4 +1,4 @@
-// `Prover::Verify`. Refinement is transitive, so a pair of graphs is proved along a chain:
+// Refinement is transitive, so a pair of graphs is proved along a chain:
 //
 //   the first graph
 //   -> with the second's new control edges, which only take schedules away
@@ -7,7 +7,7 @@
 //      order.
 //
 // The steps are for speed and for blame. Where the chain breaks, the verdict comes from the two ends.
-#include "verifier/prover.h"
+#include "verifier/prover/chain.h"
 
 #include <algorithm>
 #include <set>
@@ -15,13 +15,12 @@
 #include <fmt/format.h>
 
 #include "graph/traversal.h"
-#include "verifier/matching.h"
 #include "verifier/prover/analysis/structure.h"
 #include "verifier/prover/end_to_end.h"
 #include "verifier/prover/exact/exact.h"
 #include "verifier/prover/session.h"
 
-namespace copyproof {
+namespace copyproof::prover {
 namespace {
 
 // A control edge from a node behind a Switch decides whether its target runs. With `pf` and `pt` on the two
@@ -42,29 +41,33 @@ const std::string* LoneConditionalEdge(const Graph& graph, const BeyondModel& be
 
 class Verification {
  public:
-  Verification(Prover::Engine& engine, const Graph& before, const Graph& after, Matching matching)
-      : engine_(engine), before_(before), after_(after), matching_(std::move(matching)), stepped_(before) {}
+  Verification(Engine& engine, HazardMemo& memo, const Graph& before, const Graph& after, Matching matching)
+      : engine_(engine),
+        memo_(memo),
+        before_(before),
+        after_(after),
+        matching_(std::move(matching)),
+        stepped_(before) {}
 
   Verdict Run() {
     Verdict verdict = Decide();
     if (verdict.counterexample && verdict.counterexample->copy.empty())
       verdict.counterexample->copy = Culprit(verdict);
-    if (prover::ListsAssumptions(engine_.settings)) AssumeAroundRewiring();
+    if (ListsAssumptions(engine_.settings)) AssumeAroundRewiring();
     verdict.assumes.assign(assumes_.begin(), assumes_.end());
     verdict.warnings = std::move(matching_.warnings);
-    return prover::Conclude(std::move(verdict), engine_.settings);
+    return Conclude(std::move(verdict), engine_.settings);
   }
 
  private:
   Verdict Decide() {
-    if (auto broken = prover::BreaksStructure(before_, after_, matching_))
-      return prover::Refuted(*std::move(broken));
-    if (const auto cause = ChangedApproximation()) return prover::BeyondTheModel(*cause);
+    if (auto broken = BreaksStructure(before_, after_, matching_)) return Refuted(*std::move(broken));
+    if (const auto cause = ChangedApproximation()) return BeyondTheModel(*cause);
     if (SecondGraphAdmitsLess()) return ends().Decide();
     AddNewEdges();
     if (std::optional<Verdict> refuted = DeleteMissingCopies()) return *std::move(refuted);
-    if (stuck_.empty() && SecondGraphFollows()) return prover::Proved();
-    Verdict from_steps = prover::EndToEnd(engine_, stepped_, after_).Decide();
+    if (stuck_.empty() && SecondGraphFollows()) return Proved();
+    Verdict from_steps = EndToEnd(engine_, stepped_, after_).Decide();
     if (from_steps.outcome == Outcome::kProved || !edited_) return from_steps;
     Verdict verdict = ends().Decide();
     // The shorter comparison knows better why it could not decide.
@@ -72,7 +75,7 @@ class Verification {
                                                                                            : verdict;
   }
 
-  prover::EndToEnd& ends() {
+  EndToEnd& ends() {
     if (!ends_) ends_.emplace(engine_, before_, after_);
     return *ends_;
   }
@@ -111,7 +114,7 @@ class Verification {
 
   // What the steps have not listed: the buffers of operands that change in some other way.
   void AssumeAroundRewiring() {
-    ProofSession::State session(engine_, stepped_);
+    Session session(engine_, memo_, stepped_);
     std::vector<Assumption> assumes;
     for (const NodeId id : stepped_.Nodes()) {
       const NodeId twin = matching_.in_after[id];
@@ -149,7 +152,7 @@ class Verification {
   std::optional<Verdict> DeleteMissingCopies() {
     std::vector<NodeId> missing = TopologicalOrder(before_);
     std::erase_if(missing, [&](NodeId id) { return matching_.in_after[id] != kNone; });
-    ProofSession::State session(engine_, stepped_);
+    Session session(engine_, memo_, stepped_);
     for (std::size_t done = 0; done < missing.size(); ++done) {
       if (engine_.settings.on_progress) engine_.settings.on_progress(done, missing.size());
       const Deletion deletion = PlanDeletion(stepped_, missing[done]);
@@ -181,7 +184,7 @@ class Verification {
 
   // The last link of the chain, held against the second graph's real edges.
   bool SecondGraphFollows() {
-    ProofSession::State session(engine_, after_);
+    Session session(engine_, memo_, after_);
     std::vector<Port> origins(after_.port_limit());  // Each port, or what an inserted copy took it from.
     for (const NodeId id : TopologicalOrder(after_)) {
       const bool inserted = matching_.in_before[id] == kNone && after_.role(id) == Role::kCopy;
@@ -203,8 +206,8 @@ class Verification {
           return false;
       }
     }
-    prover::Order new_order(after_, prover::Nesting(after_));
-    return prover::Order(stepped_, prover::Nesting(stepped_)).LostIn(new_order, matching_.in_after).empty();
+    Order new_order(after_, Nesting(after_));
+    return Order(stepped_, Nesting(stepped_)).LostIn(new_order, matching_.in_after).empty();
   }
 
   std::string Culprit(const Verdict& verdict) const {
@@ -232,14 +235,15 @@ class Verification {
     return {};
   }
 
-  Prover::Engine& engine_;
+  Engine& engine_;
+  HazardMemo& memo_;
   const Graph& before_;
   const Graph& after_;
   Matching matching_;
   Graph stepped_;  // Refines `before_` at all times, and has its ids.
   bool edited_ = false;
   std::set<Assumption> assumes_;
-  std::optional<prover::EndToEnd> ends_;
+  std::optional<EndToEnd> ends_;
   std::vector<NodeId> stuck_;  // The missing copies whose steps were not proved.
   NodeId inserted_ = kNone;    // The first inserted copy that was not cleared.
   NodeId rewired_ = kNone;     // The first deleted copy whose order the second graph does not restate.
@@ -247,16 +251,9 @@ class Verification {
 
 }  // namespace
 
-Prover::Prover(ProverSettings settings) : engine_(std::make_unique<Engine>(std::move(settings))) {}
-
-Prover::~Prover() = default;
-
-const ProverStatistics& Prover::statistics() const { return engine_->statistics; }
-
-Expected<Verdict> Prover::Verify(const Graph& before, const Graph& after) {
-  return Match(before, after).map([&](Matching matching) {
-    return Verification(*engine_, before, after, std::move(matching)).Run();
-  });
+Verdict ProveAlongChain(Engine& engine, HazardMemo& memo, const Graph& before, const Graph& after,
+                        Matching matching) {
+  return Verification(engine, memo, before, after, std::move(matching)).Run();
 }
 
-}  // namespace copyproof
+}  // namespace copyproof::prover

@@ -15,7 +15,7 @@
 
 namespace copyproof::prover {
 
-std::size_t LargestCone(const Prover::Engine& engine) {
+std::size_t LargestCone(const Engine& engine) {
   return 2 * static_cast<std::size_t>(std::sqrt(static_cast<double>(engine.settings.budget)));
 }
 
@@ -27,13 +27,13 @@ void RenumberOutputs(const Cone::Cut& cut, Verdict& verdict) {
   if (story.other == story.at.node) story.other_port = cut.outputs.at(story.other_port);
 }
 
-Verdict DecideCut(Prover::Engine& engine, const Cone::Cut& before, const Graph& after) {
+Verdict DecideCut(Engine& engine, const Cone::Cut& before, const Graph& after) {
   Verdict verdict = DecideExactly(engine, before.graph, after);
   RenumberOutputs(before, verdict);
   return verdict;
 }
 
-EndToEnd::EndToEnd(Prover::Engine& engine, const Graph& before, const Graph& after)
+EndToEnd::EndToEnd(Engine& engine, const Graph& before, const Graph& after)
     : engine_(engine), matching_(Match(before, after).value()), before_(before), after_(after) {}
 
 void EndToEnd::AddDifferences(Cone& old_cone, Cone& new_cone) const {

@@ -9,21 +9,22 @@
 #include "verifier/prover/analysis/analysis.h"
 #include "verifier/prover/cone/cone.h"
 #include "verifier/prover/smt/engine.h"
+#include "verifier/verdict.h"
 
 namespace copyproof::prover {
 
 // The most vertices in a cone that the budget can cover.
-std::size_t LargestCone(const Prover::Engine& engine);
+std::size_t LargestCone(const Engine& engine);
 
 // Gives a counterexample that was found in a cut the whole graph's output numbers.
 void RenumberOutputs(const Cone::Cut& cut, Verdict& verdict);
 
-Verdict DecideCut(Prover::Engine& engine, const Cone::Cut& before, const Graph& after);
+Verdict DecideCut(Engine& engine, const Cone::Cut& before, const Graph& after);
 
 class EndToEnd {
  public:
   // The graphs must match.
-  EndToEnd(Prover::Engine& engine, const Graph& before, const Graph& after);
+  EndToEnd(Engine& engine, const Graph& before, const Graph& after);
 
   // The first five obligations.
   Verdict Decide();
@@ -35,7 +36,7 @@ class EndToEnd {
   void AddDifferences(Cone& old_cone, Cone& new_cone) const;
   Verdict DecideCones(Cone& old_cone, Cone& new_cone);
 
-  Prover::Engine& engine_;
+  Engine& engine_;
   Matching matching_;
   Analysis before_;
   Analysis after_;

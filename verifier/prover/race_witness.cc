@@ -38,7 +38,7 @@ bool Conflicts(const Step& writer, const Step& other, const z3::model& model) {
 }
 
 // Asks for two schedules that differ, and names two conflicting steps that they run in opposite orders.
-RaceSearch AskForTwoSchedules(Prover::Engine& engine, const Graph& graph) {
+RaceSearch AskForTwoSchedules(Engine& engine, const Graph& graph) {
   Budget budget(engine.settings.budget / kShareOfBudget);
   const auto pair = UnrolledPair::Make(engine, graph, graph, *Match(graph, graph), kInductionTrips, budget);
   if (!pair) return {Answer::kOutOfBudget};
@@ -69,7 +69,7 @@ RaceSearch AskForTwoSchedules(Prover::Engine& engine, const Graph& graph) {
 
 }  // namespace
 
-RaceSearch ConfirmRace(Prover::Engine& engine, Analysis& analysis, const std::vector<VertexId>& group,
+RaceSearch ConfirmRace(Engine& engine, Analysis& analysis, const std::vector<VertexId>& group,
                        const UnorderedPair& pair) {
   const auto name = [&](const Access& access) {
     return analysis.graph.node(analysis.order.node(access.event)).name;
@@ -84,7 +84,7 @@ RaceSearch ConfirmRace(Prover::Engine& engine, Analysis& analysis, const std::ve
   return search;
 }
 
-std::optional<Race> FindRace(Prover::Engine& engine, Analysis& analysis) {
+std::optional<Race> FindRace(Engine& engine, Analysis& analysis) {
   std::size_t tried = 0;
   for (const VertexId seed : MayRace(analysis)) {
     if (analysis.flow.beyond(seed) != nullptr) continue;

@@ -12,11 +12,7 @@
 #include "verifier/prover/hazards/hazards.h"
 #include "verifier/prover/race_witness.h"
 
-namespace copyproof {
-
-using prover::Cone;
-using prover::Direction;
-using prover::EventEdge;
+namespace copyproof::prover {
 
 namespace {
 
@@ -46,19 +42,19 @@ std::vector<ControlEdge> InCut(const std::vector<ControlEdge>& edges, const Cone
 
 }  // namespace
 
-ProofSession::State::Tools& ProofSession::State::tools() {
+Session::Tools& Session::tools() {
   if (!tools_) tools_ = std::make_unique<Tools>(graph_);
   return *tools_;
 }
 
-prover::Assumptions& ProofSession::State::assumptions() {
+Assumptions& Session::assumptions() {
   Tools& made = tools();
   if (!made.assumptions) made.assumptions.emplace(engine_, made.analysis);
   return *made.assumptions;
 }
 
 // A race that the deletion's own edges end is not assumed.
-std::vector<Assumption> ProofSession::State::AssumedBy(const Deletion& deletion) {
+std::vector<Assumption> Session::AssumedBy(const Deletion& deletion) {
   const auto list = [&](bool on_trial) {
     std::vector<Assumption> assumes;
     for (std::uint32_t k = 0; k < graph_.result_count(deletion.copy); ++k) {
@@ -75,14 +71,14 @@ std::vector<Assumption> ProofSession::State::AssumedBy(const Deletion& deletion)
   return assumes;
 }
 
-Verdict ProofSession::State::WithDistinctInputs(Verdict verdict, NodeId copy) {
-  if (verdict.outcome != Outcome::kProved || !prover::ListsAssumptions(engine_.settings)) return verdict;
+Verdict Session::WithDistinctInputs(Verdict verdict, NodeId copy) {
+  if (verdict.outcome != Outcome::kProved || !ListsAssumptions(engine_.settings)) return verdict;
   if (auto distinct = assumptions().DistinctInputs(copy)) verdict.assumes.push_back(*std::move(distinct));
   return verdict;
 }
 
-const std::string* ProofSession::State::Approximation(NodeId copy) {
-  const prover::Analysis& known = analysis();
+const std::string* Session::Approximation(NodeId copy) {
+  const Analysis& known = analysis();
   const std::string* cause = known.beyond.OfNode(copy);
   for (std::uint32_t k = 0; cause == nullptr && k < graph_.result_count(copy); ++k) {
     cause = known.flow.beyond(known.flow.of(Use{copy, k}));
@@ -91,27 +87,27 @@ const std::string* ProofSession::State::Approximation(NodeId copy) {
   return cause;
 }
 
-bool ProofSession::State::IsHazardFree(const std::optional<prover::Slice>& slice) {
-  const bool cleared = slice && prover::IsHazardFree(engine_, *slice);
+bool Session::Clears(const std::optional<Slice>& slice) {
+  const bool cleared = slice && IsHazardFree(engine_, memo_, *slice);
   if (cleared) ++engine_.statistics.hazard_proofs;
   return cleared;
 }
 
 // Most deletions are safe without the help of their new edges, and what is learnt that way can be kept.
-bool ProofSession::State::ClearsTierOne(const Deletion& deletion) {
-  if (graph_.role(deletion.copy) == Role::kNoOp) return IsHazardFree(prover::Slice{});  // It has no buffers.
-  if (IsHazardFree(tools().slicer.Cut(deletion.copy, Direction::kDeletion))) return true;
+bool Session::ClearsTierOne(const Deletion& deletion) {
+  if (graph_.role(deletion.copy) == Role::kNoOp) return Clears(Slice{});  // It has no buffers.
+  if (Clears(tools().slicer.Cut(deletion.copy, Direction::kDeletion))) return true;
   if (deletion.edges.empty()) return false;
   const std::vector<EventEdge> added = AddToOrder(deletion.edges);
-  const std::optional<prover::Slice> slice = tools().slicer.CutOnTrial(deletion.copy);
+  const std::optional<Slice> slice = tools().slicer.CutOnTrial(deletion.copy);
   RemoveFromOrder(added);
-  return IsHazardFree(slice);
+  return Clears(slice);
 }
 
 // The deletion's edges are checked here, not taken on trust: they must hold all that `PlanDeletion`
 // describes. An edge beside a data edge is implied unless it enters a call, whose body waits only for control
 // edges.
-bool ProofSession::State::KeepsOrder(const Deletion& deletion) const {
+bool Session::KeepsOrder(const Deletion& deletion) const {
   const NodeId copy = deletion.copy;
   const std::set<ControlEdge> added(deletion.edges.begin(), deletion.edges.end());
   bool kept = true;
@@ -138,8 +134,8 @@ bool ProofSession::State::KeepsOrder(const Deletion& deletion) const {
   return kept;
 }
 
-std::vector<EventEdge> ProofSession::State::AddToOrder(const std::vector<ControlEdge>& edges) {
-  prover::Order& order = analysis().order;
+std::vector<EventEdge> Session::AddToOrder(const std::vector<ControlEdge>& edges) {
+  Order& order = analysis().order;
   std::vector<EventEdge> added;
   for (const auto& [from, to] : edges) {
     if (IsMerge(graph_, to)) continue;
@@ -154,48 +150,46 @@ std::vector<EventEdge> ProofSession::State::AddToOrder(const std::vector<Control
   return added;
 }
 
-void ProofSession::State::RemoveFromOrder(const std::vector<EventEdge>& edges) {
+void Session::RemoveFromOrder(const std::vector<EventEdge>& edges) {
   for (auto edge = edges.rbegin(); edge != edges.rend(); ++edge) analysis().order.Remove(*edge);
 }
 
-Cone ProofSession::State::ConeOf(const Deletion& deletion) {
-  Cone cone(analysis(), prover::LargestCone(engine_));
+Cone Session::ConeOf(const Deletion& deletion) {
+  Cone cone(analysis(), LargestCone(engine_));
   cone.AddCopy(deletion.copy);
   for (const ControlEdge edge : deletion.edges) cone.AddEndsOf(edge);
   return cone;
 }
 
 // Empty if the cone alone does not settle it. Where a deletion loses order, the cut would restate that order.
-std::optional<Verdict> ProofSession::State::JudgeCone(const Deletion& deletion, bool keeps_order) {
+std::optional<Verdict> Session::JudgeCone(const Deletion& deletion, bool keeps_order) {
   if (!keeps_order) return std::nullopt;
   Cone cone = ConeOf(deletion);
-  if (const std::string* cause = cone.Approximation()) return prover::ReachesBeyondTheModel(*cause);
-  if (cone.too_large()) return prover::OutOfBudget(engine_);
+  if (const std::string* cause = cone.Approximation()) return ReachesBeyondTheModel(*cause);
+  if (cone.too_large()) return OutOfBudget(engine_);
   const Cone::Cut cut = cone.CutOut();
-  Verdict verdict = prover::DecideCut(
-      engine_, cut, After(cut.graph, {cut.ids.at(deletion.copy), InCut(deletion.edges, cut)}));
-  if (verdict.outcome == Outcome::kProved && !prover::MayRace(analysis(), cone.vertices()).empty())
+  Verdict verdict =
+      DecideCut(engine_, cut, After(cut.graph, {cut.ids.at(deletion.copy), InCut(deletion.edges, cut)}));
+  if (verdict.outcome == Outcome::kProved && !MayRace(analysis(), cone.vertices()).empty())
     return std::nullopt;
   return verdict;
 }
 
-Verdict ProofSession::State::Decide(const Deletion& deletion, bool keeps_order, bool local) {
-  if (auto broken = prover::MustStay(graph_, deletion.copy)) return prover::Refuted(*std::move(broken));
-  if (const std::string* cause = Approximation(deletion.copy)) return prover::BeyondTheModel(*cause);
+Verdict Session::Decide(const Deletion& deletion, bool keeps_order, bool local) {
+  if (auto broken = MustStay(graph_, deletion.copy)) return Refuted(*std::move(broken));
+  if (const std::string* cause = Approximation(deletion.copy)) return BeyondTheModel(*cause);
   for (const ControlEdge edge : deletion.edges) {
-    if (const std::string* cause = analysis().beyond.Spread(graph_, edge))
-      return prover::BeyondTheModel(*cause);
+    if (const std::string* cause = analysis().beyond.Spread(graph_, edge)) return BeyondTheModel(*cause);
   }
-  if (keeps_order && ClearsTierOne(deletion)) return prover::Proved();
+  if (keeps_order && ClearsTierOne(deletion)) return Proved();
   if (std::optional<Verdict> verdict = JudgeCone(deletion, keeps_order)) return *std::move(verdict);
-  if (local) return prover::Unknown(Cause::kBudget, "the copy's own buffers do not settle it");
+  if (local) return Unknown(Cause::kBudget, "the copy's own buffers do not settle it");
   const Graph after = After(graph_, deletion);
-  if (auto broken = prover::BreaksStructure(graph_, after, Match(graph_, after).value()))
-    return prover::Refuted(*broken);
-  return prover::EndToEnd(engine_, graph_, after).Decide();
+  if (auto broken = BreaksStructure(graph_, after, Match(graph_, after).value())) return Refuted(*broken);
+  return EndToEnd(engine_, graph_, after).Decide();
 }
 
-Verdict ProofSession::State::Judge(const Deletion& deletion, Mode mode) {
+Verdict Session::Judge(const Deletion& deletion, Mode mode) {
   const NodeId copy = deletion.copy;
   if (!graph_.contains(copy) || (graph_.role(copy) != Role::kCopy && graph_.role(copy) != Role::kNoOp)) {
     throw std::invalid_argument("only a copy or a NoOp of the graph can be deleted");
@@ -203,13 +197,13 @@ Verdict ProofSession::State::Judge(const Deletion& deletion, Mode mode) {
   const bool keeps_order = KeepsOrder(deletion);
   Verdict verdict = Decide(deletion, keeps_order, mode.local);
   Blame(verdict, graph_, copy);
-  if (prover::ListsAssumptions(engine_.settings)) verdict.assumes = AssumedBy(deletion);
-  if (mode.strict) verdict = prover::Conclude(std::move(verdict), engine_.settings);
+  if (ListsAssumptions(engine_.settings)) verdict.assumes = AssumedBy(deletion);
+  if (mode.strict) verdict = Conclude(std::move(verdict), engine_.settings);
   if (verdict.outcome != Outcome::kProved || !mode.follow) return verdict;
 
   bool plain = keeps_order;
   for (std::uint32_t k = 0; k < graph_.result_count(copy); ++k) {
-    plain = plain && prover::IsFresh(graph_, {copy, k}) && graph_.source({copy, k}).connected();
+    plain = plain && IsFresh(graph_, {copy, k}) && graph_.source({copy, k}).connected();
   }
   if (plain) {
     AddToOrder(deletion.edges);
@@ -222,8 +216,8 @@ Verdict ProofSession::State::Judge(const Deletion& deletion, Mode mode) {
   return verdict;
 }
 
-bool ProofSession::State::ClearInsertion(NodeId copy) {
-  if (Approximation(copy) != nullptr || !IsHazardFree(tools().slicer.Cut(copy, Direction::kInsertion)))
+bool Session::ClearInsertion(NodeId copy) {
+  if (Approximation(copy) != nullptr || !Clears(tools().slicer.Cut(copy, Direction::kInsertion)))
     return false;
   tools().slicer.Merge(copy);
   return true;
@@ -232,18 +226,18 @@ bool ProofSession::State::ClearInsertion(NodeId copy) {
 // Makes the change on the cut-out cone if the cone does not race, since only then does its proof carry over.
 // Else it makes it on a copy of the whole graph.
 template <typename Change>
-Verdict ProofSession::State::JudgeChanged(NodeId copy, Cone& cone, Change change) {
+Verdict Session::JudgeChanged(NodeId copy, Cone& cone, Change change) {
   const auto judge = [&](Cone::Cut& cut, bool& races) {
     const NodeId id = change(cut);
     FinishOrThrow(cut.graph);
-    State changed(engine_, cut.graph);
-    races = !prover::MayRace(changed.analysis()).empty();
+    Session changed(engine_, memo_, cut.graph);
+    races = !MayRace(changed.analysis()).empty();
     Verdict verdict =
         changed.Judge(PlanDeletion(cut.graph, id), {.follow = false, .local = false, .strict = true});
-    prover::RenumberOutputs(cut, verdict);
+    RenumberOutputs(cut, verdict);
     return verdict;
   };
-  if (const std::string* cause = Approximation(copy)) return prover::BeyondTheModel(*cause);
+  if (const std::string* cause = Approximation(copy)) return BeyondTheModel(*cause);
   bool races = false;
   if (cone.Approximation() == nullptr && !cone.too_large()) {
     Cone::Cut cut = cone.CutOut();
@@ -254,8 +248,8 @@ Verdict ProofSession::State::JudgeChanged(NodeId copy, Cone& cone, Change change
   return judge(whole, races);
 }
 
-Verdict ProofSession::State::JudgeSupposing(NodeId copy, const Supposition& supposition) {
-  const prover::Flow& flow = analysis().flow;
+Verdict Session::JudgeSupposing(NodeId copy, const Supposition& supposition) {
+  const Flow& flow = analysis().flow;
   Cone cone = ConeOf({copy, supposition.edges});
   for (const std::uint32_t input : supposition.reuse.donated) cone.AddVertex(flow.of_input(input));
   for (const auto& [input, output] : supposition.reuse.pairs) {
@@ -278,7 +272,7 @@ Verdict ProofSession::State::JudgeSupposing(NodeId copy, const Supposition& supp
   });
 }
 
-Verdict ProofSession::State::JudgeAfter(NodeId first, NodeId second) {
+Verdict Session::JudgeAfter(NodeId first, NodeId second) {
   Cone cone = ConeOf({second});
   cone.AddCopy(first);
   return JudgeChanged(second, cone, [&](Cone::Cut& cut) {
@@ -287,28 +281,6 @@ Verdict ProofSession::State::JudgeAfter(NodeId first, NodeId second) {
   });
 }
 
-ProofSession::ProofSession(Prover& prover, const Graph& graph)
-    : state_(std::make_unique<State>(*prover.engine_, graph)) {}
+std::optional<Race> Session::FindRace() { return prover::FindRace(engine_, analysis()); }
 
-ProofSession::~ProofSession() = default;
-
-Verdict ProofSession::Judge(const Deletion& deletion) {
-  return state_->WithDistinctInputs(
-      state_->Judge(deletion, {.follow = false, .local = false, .strict = true}), deletion.copy);
-}
-
-Verdict ProofSession::Step(const Deletion& deletion) {
-  return state_->Judge(deletion, {.follow = true, .local = false, .strict = true});
-}
-
-Verdict ProofSession::JudgeSupposing(NodeId copy, const Supposition& supposition) {
-  return state_->WithDistinctInputs(state_->JudgeSupposing(copy, supposition), copy);
-}
-
-Verdict ProofSession::JudgeAfter(NodeId first, NodeId second) { return state_->JudgeAfter(first, second); }
-
-std::optional<Race> ProofSession::FindRace() {
-  return prover::FindRace(state_->engine(), state_->analysis());
-}
-
-}  // namespace copyproof
+}  // namespace copyproof::prover

@@ -5,18 +5,20 @@
 #include <optional>
 #include <vector>
 
-#include "verifier/prover.h"
+#include "graph/deletion.h"
 #include "verifier/prover/analysis/analysis.h"
 #include "verifier/prover/assumptions.h"
 #include "verifier/prover/cone/cone.h"
+#include "verifier/prover/hazards/hazards.h"
 #include "verifier/prover/hazards/slicer.h"
 #include "verifier/prover/smt/engine.h"
 
-namespace copyproof {
+namespace copyproof::prover {
 
-class ProofSession::State {
+class Session {
  public:
-  State(Prover::Engine& engine, const Graph& graph) : engine_(engine), graph_(graph) {}
+  Session(Engine& engine, HazardMemo& memo, const Graph& graph)
+      : engine_(engine), memo_(memo), graph_(graph) {}
 
   struct Mode {
     bool follow;  // Take a proved deletion as made.
@@ -32,37 +34,38 @@ class ProofSession::State {
   // graph itself is left as it is, and only this function and `analysis` may be called afterwards.
   bool ClearInsertion(NodeId copy);
 
-  Prover::Engine& engine() { return engine_; }
-  prover::Analysis& analysis() { return tools().analysis; }
-  prover::Assumptions& assumptions();
+  std::optional<Race> FindRace();
+  Analysis& analysis() { return tools().analysis; }
+  Assumptions& assumptions();
   // Adds to a proof that `copy` can go, if it rests on two inputs being distinct.
   Verdict WithDistinctInputs(Verdict verdict, NodeId copy);
 
  private:
   struct Tools {
     explicit Tools(const Graph& graph) : analysis(graph), slicer(analysis) {}
-    prover::Analysis analysis;
-    prover::Slicer slicer;
-    std::optional<prover::Assumptions> assumptions;
+    Analysis analysis;
+    Slicer slicer;
+    std::optional<Assumptions> assumptions;
   };
 
   Tools& tools();
   const std::string* Approximation(NodeId copy);
-  bool IsHazardFree(const std::optional<prover::Slice>& slice);
+  bool Clears(const std::optional<Slice>& slice);
   bool ClearsTierOne(const Deletion& deletion);
-  std::vector<prover::EventEdge> AddToOrder(const std::vector<ControlEdge>& edges);
-  void RemoveFromOrder(const std::vector<prover::EventEdge>& edges);
+  std::vector<EventEdge> AddToOrder(const std::vector<ControlEdge>& edges);
+  void RemoveFromOrder(const std::vector<EventEdge>& edges);
   std::vector<Assumption> AssumedBy(const Deletion& deletion);
   bool KeepsOrder(const Deletion& deletion) const;
-  prover::Cone ConeOf(const Deletion& deletion);
+  Cone ConeOf(const Deletion& deletion);
   std::optional<Verdict> JudgeCone(const Deletion& deletion, bool keeps_order);
   Verdict Decide(const Deletion& deletion, bool keeps_order, bool local);
   template <typename Change>
-  Verdict JudgeChanged(NodeId copy, prover::Cone& cone, Change change);
+  Verdict JudgeChanged(NodeId copy, Cone& cone, Change change);
 
-  Prover::Engine& engine_;
+  Engine& engine_;
+  HazardMemo& memo_;
   const Graph& graph_;
   std::unique_ptr<Tools> tools_;  // Made on demand, and again after a step that they cannot follow.
 };
 
-}  // namespace copyproof
+}  // namespace copyproof::prover

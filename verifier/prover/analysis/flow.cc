@@ -196,7 +196,7 @@ VertexId Flow::PlaceFor(std::uint32_t first_output) const {
 }
 
 // Takes a fresh result out of the input that it is placed in. The input's summary keeps what it had from the
-// result; nothing is decided by a named buffer's summary.
+// result; nothing is decided by a lasting buffer's summary.
 void Flow::Detach(VertexId result) {
   for (const VertexId from : sources_[result]) {
     targets_.Remove(from, result);

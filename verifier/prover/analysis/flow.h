@@ -24,19 +24,19 @@ struct Access {
   bool operator==(const Access&) const = default;
 };
 
-// A vertex is a result, an unconnected operand or a named buffer. An edge says that its head can be its
+// A vertex is a result, an unconnected operand or a lasting buffer. An edge says that its head can be its
 // tail's buffer. A deleted copy stays, as a view of its operand, so that edges are only ever added, placement
 // aside.
 //
 // An access hangs on the vertex that it goes through. The write that fills a fresh buffer is not listed, as
-// it precedes all else on that buffer; if the result is stored or placed, it hangs on the named buffer.
+// it precedes all else on that buffer; if the result is stored or placed, it hangs on the lasting buffer.
 class Flow {
  public:
   enum class Kind : std::uint8_t {
     kResult,   // Any result but a fresh one.
     kFresh,    // A fresh result, placed or not.
     kOperand,  // An unconnected operand.
-    kState,    // A named buffer whose final contents count.
+    kState,    // A lasting buffer whose final contents count.
     kPaired,
     kDonated,
   };
@@ -48,7 +48,7 @@ class Flow {
     // Over this vertex and all that it flows to:
     bool written = false;
     std::uint32_t first_output = kNone;
-    bool named() const { return kind >= Kind::kState; }
+    bool is_lasting() const { return kind >= Kind::kState; }
     bool reaches_output() const { return first_output != kNone; }
   };
 
@@ -68,7 +68,7 @@ class Flow {
   VertexId of(Use use) const { return use_vertices_[graph_.use_number(use)]; }
   VertexId of_input(std::uint32_t index) const { return of_lasting(graph_.lasting_input(index)); }
   VertexId of_lasting(LastingId buffer) const { return graph_.port_limit() + buffer; }
-  LastingId lasting(VertexId id) const { return vertex(id).named() ? id - graph_.port_limit() : kNone; }
+  LastingId lasting(VertexId id) const { return vertex(id).is_lasting() ? id - graph_.port_limit() : kNone; }
   std::uint32_t paired_input(std::uint32_t output) const { return paired_inputs_[output]; }
 
   const Lists<VertexId>& sources() const { return sources_; }

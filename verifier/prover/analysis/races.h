@@ -4,6 +4,9 @@
 // carries over to the whole graph in two cases. If the cone does not race, all its schedules agree, so the
 // match can be the one that moves nothing. And if nothing outside the cone races, moving steps changes
 // nothing there.
+//
+// Where both race, it does not. A match that delays a reader of the cone may delay, along an edge, a writer
+// outside it, and so change who wins that other race.
 #pragma once
 
 #include <optional>

@@ -19,7 +19,7 @@ namespace {
 
 class FailureSearch {
  public:
-  FailureSearch(Prover::Engine& engine, UnrolledPair& pair, Budget& budget)
+  FailureSearch(Engine& engine, UnrolledPair& pair, Budget& budget)
       : engine_(engine),
         pair_(pair),
         budget_(budget),
@@ -154,7 +154,7 @@ class FailureSearch {
   // Building a formula takes time that Z3 does not count.
   static constexpr std::uint64_t kUnitsPerEncodedStep = 100;
 
-  Prover::Engine& engine_;
+  Engine& engine_;
   UnrolledPair& pair_;
   Budget& budget_;
   Solver::Scope scope_;
@@ -175,9 +175,9 @@ std::pair<std::vector<std::uint32_t>, std::vector<std::uint32_t>> NumberAlike(
 
 }  // namespace
 
-std::unique_ptr<UnrolledPair> UnrolledPair::Make(Prover::Engine& engine, const Graph& before,
-                                                 const Graph& after, const Matching& matching,
-                                                 std::uint32_t most_trips, Budget& budget) {
+std::unique_ptr<UnrolledPair> UnrolledPair::Make(Engine& engine, const Graph& before, const Graph& after,
+                                                 const Matching& matching, std::uint32_t most_trips,
+                                                 Budget& budget) {
   const auto [old_nodes, new_nodes] = NumberAlike(before.node_limit(), matching.in_before);
   const auto [old_lasting, new_lasting] =
       NumberAlike(before.lasting_buffers().size(), matching.lasting_in_before);
@@ -196,7 +196,7 @@ std::unique_ptr<UnrolledPair> UnrolledPair::Make(Prover::Engine& engine, const G
   return pair;
 }
 
-Search FindFailure(Prover::Engine& engine, UnrolledPair& pair, Budget& budget) {
+Search FindFailure(Engine& engine, UnrolledPair& pair, Budget& budget) {
   return FailureSearch(engine, pair, budget).Run();
 }
 

@@ -15,7 +15,7 @@ namespace copyproof::prover {
 // Two graphs, unrolled alike.
 struct UnrolledPair {
   // Null if the budget does not cover their size.
-  static std::unique_ptr<UnrolledPair> Make(Prover::Engine& engine, const Graph& before, const Graph& after,
+  static std::unique_ptr<UnrolledPair> Make(Engine& engine, const Graph& before, const Graph& after,
                                             const Matching& matching, std::uint32_t most_trips,
                                             Budget& budget);
 
@@ -29,6 +29,6 @@ struct Search {
   Execution execution;  // For kSat: one that breaks an obligation.
 };
 
-Search FindFailure(Prover::Engine& engine, UnrolledPair& pair, Budget& budget);
+Search FindFailure(Engine& engine, UnrolledPair& pair, Budget& budget);
 
 }  // namespace copyproof::prover

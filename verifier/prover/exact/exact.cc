@@ -37,7 +37,7 @@ Verdict Confirm(const Graph& before, const Graph& after, const Execution& execut
 
 }  // namespace
 
-Verdict OutOfBudget(const Prover::Engine& engine) {
+Verdict OutOfBudget(const Engine& engine) {
   return Unknown(Cause::kBudget, fmt::format("the solver's budget of {} ran out", engine.settings.budget));
 }
 
@@ -49,7 +49,7 @@ Verdict ReachesBeyondTheModel(const std::string& cause) {
   return Unknown(Cause::kReachesBeyondModel, "the proof would reach beyond the memory model: " + cause);
 }
 
-Verdict DecideExactly(Prover::Engine& engine, const Graph& before, const Graph& after) {
+Verdict DecideExactly(Engine& engine, const Graph& before, const Graph& after) {
   const Expected<Matching> matching = Match(before, after);
   if (!matching)
     throw InternalError("the prover cut out graphs that do not match: " + matching.error().message);

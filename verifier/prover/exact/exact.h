@@ -16,12 +16,12 @@ inline Verdict Unknown(Cause cause, std::string reason) {
 inline Verdict Refuted(Counterexample counterexample) {
   return {Outcome::kRefuted, std::move(counterexample)};
 }
-Verdict OutOfBudget(const Prover::Engine& engine);
+Verdict OutOfBudget(const Engine& engine);
 // For a copy whose own buffers are beyond the model, and for a cone that reaches some that are.
 Verdict BeyondTheModel(const std::string& cause);
 Verdict ReachesBeyondTheModel(const std::string& cause);
 
 // The interpreter has replayed any counterexample that this returns.
-Verdict DecideExactly(Prover::Engine& engine, const Graph& before, const Graph& after);
+Verdict DecideExactly(Engine& engine, const Graph& before, const Graph& after);
 
 }  // namespace copyproof::prover

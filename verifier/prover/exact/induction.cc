@@ -39,7 +39,7 @@ Formula OntoItself(const Step& step, std::size_t lane) {
 
 class Induction {
  public:
-  Induction(Prover::Engine& engine, UnrolledPair& pair, Budget& budget)
+  Induction(Engine& engine, UnrolledPair& pair, Budget& budget)
       : solver_(engine.solver),
         pair_(pair),
         budget_(budget),
@@ -60,7 +60,7 @@ class Induction {
   }
 
  private:
-  enum Side : std::uint8_t { kBefore, kAfter };
+  using enum Side;
   enum class Property : std::uint8_t { kIdle, kTrusted };
   // About one tensor of a carry, in all its trips. Trust is filed under the second graph's node.
   using Claim = std::tuple<Property, Side, NodeId, std::size_t>;
@@ -93,8 +93,9 @@ class Induction {
     const auto number = static_cast<std::uint32_t>(lane);
     if (twin == nullptr ||
         disproved_.contains({Property::kTrusted, kAfter, (side == kAfter ? step : *twin).node, lane})) {
-      return StandIn{pair_.vocabulary.Intern(Vocabulary::Tag::kJunk, step.symbol, 2 * number + side),
-                     Moves(side, step, lane), false};
+      return StandIn{
+          pair_.vocabulary.Intern(Vocabulary::Tag::kJunk, step.symbol, 2 * number + (side == kAfter ? 1 : 0)),
+          Moves(side, step, lane), false};
     }
     return StandIn{pair_.vocabulary.Intern(Vocabulary::Tag::kWritten, step.symbol, number),
                    Moves(side, step, lane), Formula(rename_) & Moves(Other(side), *twin, lane)};
@@ -180,7 +181,7 @@ class Induction {
 
 }  // namespace
 
-bool HoldsByInduction(Prover::Engine& engine, UnrolledPair& pair, Budget& budget) {
+bool HoldsByInduction(Engine& engine, UnrolledPair& pair, Budget& budget) {
   Induction induction(engine, pair, budget);
   for (const Anchoring::Drift drift :
        {Anchoring::Drift::kLate, Anchoring::Drift::kEarly, Anchoring::Drift::kLateWithCopies}) {

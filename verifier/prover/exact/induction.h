@@ -11,6 +11,6 @@ namespace copyproof::prover {
 inline constexpr std::uint32_t kInductionTrips = 2;
 
 // Whether Z3 proves `read`, `output` and `state` for all trip counts. False says nothing.
-bool HoldsByInduction(Prover::Engine& engine, UnrolledPair& pair, Budget& budget);
+bool HoldsByInduction(Engine& engine, UnrolledPair& pair, Budget& budget);
 
 }  // namespace copyproof::prover

@@ -64,7 +64,7 @@ Formula BreaksOutputAlias(const Unrolling& before, const Unrolling& after, const
     }
     for (const auto& [symbol, condition] : is) {
       // If another output newly shares a donated input, the pair of outputs above shows it.
-      if (!vocabulary.named.contains(symbol) || vocabulary.donated.contains(symbol)) continue;
+      if (!vocabulary.lasting.contains(symbol) || vocabulary.donated.contains(symbol)) continue;
       if (after.paired_inputs[output] == symbol) continue;
       const Buffer named = {{symbol, true}};
       aliases.push_back(Newly(was, named, is, named));

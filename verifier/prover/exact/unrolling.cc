@@ -100,7 +100,7 @@ class Unroller {
 
   Symbol SymbolOf(LastingId id) {
     const Symbol symbol = vocabulary_.Intern(Tag::kLasting, shared_ids_.lasting[id], 0);
-    vocabulary_.named.insert(symbol);
+    vocabulary_.lasting.insert(symbol);
     if (graph_.lasting_buffers()[id].donated) vocabulary_.donated.insert(symbol);
     if (graph_.lasting_buffers()[id].is_state()) vocabulary_.state.insert(symbol);
     return symbol;

@@ -10,6 +10,7 @@
 
 #include "graph/graph.h"
 #include "verifier/prover/smt/formula.h"
+#include "verifier/verdict.h"
 
 namespace copyproof::prover {
 
@@ -29,8 +30,8 @@ class Vocabulary {
   const std::vector<Formula>& Choice(std::uint32_t node, const Trips& trips, std::size_t alternatives);
 
   Variables variables;
-  std::set<Symbol> named;
-  std::set<Symbol> state;  // The named buffers whose final contents count.
+  std::set<Symbol> lasting;
+  std::set<Symbol> state;  // The lasting buffers whose final contents count.
   std::set<Symbol> donated;
 
  private:

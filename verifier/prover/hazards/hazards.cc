@@ -5,8 +5,10 @@
 // one has a source and a destination where the other has one merged buffer. At the copy, all three hold the
 // same contents. After it, the merged buffer follows whichever of the two was written last, so an access sees
 // something else only if
-//  - the source is written after the copy, and then the destination is accessed, or
-//  - the destination is written, and then the source is accessed.
+//  - the source is written after the copy, and then the destination is accessed:
+//        m = TensorMove(f); w = Update(inout f) after m; r = Relu(m) after w
+//  - or the destination is written, and then the source is accessed:
+//        m = TensorMove(f); w = Update(inout m); r = Relu(f) after w
 // These are the hazards; final contents count as a read. A step that writes one buffer and accesses the other
 // is a hazard too, which covers `overlap` and every copy-back that the merge would change.
 //
@@ -81,8 +83,8 @@ class HazardQuery {
 
 }  // namespace
 
-bool IsHazardFree(Prover::Engine& engine, const Slice& slice) {
-  if (const auto known = engine.hazard_free.find(slice); known != engine.hazard_free.end()) {
+bool IsHazardFree(Engine& engine, HazardMemo& memo, const Slice& slice) {
+  if (const auto known = memo.find(slice); known != memo.end()) {
     ++engine.statistics.memo_hits;
     return known->second;
   }
@@ -91,8 +93,8 @@ bool IsHazardFree(Prover::Engine& engine, const Slice& slice) {
   Budget budget(engine.settings.budget);
   const Answer answer = engine.solver.Check(budget);
   if (engine.settings.memo && answer != Answer::kOutOfBudget) {
-    if (engine.hazard_free.size() == kMostMemoEntries) engine.hazard_free.clear();
-    engine.hazard_free.emplace(slice, answer == Answer::kUnsat);
+    if (memo.size() == kMostMemoEntries) memo.clear();
+    memo.emplace(slice, answer == Answer::kUnsat);
   }
   return answer == Answer::kUnsat;
 }

@@ -1,7 +1,12 @@
 // The destination's accesses are those downstream of the copy's result. The source's are those downstream of
 // anything upstream of its operand. Both sets err on the large side. Left out are the accesses that can be in
-// no hazard: those in another branch than the copy, those that precede it, and reads of one buffer if the
-// other is never written.
+// no hazard, which here are `early`, `other` and, if nothing writes `m`, `late`:
+//
+//   early = Update(inout f)                           # It precedes the copy.
+//   late = Abs(early)                                 # It reads one buffer, and the other is never written.
+//   c = If(x, early) { d = Data(1); m = TensorMove(d) } {
+//     e = Data(1); other = Update(inout e)            # It lies in another branch than the copy.
+//   }
 #include "verifier/prover/hazards/sides.h"
 
 #include <algorithm>
@@ -16,7 +21,7 @@ constexpr std::size_t kNoLimit = std::numeric_limits<std::size_t>::max();
 
 }  // namespace
 
-SideFinder::SideFinder(Analysis& analysis, Upstream& upstream, WriteChains& chains, NodeId copy)
+AccessFinder::AccessFinder(Analysis& analysis, Upstream& upstream, WriteChains& chains, NodeId copy)
     : analysis_(analysis),
       flow_(analysis.flow),
       order_(analysis.order),
@@ -27,34 +32,38 @@ SideFinder::SideFinder(Analysis& analysis, Upstream& upstream, WriteChains& chai
       operand_(flow_.of(Use{copy, 0})),
       result_(flow_.of(Port{copy, 0})) {}
 
-// Lists the smaller side in full, and of the other only what is not known to follow it.
-Sides SideFinder::Both(const std::optional<Access>& rejoining) {
+// Lists the smaller side in full. Of the other, all that is known to follow it counts as one access: in
+//   m = TensorMove(f); r = Relu(m); a = Update(inout f) after r; b = Update(inout a); c = Update(inout b)
+// `a` stands for `b` and `c` too.
+CopyAccesses AccessFinder::Both(const std::optional<Access>& rejoining) {
   const bool reads_harmless = !flow_.vertex(result_).written && !flow_.vertex(result_).reaches_output();
-  const Upstream::Above above = upstream_.Unsettled(operand_, reads_harmless);
+  const Upstream::Above above = upstream_.UpToClear(operand_, reads_harmless);
   const Upstream::Above result = {.vertices = {result_}};
   for (std::size_t limit = kFirstWalkLimit + above.vertices.size();; limit *= 4) {
-    if (Side source = Collect(above, {reads_harmless, limit, nullptr, rejoining}); source.complete) {
+    if (AccessList source = Collect(above, {reads_harmless, limit, nullptr, rejoining}); source.complete) {
       const bool unwritten =
           std::ranges::none_of(source.found, [](const Found& f) { return f.access.write; });
-      Side destination = Collect(result, {unwritten, kNoLimit, &source});
+      AccessList destination = Collect(result, {unwritten, kNoLimit, &source});
       return {std::move(source), std::move(destination)};
     }
-    if (Side destination = Collect(result, {false, limit, nullptr}); destination.complete) {
-      Side source = Collect(above, {reads_harmless, kNoLimit, &destination, rejoining});
+    if (AccessList destination = Collect(result, {false, limit, nullptr}); destination.complete) {
+      AccessList source = Collect(above, {reads_harmless, kNoLimit, &destination, rejoining});
       return {std::move(source), std::move(destination)};
     }
   }
 }
 
-Side SideFinder::WholeDestination() { return Collect({.vertices = {result_}}, {false, kNoLimit, nullptr}); }
+AccessList AccessFinder::WholeDestination() {
+  return Collect({.vertices = {result_}}, {false, kNoLimit, nullptr});
+}
 
-Side SideFinder::Collect(const Upstream::Above& starts, Walk walk) {
+AccessList AccessFinder::Collect(const Upstream::Above& starts, Walk walk) {
   analysis_.seen_vertices.Clear();
   for (const VertexId id : starts.vertices) analysis_.seen_vertices.Insert(id);
   walk.pending = starts.vertices;
-  for (const VertexId refill : starts.refills) {
-    Note(flow_.Filling(refill), walk);
-    Enter(refill, walk);
+  for (const VertexId later_store : starts.later_stores) {
+    Note(flow_.Filling(later_store), walk);
+    Enter(later_store, walk);
   }
   for (std::size_t steps = 0; !walk.pending.empty();) {
     const VertexId at = walk.pending.back();
@@ -70,7 +79,7 @@ Side SideFinder::Collect(const Upstream::Above& starts, Walk walk) {
 }
 
 // Stands in for all the writes downstream of `hub`, if they form a chain that the other side is clear of.
-bool SideFinder::CollectChain(VertexId hub, Walk& walk) {
+bool AccessFinder::CollectChain(VertexId hub, Walk& walk) {
   const std::vector<Access>* chain = walk.writes_only && walk.other != nullptr ? chains_.Of(hub) : nullptr;
   if (chain == nullptr) return false;
   auto first = std::ranges::partition_point(
@@ -82,7 +91,7 @@ bool SideFinder::CollectChain(VertexId hub, Walk& walk) {
   return true;
 }
 
-void SideFinder::Note(const Access& access, Walk& walk) {
+void AccessFinder::Note(const Access& access, Walk& walk) {
   if (!flow_.active(access.event) || access.event == copy_ ||
       analysis_.nesting.Exclusive(access.body, body_) || order_.Before(access.event, copy_)) {
     return;
@@ -96,7 +105,7 @@ void SideFinder::Note(const Access& access, Walk& walk) {
   walk.side.found.push_back({access});
 }
 
-void SideFinder::Enter(VertexId id, Walk& walk) {
+void AccessFinder::Enter(VertexId id, Walk& walk) {
   const Flow::Vertex& vertex = flow_.vertex(id);
   const BodyId body = analysis_.graph.body_of(vertex.port.node);
   const EventId ready = order_.end(vertex.port.node);
@@ -111,7 +120,7 @@ void SideFinder::Enter(VertexId id, Walk& walk) {
   }
 }
 
-bool SideFinder::Follows(EventId event, const Walk& walk) {
+bool AccessFinder::Follows(EventId event, const Walk& walk) {
   const auto earlier = [&](const Found& found) { return order_.Before(found.access.event, event); };
   return walk.other != nullptr && std::ranges::all_of(walk.other->found, earlier) &&
          order_.Before(copy_, event);

@@ -17,37 +17,37 @@ struct Found {
   bool any_branch = false;  // Those may lie outside its branch.
 };
 
-struct Side {
+struct AccessList {
   std::vector<Found> found;
   bool output = false;
   bool complete = true;
 };
 
-struct Sides {
-  Side source;
-  Side destination;
+struct CopyAccesses {
+  AccessList source;
+  AccessList destination;
 };
 
-class SideFinder {
+class AccessFinder {
  public:
-  SideFinder(Analysis& analysis, Upstream& upstream, WriteChains& chains, NodeId copy);
+  AccessFinder(Analysis& analysis, Upstream& upstream, WriteChains& chains, NodeId copy);
 
   // Leaves out `rejoining`, a write to the source, and all accesses to the source that follow it.
-  Sides Both(const std::optional<Access>& rejoining);
-  Side WholeDestination();
+  CopyAccesses Both(const std::optional<Access>& rejoining);
+  AccessList WholeDestination();
 
  private:
   struct Walk {
     bool writes_only;
     std::size_t limit;
-    const Side* other;  // If set, whatever follows all of its accesses is summed up as one.
+    const AccessList* other;  // If set, whatever follows all of its accesses is summed up as one.
     std::optional<Access> rejoining;
     bool passed_rejoining = false;
-    Side side;
+    AccessList side;
     std::vector<VertexId> pending;
   };
 
-  Side Collect(const Upstream::Above& starts, Walk walk);
+  AccessList Collect(const Upstream::Above& starts, Walk walk);
   bool CollectChain(VertexId hub, Walk& walk);
   void Note(const Access& access, Walk& walk);
   void Enter(VertexId id, Walk& walk);

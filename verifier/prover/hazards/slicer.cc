@@ -5,13 +5,17 @@
 // Loops need no unrolling, because a hazard is two accesses with no condition on what lies between them.
 //  - In a loop that is not around the copy, the two may fall in different trips. So no order is stated
 //    between them, and no branch inside the loop: that is all that two trips can do, and more can do
-//    nothing else.
+//    nothing else. Here `r` precedes `w` in each trip, and yet follows the `w` of the trip before:
+//        m = TensorMove(f)
+//        l = While(f, m) { } { a = Data(0); b = Data(1); r = Relu(a); w = Update(inout b) after r }
 //  - In a loop around the copy, the destination is fresh on each trip, and its accesses lie in that trip.
 //    An access to the source in another trip is wholly earlier, and harmless, or wholly later, and no worse
-//    than a read of the source's final contents. That read is added whenever the source outlives the trip.
+//    than a read of the source's final contents. That read is added whenever the source outlives the trip:
+//        l = While(f) { } { d = Data(0); m = TensorMove(d); w = Update(inout m) }   # The next `m` reads `d`.
 //
 // A write *rejoins* the source if it is sure to run, overwrites the source without reading it, and no access
 // to the destination follows it. From then on the source equals the merged buffer, so the slice ends there.
+// The two kinds stand below, each with its example.
 #include "verifier/prover/hazards/slicer.h"
 
 #include <algorithm>
@@ -23,7 +27,7 @@ namespace {
 constexpr std::size_t kShortSearch = 64;
 constexpr std::size_t kMostPairs = 1 << 20;
 
-std::size_t Writes(const Side& side) {
+std::size_t Writes(const AccessList& side) {
   return std::ranges::count_if(side.found, [](const Found& found) { return found.access.write; });
 }
 
@@ -44,20 +48,22 @@ std::optional<Slice> Slicer::Cut(NodeId copy, Direction direction) {
   if (flow_.vertex(operand).kind == Flow::Kind::kOperand) return std::nullopt;
   const Roots roots = upstream_.RootsOf(operand);
   if (const VertexId input = flow_.PlaceFor(result.first_output); input != kNone) {
-    // A copy onto itself does nothing. Whatever is placed in that input has this same first output, and
+    // With input 0 and output 0 paired, `x = Data(0); m = TensorMove(x); return m` is a copy onto itself, and
+    // does nothing. Whatever is placed in that input has this same first output, and
     // stays.
     if (roots.only == input) return Slice{};
     if (!MayMovePlacement(copy, roots, input)) return std::nullopt;
   }
-  // An output may become a temporary or a donated input, if no other output is that.
+  // An output may become a temporary or a donated input, if no other output is that. In `v = Variable();
+  // m = TensorMove(v); return m` it would become the variable.
   if (result.reaches_output() && (roots.state || roots.paired)) return std::nullopt;
 
-  SideFinder finder(analysis_, upstream_, chains_, copy);
+  AccessFinder finder(analysis_, upstream_, chains_, copy);
   // Inserting a copy could make a copy-back that `overlap` forbids.
   std::optional<Access> rejoining =
       direction == Direction::kDeletion ? RejoiningCopyBack(copy) : std::nullopt;
   if (!rejoining) rejoining = RejoiningFill(copy, roots, finder);
-  const Sides sides = finder.Both(rejoining);
+  const CopyAccesses sides = finder.Both(rejoining);
   const auto& [source, destination] = sides;
   if (source.output && result.reaches_output()) return std::nullopt;
   if (Writes(source) * destination.found.size() + Writes(destination) * source.found.size() > kMostPairs) {
@@ -87,10 +93,13 @@ void Slicer::Merge(NodeId copy) {
 }
 
 // The copy is placed in `input`, and its source would be instead. If all else on that input is over before
-// the source is made, the input is as good as a fresh buffer in both graphs.
+// the source is made, the input is as good as a fresh buffer in both graphs. With input 0 and output 0
+// paired, `f` may take the place of `m` here, as `a` is done with `x`:
+//   x = Data(0); a = Neg(x); f = Transpose(a); m = TensorMove(f); return m
 bool Slicer::MayMovePlacement(NodeId copy, const Roots& roots, VertexId input) {
   if (roots.only == kNone || flow_.vertex(roots.only).kind != Flow::Kind::kFresh) return false;
-  // The source moves on every path, also on those without the copy, where it may be another output.
+  // The source moves on every path, also on those without the copy, where it may be another output
+  // (corpus/cases/regressions/moved-placement-shows-on-other-branch.graph).
   if (flow_.vertex(roots.only).reaches_output()) return false;
   const VertexId result = flow_.of(Port{copy, 0});
   const EventId made = order_.start(flow_.vertex(roots.only).port.node);
@@ -112,8 +121,10 @@ bool Slicer::MayMovePlacement(NodeId copy, const Roots& roots, VertexId input) {
   return true;
 }
 
-// The copy takes a slot, and the body returns its result in that same slot. Another slot with that buffer
-// could win the copy-back, but then its own write is a hazard.
+// The copy takes a slot, and the body returns its result in that same slot, so the copy-back rejoins:
+//   l = While(f) { } { d = Data(0); m = TensorMove(d); w = Update(inout m); return w }
+// Only this slot's write is left out. With `While(f, f)`, slot 1 is the same buffer and wins the copy-back,
+// and its write stays in the slice as a hazard.
 std::optional<Access> Slicer::RejoiningCopyBack(NodeId copy) const {
   const NodeId loop = graph_.wrapper_of(copy);
   if (loop == kNone || graph_.role(loop) != Role::kLoop) return std::nullopt;
@@ -124,13 +135,15 @@ std::optional<Access> Slicer::RejoiningCopyBack(NodeId copy) const {
   return Access{order_.copy_back(loop), graph_.body_of(copy), true};
 }
 
-// The source is a named buffer, and a later result is stored or placed in it. If that is a copy, it may be
-// the destination's last reader: merged, it is onto itself, which leaves the same contents. If it reads the
-// source, and so overwrites nothing, that read is still in the slice.
-std::optional<Access> Slicer::RejoiningFill(NodeId copy, const Roots& roots, SideFinder& finder) {
+// The source is a lasting buffer, and a later result is stored or placed in it:
+//   v = Variable(); m = TensorMove(v); w = Update(inout m); back = TensorMove(w) into v
+// If that is a copy, as here, it may be the destination's last reader: merged, it is onto itself, which
+// leaves the same contents. If it reads the source, as `Neg(v) into v after w` would, that read is still in
+// the slice.
+std::optional<Access> Slicer::RejoiningFill(NodeId copy, const Roots& roots, AccessFinder& finder) {
   const BodyId body = graph_.body_of(copy);
-  if (roots.only == kNone || !flow_.vertex(roots.only).named() || analysis_.nesting.loop_depth(body) > 0 ||
-      flow_.vertex(flow_.of(Port{copy, 0})).reaches_output()) {
+  if (roots.only == kNone || !flow_.vertex(roots.only).is_lasting() ||
+      analysis_.nesting.loop_depth(body) > 0 || flow_.vertex(flow_.of(Port{copy, 0})).reaches_output()) {
     return std::nullopt;
   }
   std::vector<Access> fillings;
@@ -140,7 +153,7 @@ std::optional<Access> Slicer::RejoiningFill(NodeId copy, const Roots& roots, Sid
     if (++looked_at == kShortSearch) break;
   }
   if (fillings.empty()) return std::nullopt;
-  const Side destination = finder.WholeDestination();
+  const AccessList destination = finder.WholeDestination();
   const auto is_plain_copy = [&](NodeId id) {
     return graph_.role(id) == Role::kCopy && graph_.result_count(id) == 1;
   };
@@ -167,7 +180,8 @@ std::optional<Access> Slicer::RejoiningFill(NodeId copy, const Roots& roots, Sid
   return first;
 }
 
-// An event that does nothing can be put off along with the copy, so the search looks through a few of those.
+// An event that does nothing can be put off along with the copy, so the search looks through a few of those:
+// in `m = TensorMove(f); v = Reshape(m); r = Relu(v)`, the copy need not run until just before `r`.
 std::vector<EventId> Slicer::FirstSuccessors(NodeId copy) {
   std::vector<EventId> found;
   std::vector<EventId> pending = {order_.start(copy)};
@@ -183,7 +197,7 @@ std::vector<EventId> Slicer::FirstSuccessors(NodeId copy) {
   return found;
 }
 
-Slice Slicer::Relate(NodeId copy, const Sides& sides, Direction direction) {
+Slice Slicer::Relate(NodeId copy, const CopyAccesses& sides, Direction direction) {
   struct Entry {
     Found found;
     NodeId loop;
@@ -192,7 +206,7 @@ Slice Slicer::Relate(NodeId copy, const Sides& sides, Direction direction) {
   std::vector<Entry> writes;
   std::vector<Entry> reads;
   std::map<NodeId, std::uint32_t> selectors;
-  for (const Side* side : {&sides.source, &sides.destination}) {
+  for (const AccessList* side : {&sides.source, &sides.destination}) {
     for (const Found& found : side->found) {
       Nesting::View view = analysis_.nesting.ViewOf(found.access.body, graph_.body_of(copy));
       if (found.any_branch) view.branches.clear();
@@ -219,7 +233,7 @@ Slice Slicer::Relate(NodeId copy, const Sides& sides, Direction direction) {
       if (write.touch.destination == touch.destination || (entry.loop != kNone && entry.loop == write.loop))
         continue;
       // No other step comes between the copy and its only successor, so any write after the one is after
-      // both.
+      // both. In `m = TensorMove(f); r = Relu(m); w = Update(inout f)`, `w` races with `m` already.
       const EventId event = entry.found.access.event;
       const bool at_once = touch.destination && successors.size() == 1 && successors[0] == event &&
                            write.found.access.event != event &&

@@ -34,9 +34,9 @@ class Slicer {
  private:
   bool MayMovePlacement(NodeId copy, const Roots& roots, VertexId input);
   std::optional<Access> RejoiningCopyBack(NodeId copy) const;
-  std::optional<Access> RejoiningFill(NodeId copy, const Roots& roots, SideFinder& finder);
+  std::optional<Access> RejoiningFill(NodeId copy, const Roots& roots, AccessFinder& finder);
   std::vector<EventId> FirstSuccessors(NodeId copy);
-  Slice Relate(NodeId copy, const Sides& sides, Direction direction);
+  Slice Relate(NodeId copy, const CopyAccesses& sides, Direction direction);
 
   Analysis& analysis_;
   const Graph& graph_;

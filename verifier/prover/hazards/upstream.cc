@@ -6,7 +6,7 @@
 namespace copyproof::prover {
 namespace {
 
-constexpr std::size_t kMostRefills = 8;
+constexpr std::size_t kMostLaterStores = 8;
 
 // Lists `start` and what lies upstream of it, sources first. `descend` says whether to go above a vertex, and
 // must allow that once at most for each.
@@ -33,7 +33,7 @@ Upstream::Upstream(Analysis& analysis) : analysis_(analysis), flow_(analysis.flo
   for (Cache& cache : caches_) {
     cache.answers.resize(flow_.size());
     cache.blockers.resize(flow_.size());
-    cache.refills.Resize(flow_.size());
+    cache.later_stores.Resize(flow_.size());
     cache.watchers.Resize(flow_.size());
   }
   seen_.Resize(flow_.size());
@@ -47,7 +47,7 @@ const Roots& Upstream::RootsOf(VertexId id) {
     const Flow::Vertex& vertex = flow_.vertex(at);
     Roots& roots = roots_[at];
     if (flow_.sources().size(at) == 0) {
-      const BodyId body = vertex.named() ? kRoot : analysis_.graph.body_of(vertex.port.node);
+      const BodyId body = vertex.is_lasting() ? kRoot : analysis_.graph.body_of(vertex.port.node);
       roots = {.state = vertex.kind == Flow::Kind::kState,
                .paired = vertex.kind == Flow::Kind::kPaired,
                .loop_depth = analysis_.nesting.loop_depth(body),
@@ -66,25 +66,25 @@ const Roots& Upstream::RootsOf(VertexId id) {
   return roots_[id];
 }
 
-Upstream::Above Upstream::Unsettled(VertexId id, bool writes_only) {
+Upstream::Above Upstream::UpToClear(VertexId id, bool writes_only) {
   Cache& cache = caches_[writes_only ? 1 : 0];
-  const auto unsettled_first = [&](std::vector<VertexId>& stops) {
+  const auto blocked_first = [&](std::vector<VertexId>& stops) {
     seen_.Clear();
     return SourcesFirst(flow_, id, [&](VertexId at) {
       if (!seen_.Insert(at)) return false;
-      if (cache.answers[at] == Answer::kSettled) stops.push_back(at);
-      return cache.answers[at] != Answer::kSettled;
+      if (cache.answers[at] == Answer::kClear) stops.push_back(at);
+      return cache.answers[at] != Answer::kClear;
     });
   };
   std::vector<VertexId> stops;
-  for (const VertexId at : unsettled_first(stops)) {
-    if (cache.answers[at] == Answer::kUnknown) Settle(at, writes_only);
+  for (const VertexId at : blocked_first(stops)) {
+    if (cache.answers[at] == Answer::kUnknown) Classify(at, writes_only);
   }
   stops.clear();
-  Above above = {.vertices = unsettled_first(stops)};
+  Above above = {.vertices = blocked_first(stops)};
   for (const VertexId stop : stops) {
     above.vertices.push_back(stop);
-    for (const VertexId refill : cache.refills[stop]) above.refills.push_back(refill);
+    for (const VertexId later_store : cache.later_stores[stop]) above.later_stores.push_back(later_store);
   }
   return above;
 }
@@ -104,19 +104,19 @@ bool Upstream::Blocks(const Access& access, Check& check) {
   const EventId ready = analysis_.order.end(flow_.vertex(check.id).port.node);
   if (access.filled == kNone || !analysis_.order.Before(ready, access.event))
     return !IsOver(access, check.id);
-  if (seen_.Insert(access.filled)) check.refills.push_back(access.filled);
-  return check.refills.size() > kMostRefills;
+  if (seen_.Insert(access.filled)) check.later_stores.push_back(access.filled);
+  return check.later_stores.size() > kMostLaterStores;
 }
 
-bool Upstream::EnterBlocks(VertexId side, Check& check) {
+bool Upstream::EnterBlocks(VertexId neighbour, Check& check) {
   const auto body_of = [&](VertexId id) { return analysis_.graph.body_of(flow_.vertex(id).port.node); };
-  if (analysis_.nesting.Exclusive(body_of(side), body_of(check.id))) return false;
-  if (flow_.IsFilled(side) && Blocks(flow_.Filling(side), check)) return true;
-  if (seen_.Insert(side)) check.visited.push_back(side);
+  if (analysis_.nesting.Exclusive(body_of(neighbour), body_of(check.id))) return false;
+  if (flow_.IsFilled(neighbour) && Blocks(flow_.Filling(neighbour), check)) return true;
+  if (seen_.Insert(neighbour)) check.visited.push_back(neighbour);
   return false;
 }
 
-bool Upstream::SidesBlock(VertexId at, Check& check) {
+bool Upstream::NeighboursBlock(VertexId at, Check& check) {
   if (!check.writes_only && flow_.vertex(at).output) return Blocks({kNone, kRoot, false}, check);
   for (const Access access : flow_.accesses(check.writes_only)[at]) {
     if (Blocks(access, check)) return true;
@@ -127,7 +127,7 @@ bool Upstream::SidesBlock(VertexId at, Check& check) {
   return false;
 }
 
-// Walks up from the vertex and down every side, and notes the first access that is not over.
+// Walks up from the vertex and down to every neighbour, and notes the first access that is not over.
 bool Upstream::FindBlocker(Check& check) {
   const Cache& cache = caches_[check.writes_only ? 1 : 0];
   seen_.Clear();
@@ -140,36 +140,36 @@ bool Upstream::FindBlocker(Check& check) {
     for (const VertexId from : flow_.sources()[at]) {
       if (!above_.Insert(from)) continue;
       if (seen_.Insert(from)) check.visited.push_back(from);
-      if (cache.answers[from] == Answer::kSettled) {
-        for (const VertexId refill : cache.refills[from]) {
-          if (EnterBlocks(refill, check)) return true;
+      if (cache.answers[from] == Answer::kClear) {
+        for (const VertexId later_store : cache.later_stores[from]) {
+          if (EnterBlocks(later_store, check)) return true;
         }
         continue;
       }
-      // What blocked a source most likely blocks this too, which spares a walk along an unsettled chain.
-      if (cache.answers[from] == Answer::kUnsettled && Blocks(cache.blockers[from], check)) return true;
+      // What blocked a source most likely blocks this too, which spares a walk along a blocked chain.
+      if (cache.answers[from] == Answer::kBlocked && Blocks(cache.blockers[from], check)) return true;
       up.push_back(from);
     }
     for (; next < check.visited.size(); ++next) {
-      if (SidesBlock(check.visited[next], check)) return true;
+      if (NeighboursBlock(check.visited[next], check)) return true;
     }
   }
   return false;
 }
 
-void Upstream::Settle(VertexId id, bool writes_only) {
+void Upstream::Classify(VertexId id, bool writes_only) {
   Cache& cache = caches_[writes_only ? 1 : 0];
   Check check = {id, writes_only};
   if (flow_.sources().size(id) > 0 && FindBlocker(check)) {
-    cache.answers[id] = Answer::kUnsettled;
+    cache.answers[id] = Answer::kBlocked;
     cache.blockers[id] = check.blocker;
     return;
   }
-  cache.answers[id] = Answer::kSettled;
-  settled_.push_back(id);
-  cache.refills.Clear(id);
-  for (const VertexId refill : check.refills) cache.refills.Add(id, refill);
-  for (const auto* watched : {&check.visited, &check.refills}) {
+  cache.answers[id] = Answer::kClear;
+  clear_.push_back(id);
+  cache.later_stores.Clear(id);
+  for (const VertexId later_store : check.later_stores) cache.later_stores.Add(id, later_store);
+  for (const auto* watched : {&check.visited, &check.later_stores}) {
     for (const VertexId other : *watched) cache.watchers.Add(other, id);
   }
 }
@@ -181,7 +181,7 @@ void Upstream::Forget(Cache& cache, VertexId id, bool itself) {
     const VertexId at = pending.back();
     pending.pop_back();
     for (const VertexId watcher : cache.watchers[at]) {
-      if (std::exchange(cache.answers[watcher], Answer::kUnknown) == Answer::kSettled)
+      if (std::exchange(cache.answers[watcher], Answer::kUnknown) == Answer::kClear)
         pending.push_back(watcher);
     }
     cache.watchers.Clear(at);
@@ -204,8 +204,8 @@ void Upstream::Follow(const Flow::Changes& changes) {
 }
 
 void Upstream::ForgetSince(std::size_t count) {
-  for (; settled_.size() > count; settled_.pop_back()) {
-    for (Cache& cache : caches_) Forget(cache, settled_.back(), true);
+  for (; clear_.size() > count; clear_.pop_back()) {
+    for (Cache& cache : caches_) Forget(cache, clear_.back(), true);
   }
 }
 

@@ -1,5 +1,8 @@
 // A buffer with thousands of writers hanging directly on it would make every slice of it that long. Where
-// those writes run one after another, the first that can still matter speaks for the rest.
+// those writes run one after another, the first that can still matter speaks for the rest:
+//
+//   v = Variable(); m = TensorMove(v); r = Relu(m)
+//   a = Neg(x) into v after r; b = Abs(x) into v after a; ...   # `a` follows `r`, and so do all the others.
 #pragma once
 
 #include <map>

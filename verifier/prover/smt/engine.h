@@ -1,17 +1,14 @@
 #pragma once
 
-#include <map>
 #include <utility>
 
-#include "verifier/prover.h"
-#include "verifier/prover/hazards/slice.h"
 #include "verifier/prover/smt/formula.h"
+#include "verifier/settings.h"
 
-namespace copyproof {
+namespace copyproof::prover {
 
-// What a `Prover` keeps from one graph to the next.
-class Prover::Engine {
- public:
+// Z3, as a `Prover` keeps it from one graph to the next.
+struct Engine {
   explicit Engine(ProverSettings chosen)
       : settings(std::move(chosen)),
         solver(context, settings, statistics),
@@ -20,9 +17,8 @@ class Prover::Engine {
   const ProverSettings settings;
   ProverStatistics statistics;
   z3::context context;
-  prover::Solver solver;
-  prover::Solver matcher;  // Looks for the first graph's schedule, while `solver` holds the second's.
-  std::map<prover::Slice, bool> hazard_free;  // The memo.
+  Solver solver;
+  Solver matcher;  // Looks for the first graph's schedule, while `solver` holds the second's.
 };
 
-}  // namespace copyproof
+}  // namespace copyproof::prover

@@ -9,7 +9,7 @@
 
 #include <z3++.h>
 
-#include "verifier/prover.h"
+#include "verifier/settings.h"
 
 namespace copyproof::prover {
 

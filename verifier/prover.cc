@@ -1,0 +1,52 @@
+#include "verifier/prover.h"
+
+#include "verifier/prover/chain.h"
+#include "verifier/prover/session.h"
+
+namespace copyproof {
+
+class Prover::Engine : public prover::Engine {
+ public:
+  using prover::Engine::Engine;
+  prover::HazardMemo memo;
+};
+
+class ProofSession::State : public prover::Session {
+ public:
+  using Session::Session;
+};
+
+Prover::Prover(ProverSettings settings) : engine_(std::make_unique<Engine>(std::move(settings))) {}
+
+Prover::~Prover() = default;
+
+const ProverStatistics& Prover::statistics() const { return engine_->statistics; }
+
+Expected<Verdict> Prover::Verify(const Graph& before, const Graph& after) {
+  return Match(before, after).map([&](Matching matching) {
+    return prover::ProveAlongChain(*engine_, engine_->memo, before, after, std::move(matching));
+  });
+}
+
+ProofSession::ProofSession(Prover& prover, const Graph& graph)
+    : state_(std::make_unique<State>(*prover.engine_, prover.engine_->memo, graph)) {}
+
+ProofSession::~ProofSession() = default;
+
+Verdict ProofSession::Judge(const Deletion& deletion) {
+  return state_->WithDistinctInputs(state_->Judge(deletion, {.strict = true}), deletion.copy);
+}
+
+Verdict ProofSession::Step(const Deletion& deletion) {
+  return state_->Judge(deletion, {.follow = true, .strict = true});
+}
+
+Verdict ProofSession::JudgeSupposing(NodeId copy, const Supposition& supposition) {
+  return state_->WithDistinctInputs(state_->JudgeSupposing(copy, supposition), copy);
+}
+
+Verdict ProofSession::JudgeAfter(NodeId first, NodeId second) { return state_->JudgeAfter(first, second); }
+
+std::optional<Race> ProofSession::FindRace() { return state_->FindRace(); }
+
+}  // namespace copyproof
