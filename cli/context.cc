@@ -9,8 +9,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "graph/formats/bytes/spaces.h"
 #include "graph/formats/effects.h"
-#include "graph/formats/spaces.h"
 
 namespace copyproof::cli {
 namespace {

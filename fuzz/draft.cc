@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-#include "graph/formats/notation_defaults.h"
+#include "graph/formats/notation/defaults.h"
 #include "graph/traversal.h"
 
 namespace copyproof {

@@ -4,7 +4,7 @@
 #include "cli/show/graphviz.h"
 #include "cli/show/picture.h"
 #include "cli/show/text.h"
-#include "graph/formats/files.h"
+#include "graph/formats/bytes/files.h"
 
 namespace copyproof::cli {
 namespace {

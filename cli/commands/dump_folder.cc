@@ -12,8 +12,8 @@
 #include <fmt/format.h>
 
 #include "cli/show/text.h"
-#include "graph/formats/decoding.h"
-#include "graph/formats/files.h"
+#include "graph/formats/bytes/decoding.h"
+#include "graph/formats/bytes/files.h"
 #include "graph/formats/reading.h"
 
 namespace copyproof::cli {

@@ -9,7 +9,7 @@
 #include "cli/commands/commands.h"
 #include "cli/show/text.h"
 #include "fuzz/generator.h"
-#include "graph/formats/files.h"
+#include "graph/formats/bytes/files.h"
 #include "graph/formats/notation.h"
 #include "graph/traversal.h"
 #include "reference/pass.h"

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "graph/formats/files.h"
+#include "graph/formats/bytes/files.h"
 #include "graph/traversal.h"
 
 namespace copyproof::cli {

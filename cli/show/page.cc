@@ -6,7 +6,7 @@
 #include "cli/show/page_template.h"
 #include "cli/show/picture.h"
 #include "cli/show/text.h"
-#include "graph/formats/files.h"
+#include "graph/formats/bytes/files.h"
 
 namespace copyproof::cli {
 namespace {

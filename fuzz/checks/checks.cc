@@ -13,8 +13,8 @@
 #include "fuzz/generator.h"
 #include "fuzz/mutator.h"
 #include "fuzz/reducer.h"
+#include "graph/formats/bytes/files.h"
 #include "graph/formats/effects.h"
-#include "graph/formats/files.h"
 #include "graph/formats/io.h"
 #include "graph/formats/notation.h"
 

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "graph/formats/files.h"
+#include "graph/formats/bytes/files.h"
 
 namespace copyproof {
 namespace {

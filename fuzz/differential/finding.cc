@@ -9,7 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "fuzz/differential/exchange.h"
-#include "graph/formats/files.h"
+#include "graph/formats/bytes/files.h"
 #include "graph/formats/notation.h"
 
 namespace copyproof {

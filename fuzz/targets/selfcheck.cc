@@ -14,7 +14,7 @@
 
 #include "fuzz/checks/checks.h"
 #include "fuzz/exhaustive.h"
-#include "graph/formats/files.h"
+#include "graph/formats/bytes/files.h"
 #include "graph/formats/notation.h"
 
 namespace copyproof::checks {

@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 
 #include "graph/formats/nearest_name.h"
-#include "graph/formats/notation_lexer.h"
+#include "graph/formats/notation/lexer.h"
 #include "graph/formats/reading.h"
 
 namespace copyproof::formats {

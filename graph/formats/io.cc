@@ -6,10 +6,10 @@
 #include <fmt/format.h>
 #include <strings.h>
 
-#include "graph/formats/decoding.h"
-#include "graph/formats/files.h"
+#include "graph/formats/bytes/decoding.h"
+#include "graph/formats/bytes/files.h"
+#include "graph/formats/ge/om.h"
 #include "graph/formats/idle_settings.h"
-#include "graph/formats/om.h"
 #include "graph/formats/original.h"
 
 namespace copyproof {

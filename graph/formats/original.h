@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/formats/files.h"
+#include "graph/formats/bytes/files.h"
 #include "graph/formats/ge/output_list.h"
 #include "graph/formats/io.h"
 #include "graph/formats/reading.h"

@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "graph/formats/bytes/spaces.h"
 #include "graph/formats/input_limits.h"
-#include "graph/formats/spaces.h"
 
 namespace copyproof::formats {
 namespace {

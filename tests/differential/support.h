@@ -8,7 +8,7 @@
 
 #include "fuzz/differential/process.h"
 #include "fuzz/differential/scratch.h"
-#include "graph/formats/files.h"
+#include "graph/formats/bytes/files.h"
 
 namespace copyproof::test {
 

@@ -1,4 +1,4 @@
-#include "graph/formats/files.h"
+#include "graph/formats/bytes/files.h"
 
 #include <csignal>
 #include <cstdio>

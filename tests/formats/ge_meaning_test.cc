@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "graph/attribute_names.h"
-#include "graph/formats/files.h"
+#include "graph/formats/bytes/files.h"
 #include "tests/formats/support.h"
 
 namespace copyproof {

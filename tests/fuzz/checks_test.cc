@@ -9,7 +9,7 @@
 
 #include "fuzz/edits.h"
 #include "fuzz/exhaustive.h"
-#include "graph/formats/files.h"
+#include "graph/formats/bytes/files.h"
 #include "graph/formats/notation.h"
 
 namespace copyproof::checks {

@@ -15,7 +15,7 @@ from campaign.state import CampaignError, Effort, State
 
 ASAN_OUTPUT = """
     #0 0x55 in __asan_memcpy (/build/fuzzers/om+0x1)
-    #1 0x56 in copyproof::formats::ModelOfOm[abi:cxx11](std::string_view) graph/formats/om.cc:40:3
+    #1 0x56 in copyproof::formats::ModelOfOm[abi:cxx11](std::string_view) graph/formats/ge/om.cc:40:3
     #2 0x57 in copyproof::ReadBytes(std::string) graph/formats/io.cc:9:1
 SUMMARY: AddressSanitizer: heap-buffer-overflow (/build/fuzzers/om+0x1) in __asan_memcpy
 """

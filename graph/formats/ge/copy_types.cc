@@ -4,8 +4,8 @@
 
 #include "graph/attribute_names.h"
 #include "graph/formats/ge/markers.h"
+#include "graph/formats/ge/op.h"
 #include "graph/formats/ge/torchair.h"
-#include "graph/formats/ge_op.h"
 
 namespace copyproof::formats {
 namespace {

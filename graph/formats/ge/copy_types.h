@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "graph/formats/ge_ir.pb.h"
+#include "graph/formats/ge/ge_ir.pb.h"
 #include "graph/graph.h"
 
 namespace copyproof::formats {

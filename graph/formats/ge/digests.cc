@@ -7,9 +7,9 @@
 #include <google/protobuf/reflection.h>
 
 #include "graph/attribute_names.h"
-#include "graph/formats/field_reader.h"
+#include "graph/formats/ge/field_reader.h"
 #include "graph/formats/ge/markers.h"
-#include "graph/formats/ge_op.h"
+#include "graph/formats/ge/op.h"
 #include "graph/formats/reading.h"
 
 namespace copyproof::formats {

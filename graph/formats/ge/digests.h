@@ -5,7 +5,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "graph/formats/ge_ir.pb.h"
+#include "graph/formats/ge/ge_ir.pb.h"
 #include "graph/node.h"
 
 namespace copyproof::formats {

@@ -7,8 +7,8 @@
 
 #include "graph/attribute_names.h"
 #include "graph/formats/ge/markers.h"
+#include "graph/formats/ge/op.h"
 #include "graph/formats/ge/port_names.h"
-#include "graph/formats/ge_op.h"
 #include "graph/formats/reading.h"
 
 namespace copyproof::formats {

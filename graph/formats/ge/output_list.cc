@@ -5,7 +5,7 @@
 #include <set>
 #include <unordered_set>
 
-#include "graph/formats/ge_op.h"
+#include "graph/formats/ge/op.h"
 #include "graph/traversal.h"
 
 namespace copyproof::formats {

@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include "graph/formats/ge/doubts.h"
-#include "graph/formats/ge_op.h"
+#include "graph/formats/ge/op.h"
 #include "graph/formats/reading.h"
 
 namespace copyproof::formats {

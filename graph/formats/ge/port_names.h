@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "graph/formats/ge_ir.pb.h"
+#include "graph/formats/ge/ge_ir.pb.h"
 #include "graph/node.h"
 
 namespace copyproof::formats {

@@ -5,9 +5,9 @@
 
 #include <fmt/format.h>
 
-#include "graph/formats/field_reader.h"
+#include "graph/formats/ge/field_reader.h"
 #include "graph/formats/ge/markers.h"
-#include "graph/formats/ge_op.h"
+#include "graph/formats/ge/op.h"
 
 namespace copyproof::formats {
 namespace {

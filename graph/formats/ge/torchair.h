@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "graph/formats/ge_ir.pb.h"
+#include "graph/formats/ge/ge_ir.pb.h"
 #include "graph/node.h"
 
 namespace copyproof::formats {

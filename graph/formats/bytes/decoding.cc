@@ -1,4 +1,4 @@
-#include "graph/formats/decoding.h"
+#include "graph/formats/bytes/decoding.h"
 
 #include <algorithm>
 #include <functional>
@@ -12,10 +12,10 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "graph/formats/files.h"
+#include "graph/formats/bytes/files.h"
+#include "graph/formats/bytes/spaces.h"
 #include "graph/formats/input_limits.h"
 #include "graph/formats/reading.h"
-#include "graph/formats/spaces.h"
 
 namespace copyproof::formats {
 namespace {

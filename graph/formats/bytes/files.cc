@@ -1,4 +1,4 @@
-#include "graph/formats/files.h"
+#include "graph/formats/bytes/files.h"
 
 #include <cerrno>
 #include <csignal>
@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "graph/formats/decoding.h"
+#include "graph/formats/bytes/decoding.h"
 #include "graph/formats/input_limits.h"
 #include "graph/formats/reading.h"
 

@@ -11,9 +11,9 @@
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/text_format.h>
 
-#include "graph/formats/field_reader.h"
+#include "graph/formats/ge/field_reader.h"
 #include "graph/formats/input_limits.h"
-#include "graph/formats/notation_lexer.h"
+#include "graph/formats/notation/lexer.h"
 
 namespace copyproof::formats {
 namespace {

@@ -1,11 +1,11 @@
-#include "graph/formats/notation_parser.h"
+#include "graph/formats/notation/parser.h"
 
 #include <algorithm>
 
 #include <fmt/format.h>
 
 #include "graph/attribute_names.h"
-#include "graph/formats/notation_lexer.h"
+#include "graph/formats/notation/lexer.h"
 
 namespace copyproof::formats {
 namespace {

@@ -2,7 +2,7 @@
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/wire_format_lite.h>
 
-#include "graph/formats/field_reader.h"
+#include "graph/formats/ge/field_reader.h"
 #include "graph/formats/input_limits.h"
 
 namespace copyproof::formats {

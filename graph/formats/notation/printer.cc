@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "graph/formats/notation.h"
-#include "graph/formats/notation_defaults.h"
-#include "graph/formats/notation_lexer.h"
+#include "graph/formats/notation/defaults.h"
+#include "graph/formats/notation/lexer.h"
 #include "graph/formats/original.h"
 
 namespace copyproof::formats {

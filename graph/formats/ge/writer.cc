@@ -6,9 +6,9 @@
 #include <fmt/format.h>
 
 #include "graph/attribute_names.h"
-#include "graph/formats/field_writer.h"
+#include "graph/formats/ge/field_writer.h"
 #include "graph/formats/ge/markers.h"
-#include "graph/formats/ge_op.h"
+#include "graph/formats/ge/op.h"
 #include "graph/formats/input_limits.h"
 #include "graph/formats/original.h"
 

@@ -6,9 +6,9 @@
 
 #include <fmt/format.h>
 
-#include "graph/formats/decoding.h"
-#include "graph/formats/files.h"
-#include "graph/formats/notation_lexer.h"
+#include "graph/formats/bytes/decoding.h"
+#include "graph/formats/bytes/files.h"
+#include "graph/formats/notation/lexer.h"
 
 namespace copyproof {
 namespace {

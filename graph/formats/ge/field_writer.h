@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "graph/formats/field_reader.h"
-#include "graph/formats/files.h"
+#include "graph/formats/bytes/files.h"
+#include "graph/formats/ge/field_reader.h"
 
 namespace copyproof::formats {
 

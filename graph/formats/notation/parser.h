@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "graph/formats/notation_defaults.h"
+#include "graph/formats/notation/defaults.h"
 #include "graph/formats/reading.h"
 
 namespace copyproof::formats {

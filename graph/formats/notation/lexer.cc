@@ -1,4 +1,4 @@
-#include "graph/formats/notation_lexer.h"
+#include "graph/formats/notation/lexer.h"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "graph/formats/spaces.h"
+#include "graph/formats/bytes/spaces.h"
 
 namespace copyproof::formats {
 namespace {

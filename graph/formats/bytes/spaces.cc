@@ -1,4 +1,4 @@
-#include "graph/formats/spaces.h"
+#include "graph/formats/bytes/spaces.h"
 
 #include <algorithm>
 #include <array>

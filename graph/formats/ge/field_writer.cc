@@ -1,4 +1,4 @@
-#include "graph/formats/field_writer.h"
+#include "graph/formats/ge/field_writer.h"
 
 #include <array>
 

@@ -1,4 +1,4 @@
-#include "graph/formats/ge_op.h"
+#include "graph/formats/ge/op.h"
 
 #include <algorithm>
 #include <array>

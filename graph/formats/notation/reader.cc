@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "graph/formats/notation.h"
-#include "graph/formats/notation_parser.h"
+#include "graph/formats/notation/parser.h"
 #include "graph/formats/original.h"
 
 namespace copyproof::formats {

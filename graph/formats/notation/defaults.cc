@@ -1,4 +1,4 @@
-#include "graph/formats/notation_defaults.h"
+#include "graph/formats/notation/defaults.h"
 
 #include <algorithm>
 

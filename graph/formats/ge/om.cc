@@ -1,9 +1,9 @@
-#include "graph/formats/om.h"
+#include "graph/formats/ge/om.h"
 
 #include <fmt/format.h>
 
-#include "graph/formats/field_reader.h"
-#include "graph/formats/ge_op.h"
+#include "graph/formats/ge/field_reader.h"
+#include "graph/formats/ge/op.h"
 #include "graph/formats/input_limits.h"
 
 namespace copyproof::formats {

@@ -6,14 +6,14 @@
 #include <fmt/format.h>
 
 #include "graph/attribute_names.h"
-#include "graph/formats/field_reader.h"
 #include "graph/formats/ge/copy_types.h"
 #include "graph/formats/ge/digests.h"
 #include "graph/formats/ge/doubts.h"
+#include "graph/formats/ge/field_reader.h"
 #include "graph/formats/ge/markers.h"
+#include "graph/formats/ge/op.h"
 #include "graph/formats/ge/torchair.h"
-#include "graph/formats/ge_op.h"
-#include "graph/formats/notation_defaults.h"
+#include "graph/formats/notation/defaults.h"
 #include "graph/formats/original.h"
 
 namespace copyproof::formats {
