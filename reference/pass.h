@@ -51,7 +51,7 @@ class TensorMoveDeletePass {
   // deleted ones, in the order in which they went, then the others by id.
   std::vector<Decision> RunAll();
 
-  // Declared in reference/symbol_table.h. Calls `Init` if nobody has.
+  // Declared in reference/analysis/symbol_table.h. Calls `Init` if nobody has.
   const SymbolTable& symbols();
 
  private:

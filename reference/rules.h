@@ -11,8 +11,8 @@
 
 #include "graph/deletion.h"
 #include "graph/graph.h"
+#include "reference/analysis/symbol_table.h"
 #include "reference/decision.h"
-#include "reference/symbol_table.h"
 
 namespace copyproof {
 

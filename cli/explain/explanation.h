@@ -12,7 +12,7 @@
 #include "cli/explain/sizes.h"
 #include "cli/show/buffers.h"
 #include "cli/show/name_index.h"
-#include "reference/layout.h"
+#include "reference/layout/layout.h"
 #include "reference/pass.h"
 #include "verifier/prover.h"
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "graph/graph.h"
-#include "reference/symbol_table.h"
+#include "reference/analysis/symbol_table.h"
 
 namespace copyproof::cli {
 

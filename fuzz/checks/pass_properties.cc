@@ -10,9 +10,9 @@
 #include "fuzz/signature.h"
 #include "graph/formats/notation.h"
 #include "graph/traversal.h"
-#include "reference/layout.h"
+#include "reference/analysis/symbol_table.h"
+#include "reference/layout/layout.h"
 #include "reference/pass.h"
-#include "reference/symbol_table.h"
 
 namespace copyproof::checks {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "graph/attribute_names.h"
 #include "reference/ge/trace.h"
-#include "reference/layout_symbols.h"
+#include "reference/layout/symbols.h"
 
 namespace copyproof::ge {
 namespace {

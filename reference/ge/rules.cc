@@ -13,7 +13,7 @@
 #include "reference/ge/reachability.h"
 #include "reference/ge/trace.h"
 #include "reference/ge/walk.h"
-#include "reference/layout.h"
+#include "reference/layout/layout.h"
 
 namespace copyproof::ge {
 namespace {

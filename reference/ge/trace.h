@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "graph/graph.h"
-#include "reference/layout_symbols.h"
+#include "reference/layout/symbols.h"
 
 namespace copyproof::ge {
 

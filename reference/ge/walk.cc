@@ -5,7 +5,7 @@
 #include <unordered_set>
 
 #include "graph/traversal.h"
-#include "reference/layout_symbols.h"
+#include "reference/layout/symbols.h"
 
 namespace copyproof::ge {
 namespace {

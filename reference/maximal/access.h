@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "reference/analysis/symbol_table.h"
 #include "reference/maximal/aliases.h"
 #include "reference/maximal/order.h"
-#include "reference/symbol_table.h"
 
 namespace copyproof::maximal {
 

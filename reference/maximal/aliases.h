@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "graph/graph.h"
-#include "reference/flow.h"
+#include "reference/analysis/flow.h"
 
 namespace copyproof::maximal {
 

@@ -13,8 +13,8 @@
 #include <utility>
 #include <vector>
 
+#include "reference/analysis/symbol_table.h"
 #include "reference/maximal/access.h"
-#include "reference/symbol_table.h"
 
 namespace copyproof::maximal {
 

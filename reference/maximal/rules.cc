@@ -8,10 +8,10 @@
 
 #include <fmt/format.h>
 
-#include "reference/layout.h"
+#include "reference/basic/trace.h"
+#include "reference/layout/layout.h"
 #include "reference/maximal/races.h"
 #include "reference/maximal/search.h"
-#include "reference/trace.h"
 
 namespace copyproof {
 namespace maximal {

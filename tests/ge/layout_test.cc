@@ -1,4 +1,4 @@
-#include "reference/layout.h"
+#include "reference/layout/layout.h"
 
 #include <map>
 #include <string>

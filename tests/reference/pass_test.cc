@@ -8,7 +8,7 @@
 
 #include <gmock/gmock.h>
 
-#include "reference/symbol_table.h"
+#include "reference/analysis/symbol_table.h"
 #include "tests/parse.h"
 
 namespace copyproof {

@@ -8,7 +8,7 @@
 
 #include "graph/beyond_model.h"
 #include "graph/graph.h"
-#include "reference/flow.h"
+#include "reference/analysis/flow.h"
 
 namespace copyproof {
 

@@ -1,4 +1,4 @@
-#include "reference/symbol_table.h"
+#include "reference/analysis/symbol_table.h"
 
 #include <algorithm>
 #include <utility>

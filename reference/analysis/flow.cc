@@ -1,4 +1,4 @@
-#include "reference/flow.h"
+#include "reference/analysis/flow.h"
 
 #include <numeric>
 

@@ -1,4 +1,4 @@
-#include "reference/trace.h"
+#include "reference/basic/trace.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "reference/layout_symbols.h"
+#include "reference/layout/symbols.h"
 
 #include <numeric>
 #include <string>

@@ -1,4 +1,4 @@
-#include "reference/layout_demands.h"
+#include "reference/layout/demands.h"
 
 #include <string>
 #include <vector>

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "graph/graph.h"
-#include "reference/layout_demands.h"
-#include "reference/layout_symbols.h"
+#include "reference/layout/demands.h"
+#include "reference/layout/symbols.h"
 
 namespace copyproof {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "graph/graph.h"
-#include "reference/layout_symbols.h"
+#include "reference/layout/symbols.h"
 
 namespace copyproof {
 

@@ -5,13 +5,14 @@
 // to the source's buffer lies on that path and so runs before the copy; the destination may then take the
 // buffer over. That leaves the ways to reach a buffer without an edge: the caller's inputs, variables,
 // stores, the slots of a loop and the placement of paired outputs. Each has a rule or a guard below.
+#include "reference/rules.h"
+
 #include <algorithm>
 #include <array>
 
 #include <fmt/format.h>
 
-#include "reference/rules.h"
-#include "reference/trace.h"
+#include "reference/basic/trace.h"
 
 namespace copyproof {
 namespace {
