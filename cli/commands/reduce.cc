@@ -11,9 +11,9 @@
 #include "cli/show/text.h"
 #include "fuzz/differential/process.h"
 #include "fuzz/differential/scratch.h"
-#include "fuzz/named_edit.h"
-#include "fuzz/reducer.h"
-#include "fuzz/signature.h"
+#include "fuzz/mutate/named_edit.h"
+#include "fuzz/reduce/reducer.h"
+#include "fuzz/reduce/signature.h"
 #include "graph/traversal.h"
 #include "reference/pass.h"
 

@@ -11,8 +11,8 @@
 
 #include "fuzz/checks/properties.h"
 #include "fuzz/generator.h"
-#include "fuzz/mutator.h"
-#include "fuzz/reducer.h"
+#include "fuzz/mutate/mutator.h"
+#include "fuzz/reduce/reducer.h"
 #include "graph/formats/bytes/files.h"
 #include "graph/formats/effects.h"
 #include "graph/formats/io.h"

@@ -8,8 +8,8 @@
 #include <fmt/ranges.h>
 
 #include "fuzz/checks/properties.h"
-#include "fuzz/draft.h"
-#include "fuzz/edits.h"
+#include "fuzz/generate/draft.h"
+#include "fuzz/mutate/edits.h"
 #include "graph/beyond_model.h"
 #include "graph/formats/io.h"
 #include "graph/formats/notation.h"

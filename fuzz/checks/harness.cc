@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "fuzz/ordering.h"
+#include "fuzz/generate/ordering.h"
 #include "graph/beyond_model.h"
 #include "graph/formats/notation.h"
 #include "verifier/matching.h"

@@ -6,9 +6,9 @@
 #include <fmt/format.h>
 
 #include "fuzz/checks/properties.h"
-#include "fuzz/draft.h"
-#include "fuzz/edits.h"
-#include "fuzz/ordering.h"
+#include "fuzz/generate/draft.h"
+#include "fuzz/generate/ordering.h"
+#include "fuzz/mutate/edits.h"
 #include "graph/beyond_model.h"
 #include "graph/deletion.h"
 #include "graph/formats/notation.h"

@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 
 #include "fuzz/checks/properties.h"
-#include "fuzz/edits.h"
-#include "fuzz/signature.h"
+#include "fuzz/mutate/edits.h"
+#include "fuzz/reduce/signature.h"
 #include "graph/formats/notation.h"
 #include "graph/traversal.h"
 #include "reference/analysis/symbol_table.h"

@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 
 #include "fuzz/differential/ledger.h"
-#include "fuzz/reducer.h"
+#include "fuzz/reduce/reducer.h"
 
 namespace copyproof {
 namespace {

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "fuzz/differential/links.h"
-#include "fuzz/signature.h"
+#include "fuzz/reduce/signature.h"
 
 namespace copyproof {
 namespace {

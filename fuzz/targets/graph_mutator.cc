@@ -5,7 +5,7 @@
 #include <string>
 
 #include "fuzz/checks/checks.h"
-#include "fuzz/mutator.h"
+#include "fuzz/mutate/mutator.h"
 #include "graph/formats/notation.h"
 
 namespace copyproof::checks {

@@ -13,7 +13,7 @@
 #include <fmt/format.h>
 
 #include "fuzz/checks/checks.h"
-#include "fuzz/exhaustive.h"
+#include "fuzz/generate/exhaustive.h"
 #include "graph/formats/bytes/files.h"
 #include "graph/formats/notation.h"
 

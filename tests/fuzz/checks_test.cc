@@ -7,8 +7,8 @@
 
 #include <gtest/gtest.h>
 
-#include "fuzz/edits.h"
-#include "fuzz/exhaustive.h"
+#include "fuzz/generate/exhaustive.h"
+#include "fuzz/mutate/edits.h"
 #include "graph/formats/bytes/files.h"
 #include "graph/formats/notation.h"
 

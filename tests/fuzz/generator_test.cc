@@ -8,11 +8,11 @@
 
 #include <gmock/gmock.h>
 
-#include "fuzz/edits.h"
-#include "fuzz/exhaustive.h"
-#include "fuzz/mutator.h"
-#include "fuzz/ordering.h"
-#include "fuzz/signature.h"
+#include "fuzz/generate/exhaustive.h"
+#include "fuzz/generate/ordering.h"
+#include "fuzz/mutate/edits.h"
+#include "fuzz/mutate/mutator.h"
+#include "fuzz/reduce/signature.h"
 #include "graph/beyond_model.h"
 #include "graph/formats/notation.h"
 #include "graph/traversal.h"

@@ -1,4 +1,4 @@
-#include "fuzz/reducer.h"
+#include "fuzz/reduce/reducer.h"
 
 #include <algorithm>
 #include <string>
@@ -7,11 +7,11 @@
 
 #include <fmt/format.h>
 
-#include "fuzz/edits.h"
+#include "fuzz/generate/ordering.h"
 #include "fuzz/generator.h"
-#include "fuzz/named_edit.h"
-#include "fuzz/ordering.h"
-#include "fuzz/signature.h"
+#include "fuzz/mutate/edits.h"
+#include "fuzz/mutate/named_edit.h"
+#include "fuzz/reduce/signature.h"
 #include "graph/formats/notation.h"
 #include "graph/traversal.h"
 #include "verifier/interpreter.h"

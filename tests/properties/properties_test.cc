@@ -11,7 +11,7 @@
 #include <rapidcheck.h>
 
 #include "fuzz/checks/checks.h"
-#include "fuzz/simplifications.h"
+#include "fuzz/reduce/simplifications.h"
 #include "graph/formats/notation.h"
 
 namespace copyproof {

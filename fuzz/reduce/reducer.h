@@ -19,8 +19,8 @@ struct ReduceSettings {
 };
 
 // `graph` must be interesting. So is the result, and no single simplification of it is (see
-// fuzz/simplifications.h). No operand is ever left unconnected that was not, and a graph whose conflicting
-// accesses are all ordered stays so: a finding does not turn into one about a race.
+// fuzz/reduce/simplifications.h). No operand is ever left unconnected that was not, and a graph whose
+// conflicting accesses are all ordered stays so: a finding does not turn into one about a race.
 Graph Reduce(const Graph& graph, const Interesting& interesting, const ReduceSettings& settings = {});
 
 }  // namespace copyproof

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "fuzz/choices.h"
-#include "fuzz/draft.h"
+#include "fuzz/generate/draft.h"
 #include "graph/graph.h"
 
 namespace copyproof {

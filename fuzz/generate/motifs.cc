@@ -1,10 +1,10 @@
-#include "fuzz/motifs.h"
+#include "fuzz/generate/motifs.h"
 
 #include <array>
 #include <utility>
 #include <vector>
 
-#include "fuzz/grower.h"
+#include "fuzz/generate/grower.h"
 #include "graph/attribute_names.h"
 
 namespace copyproof {

@@ -1,4 +1,4 @@
-#include "fuzz/ordering.h"
+#include "fuzz/generate/ordering.h"
 
 #include <algorithm>
 #include <cstdint>

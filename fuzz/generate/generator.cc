@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "fuzz/draft.h"
-#include "fuzz/grower.h"
-#include "fuzz/ordering.h"
+#include "fuzz/generate/draft.h"
+#include "fuzz/generate/grower.h"
+#include "fuzz/generate/ordering.h"
 #include "graph/attribute_names.h"
 #include "graph/traversal.h"
 

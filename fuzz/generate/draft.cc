@@ -1,4 +1,4 @@
-#include "fuzz/draft.h"
+#include "fuzz/generate/draft.h"
 
 #include <algorithm>
 #include <charconv>

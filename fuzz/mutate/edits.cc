@@ -1,11 +1,11 @@
-#include "fuzz/edits.h"
+#include "fuzz/mutate/edits.h"
 
 #include <algorithm>
 #include <array>
 #include <optional>
 #include <utility>
 
-#include "fuzz/draft.h"
+#include "fuzz/generate/draft.h"
 #include "graph/traversal.h"
 
 namespace copyproof {

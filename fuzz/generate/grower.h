@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "fuzz/choices.h"
-#include "fuzz/draft.h"
+#include "fuzz/generate/draft.h"
 #include "fuzz/generator.h"
 
 namespace copyproof {

@@ -1,4 +1,4 @@
-#include "fuzz/signature.h"
+#include "fuzz/reduce/signature.h"
 
 #include <algorithm>
 #include <string_view>

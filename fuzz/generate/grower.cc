@@ -1,4 +1,4 @@
-#include "fuzz/grower.h"
+#include "fuzz/generate/grower.h"
 
 #include <algorithm>
 #include <array>

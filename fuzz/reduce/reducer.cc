@@ -1,13 +1,13 @@
-#include "fuzz/reducer.h"
+#include "fuzz/reduce/reducer.h"
 
 #include <algorithm>
 #include <optional>
 #include <span>
 #include <utility>
 
-#include "fuzz/draft.h"
-#include "fuzz/ordering.h"
-#include "fuzz/simplifications.h"
+#include "fuzz/generate/draft.h"
+#include "fuzz/generate/ordering.h"
+#include "fuzz/reduce/simplifications.h"
 #include "graph/traversal.h"
 
 namespace copyproof {

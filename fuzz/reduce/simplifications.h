@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "fuzz/draft.h"
+#include "fuzz/generate/draft.h"
 #include "graph/graph.h"
 
 namespace copyproof {

@@ -1,4 +1,4 @@
-#include "fuzz/exhaustive.h"
+#include "fuzz/generate/exhaustive.h"
 
 #include <algorithm>
 #include <array>
@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "fuzz/choices.h"
-#include "fuzz/draft.h"
+#include "fuzz/generate/draft.h"
 #include "graph/traversal.h"
 
 namespace copyproof {

@@ -1,16 +1,16 @@
-#include "fuzz/mutator.h"
+#include "fuzz/mutate/mutator.h"
 
 #include <algorithm>
 #include <array>
 #include <optional>
 #include <utility>
 
-#include "fuzz/draft.h"
-#include "fuzz/edits.h"
-#include "fuzz/grower.h"
-#include "fuzz/motifs.h"
-#include "fuzz/ordering.h"
-#include "fuzz/simplifications.h"
+#include "fuzz/generate/draft.h"
+#include "fuzz/generate/grower.h"
+#include "fuzz/generate/motifs.h"
+#include "fuzz/generate/ordering.h"
+#include "fuzz/mutate/edits.h"
+#include "fuzz/reduce/simplifications.h"
 #include "graph/attribute_names.h"
 #include "graph/traversal.h"
 

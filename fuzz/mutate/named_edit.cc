@@ -1,11 +1,11 @@
-#include "fuzz/named_edit.h"
+#include "fuzz/mutate/named_edit.h"
 
 #include <algorithm>
 #include <iterator>
 #include <string_view>
 #include <unordered_map>
 
-#include "fuzz/edits.h"
+#include "fuzz/mutate/edits.h"
 #include "graph/deletion.h"
 #include "verifier/matching.h"
 

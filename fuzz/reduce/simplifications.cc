@@ -1,4 +1,4 @@
-#include "fuzz/simplifications.h"
+#include "fuzz/reduce/simplifications.h"
 
 #include <algorithm>
 #include <map>
