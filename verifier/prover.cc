@@ -16,6 +16,10 @@ class ProofSession::State : public prover::Session {
   using Session::Session;
 };
 
+Confirmation Confirm(const Graph& /*before*/, const Graph& /*after*/) {
+  return {.abstention = "it is not linked"};
+}
+
 Prover::Prover(ProverSettings settings) : engine_(std::make_unique<Engine>(std::move(settings))) {}
 
 Prover::~Prover() = default;

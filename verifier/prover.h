@@ -17,6 +17,10 @@
 
 namespace copyproof {
 
+// Asks the checker alone, in near linear time. `Prover::Verify` does so itself; after a run of
+// `ProofSession::Step`, give it the first graph and the last.
+Confirmation Confirm(const Graph& before, const Graph& after);
+
 class ProofSession;
 
 // Holds a Z3 context and the memo, which are dear to make: keep one for each thread, and use it for many

@@ -127,6 +127,12 @@ struct Assumption {
 
 std::string ToString(const Assumption& assumption);  // As a clause.
 
+// What the checker, a small second judge with no solver, made of two graphs.
+struct Confirmation {
+  bool accepted = false;   // It has proved by itself that the second refines the first.
+  std::string abstention;  // Else why it could not, as a clause. That does not mean that the proof is wrong.
+};
+
 struct Verdict {
   Outcome outcome = Outcome::kUnknown;
   std::optional<Counterexample> counterexample;  // Exactly when refuted.
@@ -134,6 +140,7 @@ struct Verdict {
   std::optional<Cause> cause;                    // Exactly when unknown.
   std::vector<Assumption> assumes;               // Sorted. Only with `ProverSettings::list_assumptions`.
   std::vector<std::string> warnings;             // From `Prover::Verify`: what it could not compare.
+  std::optional<Confirmation> confirmation;      // From `Prover::Verify`.
 };
 
 }  // namespace copyproof

@@ -69,20 +69,22 @@ class Survey {
 class GenerateGraphs : public Command {
  public:
   Usage Describe() override {
-    return {.name = "generate",
-            .summary = "Write random valid graphs, the same ones for one seed on every machine",
-            .arguments =
-                {{"-o,--output", &folder_, "The folder to write them into", "DIR", /*required=*/true},
-                 {"--seed", &seed_, "Which graphs", "S"},
-                 {"--count", &count_, "How many", "N"},
-                 {"--nodes", &nodes_, "Nodes a graph, besides Data and NetOutput; 0 means 3 to 12", "N"},
-                 {"--racy", &racy_, "Leave some conflicting accesses unordered"},
-                 {"--with", &with_, "Allow this feature; only beyond-model is off by default", "FEATURE"},
-                 {"--without", &without_, "Leave this feature out, such as loops or oddities", "FEATURE"},
-                 {"--no-stats", &no_stats_, "Do not count the rules and obligations that fire"}},
-            .examples = {"copyproof generate --seed 1 --count 100 -o graphs",
-                         "copyproof generate --nodes 1000 --without loops --no-stats -o large"},
-            .reads_graphs = false};
+    return {
+        .name = "generate",
+        .summary = "Write random valid graphs, the same ones for one seed on every machine",
+        .arguments = {{"-o,--output", &folder_, "The folder to write them into", "DIR", /*required=*/true},
+                      {"--seed", &seed_, "Which graphs", "S"},
+                      {"--count", &count_, "How many", "N"},
+                      {"--nodes", &nodes_, "Nodes a graph, besides Data and NetOutput; 0 means 3 to 12", "N"},
+                      {"--racy", &racy_, "Leave some conflicting accesses unordered"},
+                      {"--with", &with_,
+                       "Allow a feature that is off by default, such as beyond-model or writes", "FEATURE"},
+                      {"--without", &without_, "Leave this feature out, such as loops or oddities",
+                       "FEATURE"},
+                      {"--no-stats", &no_stats_, "Do not count the rules and obligations that fire"}},
+        .examples = {"copyproof generate --seed 1 --count 100 -o graphs",
+                     "copyproof generate --nodes 1000 --without loops --no-stats -o large"},
+        .reads_graphs = false};
   }
 
   Expected<Exit> Run(Context& context) override {

@@ -27,7 +27,7 @@ bool HasLoop(const Graph& graph) {
   return std::ranges::any_of(graph.Nodes(), [&](NodeId id) { return graph.role(id) == Role::kLoop; });
 }
 
-Verdict Confirm(const Graph& before, const Graph& after, const Execution& execution, std::uint64_t budget) {
+Verdict Replayed(const Graph& before, const Graph& after, const Execution& execution, std::uint64_t budget) {
   const std::uint64_t steps = std::max(InterpreterLimits().max_steps, budget / kUnitsPerReplayedStep);
   std::optional<Counterexample> counterexample = Replay(before, after, execution, steps);
   if (!counterexample)
@@ -69,7 +69,7 @@ Verdict DecideExactly(Engine& engine, const Graph& before, const Graph& after) {
     }
     const Search search = FindFailure(engine, *pair, budget);
     if (search.answer == Answer::kSat)
-      return Confirm(before, after, search.execution, engine.settings.budget);
+      return Replayed(before, after, search.execution, engine.settings.budget);
     if (search.answer == Answer::kOutOfBudget) break;
     if (!loops) return Proved();
   }
