@@ -96,7 +96,7 @@ class Work:
                 folders = corpus.gather(self.state, target, self._failing[target], Path(scratch))
             outcome = tools.run([*command, *folders], seconds + 3600)
         if outcome.status != 0 and "Test unit written to" not in outcome.output:
-            self._save_job(f"{target}/fuzzer-died", outcome, [*command[:5], str(tools.seeds(target))])
+            self._save_job(f"{target}/fuzzer-died", outcome, findings.replay_of_seeds(target))
         failing = findings.triage(self.state, target)
         with self._lock:
             self._failing[target] |= failing

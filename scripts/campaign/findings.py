@@ -26,15 +26,35 @@ class Finding:
     detail: str
 
 
+def replay_of_seeds(target: str) -> list[tools.Word]:
+    """Runs each seed once. libFuzzer writes to its first folder and its prefix: both are the finding's."""
+    return [
+        tools.fuzzer(target),
+        *tools.FUZZER_LIMITS,
+        "-runs=0",
+        "-create_missing_dirs=1",
+        "-artifact_prefix={folder}/",
+        "{folder}/corpus",
+        tools.seeds(target),
+    ]
+
+
+def _command_line(replay: list[tools.Word]) -> str:
+    words = [str(word.relative_to(tools.ROOT)) if isinstance(word, Path) else word for word in replay]
+    return " ".join(word if "{folder}" in word else shlex.quote(word) for word in words)
+
+
 def read_all(state: State) -> list[Finding]:
     findings = []
     for report in sorted(state.findings.glob("*/report")):
         signature, name, detail = report.read_text(errors="replace").split("\n", 2)
         given = str(report.parent / "input")
-        if (report.parent / "replay").exists():
-            replay = shlex.split(
-                (report.parent / "replay").read_text().replace("{folder}", shlex.quote(str(report.parent)))
-            )
+        stored = report.parent / "replay"
+        if signature.endswith("/fuzzer-died") and stored.exists() and "-runs=0" not in stored.read_text():
+            # Release 1.0.0 stored a command that fuzzes for ever, into the tracked seeds.
+            write_atomically(stored, _command_line(replay_of_seeds(signature.partition("/")[0])))
+        if stored.exists():
+            replay = shlex.split(stored.read_text().replace("{folder}", shlex.quote(str(report.parent))))
         else:
             replay = [str(tools.SELFCHECK.relative_to(tools.ROOT)), "replay", name, given]
         findings.append(Finding(report.parent, signature, replay, detail))
@@ -46,15 +66,12 @@ def save(
 ) -> Path | None:
     """Gives the folder, unless the signature has one already. In `replay`, {folder} stands for it."""
     folder = state.findings / re.sub(r"[^\w.-]", ".", signature)[:120]
-    words = [str(word.relative_to(tools.ROOT)) if isinstance(word, Path) else word for word in replay]
     with _saving:
         if (folder / "report").exists():
             return None
         for name, content in files.items():
             write_atomically(folder / name, content)
-        write_atomically(
-            folder / "replay", " ".join(word if "{folder}" in word else shlex.quote(word) for word in words)
-        )
+        write_atomically(folder / "replay", _command_line(replay))
         write_atomically(folder / "report", f"{signature}\n\n{detail[-LONGEST_DETAIL:]}")
     return folder
 
