@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22...3.25)
 project(copyproof VERSION 1.0.0 LANGUAGES CXX
         DESCRIPTION "A reference pass that deletes needless tensor copies, and a verifier that proves each deletion")
 
@@ -9,8 +9,7 @@ set(COPYPROOF_FUZZING_ENGINE "" CACHE STRING "What to link the libFuzzer targets
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 
-find_package(fmt REQUIRED)
-find_package(tl-expected REQUIRED)
+include(scripts/cmake/dependencies.cmake)
 include(scripts/cmake/targets.cmake)
 
 add_subdirectory(graph)

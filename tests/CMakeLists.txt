@@ -9,7 +9,8 @@ function(copyproof_tests folder)
   target_compile_definitions(${folder}_tests PRIVATE COPYPROOF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   # The time goes into the libraries, and test code compiles several times faster this way.
   target_compile_options(${folder}_tests PRIVATE -O0)
-  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                       PROPERTIES LABELS ${folder})
 endfunction()
 
 copyproof_tests(formats copyproof::formats)
@@ -32,4 +33,7 @@ copyproof_tests(reference copyproof::fuzz benchmark_shapes)
 add_test(NAME PlantedFaults.StillApply COMMAND ${PROJECT_SOURCE_DIR}/scripts/planted-faults --check)
 
 add_test(NAME Nightly COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/nightly/campaign_test.py)
-set_tests_properties(Nightly PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts)
+add_test(NAME Nightly.Replay COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/nightly/replay_test.py)
+set_tests_properties(Nightly Nightly.Replay PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts
+                     SKIP_REGULAR_EXPRESSION "OK \\(skipped=")
+add_test(NAME Setup COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/scripts/setup_test.py)

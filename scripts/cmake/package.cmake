@@ -3,10 +3,11 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 function(copyproof_install name)
-  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
-  target_sources(copyproof_${name} INTERFACE FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR} FILES ${ARGN})
-  install(TARGETS copyproof_${name} EXPORT copyproof
-          FILE_SET HEADERS DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/copyproof)
+  install(TARGETS copyproof_${name} EXPORT copyproof INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/copyproof)
+  foreach(header ${ARGN})
+    cmake_path(GET header PARENT_PATH folder)
+    install(FILES ${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/copyproof/${folder})
+  endforeach()
 endfunction()
 
 copyproof_install(graph graph/attribute_names.h graph/deletion.h graph/error.h graph/graph.h graph/node.h
@@ -25,7 +26,8 @@ install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/copyproof)
 install(EXPORT copyproof NAMESPACE copyproof:: FILE copyproof-targets.cmake DESTINATION ${config_folder})
 write_basic_package_version_file(copyproof-config-version.cmake COMPATIBILITY SameMajorVersion)
-install(FILES scripts/cmake/copyproof-config.cmake ${PROJECT_BINARY_DIR}/copyproof-config-version.cmake
+configure_file(scripts/cmake/copyproof-config.cmake.in package/copyproof-config.cmake @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/package/copyproof-config.cmake ${PROJECT_BINARY_DIR}/copyproof-config-version.cmake
         DESTINATION ${config_folder})
 
 set(CPACK_GENERATOR DEB)

@@ -1,5 +1,5 @@
 # A project outside copyproof's own build. scripts/check-package builds it in both ways.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22...3.25)
 project(own_pass LANGUAGES CXX)
 
 if(COPYPROOF_GIT_URL)
