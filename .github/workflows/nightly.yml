@@ -26,10 +26,10 @@ jobs:
     env:
       STATE_KEY: nightly-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - run: scripts/setup test
       - name: Restore the corpus and the findings
-        uses: actions/cache/restore@v4
+        uses: actions/cache/restore@v5
         with:
           path: build/nightly
           key: ${{ env.STATE_KEY }}
@@ -41,14 +41,14 @@ jobs:
         run: scripts/nightly --minutes "$MINUTES" --state build/nightly --shard "$SHARD"
       - name: Keep the state, even of a run that was cut short
         if: always()
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v5
         with:
           path: build/nightly
           key: ${{ env.STATE_KEY }}
       - name: Show the report
         if: always() && hashFiles('build/nightly/report.md') != ''
         run: cat build/nightly/report.md >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: nightly-${{ matrix.shard }}
