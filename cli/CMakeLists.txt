@@ -1,7 +1,3 @@
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(Threads REQUIRED)
-
 # Everything but main, so that the tests can link it.
 copyproof_library(cli)
 file(GLOB parts CONFIGURE_DEPENDS commands/*.cc explain/*.cc show/*.cc)

@@ -1,6 +1,3 @@
-find_package(nlohmann_json REQUIRED)
-find_package(Threads REQUIRED)
-
 copyproof_library(fuzz)
 file(GLOB parts CONFIGURE_DEPENDS checks/*.cc differential/*.cc generate/*.cc mutate/*.cc reduce/*.cc)
 target_sources(copyproof_fuzz PRIVATE ${parts})

@@ -1,6 +1,3 @@
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(Z3 REQUIRED IMPORTED_TARGET GLOBAL z3)
-
 copyproof_library(verifier)
 file(GLOB_RECURSE judges CONFIGURE_DEPENDS prover/*.cc interpreter/*.cc)
 target_sources(copyproof_verifier PRIVATE ${judges})

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "fuzz/differential/links.h"
 #include "fuzz/reduce/signature.h"

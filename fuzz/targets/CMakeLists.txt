@@ -1,5 +1,3 @@
-find_package(CLI11 REQUIRED)
-
 add_executable(selfcheck selfcheck.cc)
 target_link_libraries(selfcheck PRIVATE copyproof::fuzz CLI11::CLI11 fmt::fmt)
 target_compile_options(selfcheck PRIVATE -O0)  # The time goes into the libraries.

@@ -1,10 +1,6 @@
-find_package(Protobuf REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(LibLZMA REQUIRED)
-
 copyproof_library(formats)
 target_link_libraries(copyproof_formats PUBLIC copyproof::graph
-                      PRIVATE protobuf::libprotobuf ZLIB::ZLIB LibLZMA::LibLZMA)
+                      PRIVATE protobuf::libprotobuf ZLIB::ZLIB LibLZMA::LibLZMA Iconv::Iconv)
 file(GLOB parts CONFIGURE_DEPENDS bytes/*.cc ge/*.cc notation/*.cc)
 list(FILTER parts EXCLUDE REGEX built_in_operators) # It is part of copyproof::graph.
 target_sources(copyproof_formats PRIVATE ${parts})

@@ -51,7 +51,7 @@ void FieldWriter::Put(protobuf::Message& fields) {
   printer.SetSingleLineMode(one_line);
   printer.SetInitialIndentLevel(one_line ? 0 : static_cast<int>(levels_.size()) - 1);
   std::string printed;
-  printer.PrintToString(fields, &printed);
+  if (!printer.PrintToString(fields, &printed)) throw std::bad_alloc();  // A string has no other way to fail.
   if (printed.empty()) return;
   printed.pop_back();  // Here, a field is parted from the one before it, not from the one after.
   if (size_ > 0) Emit(one_line ? " " : "\n");
@@ -69,7 +69,7 @@ void FieldWriter::Open(const protobuf::FieldDescriptor& type, const Field* like)
     level.source_end = like->whole.end;
   } else {
     NewLine();
-    Emit(type.name() + " {");
+    Emit(std::string(type.name()) + " {");
   }
   levels_.push_back(level);
 }

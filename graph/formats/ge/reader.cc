@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "graph/attribute_names.h"
 #include "graph/formats/ge/copy_types.h"

@@ -9,6 +9,7 @@
 #include <google/protobuf/descriptor.h>
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <google/protobuf/stubs/common.h>
 #include <google/protobuf/text_format.h>
 
 #include "graph/formats/ge/field_reader.h"
@@ -198,8 +199,15 @@ struct ParseError {
 
 std::optional<ParseError> RunParser(std::string_view text, protobuf::Message& message) {
   struct FirstError : protobuf::io::ErrorCollector {
-    void AddError(int line, int /*column*/, const std::string& cause) override {
-      if (!error) error = {line, cause.substr(0, 200)};
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
+    void RecordError(int line, int /*column*/, absl::string_view cause) override {
+      Keep(line, {cause.data(), cause.size()});
+    }
+#else
+    void AddError(int line, int /*column*/, const std::string& cause) override { Keep(line, cause); }
+#endif
+    void Keep(int line, std::string_view cause) {
+      if (!error) error = {line, std::string(cause.substr(0, 200))};
     }
     std::optional<ParseError> error;
   } first;
@@ -207,7 +215,7 @@ std::optional<ParseError> RunParser(std::string_view text, protobuf::Message& me
   protobuf::io::ArrayInputStream in(text.data(), static_cast<int>(text.size()));
   protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&first);
-  if (!parser.Parse(&in, &message)) first.AddError(0, 0, "this is malformed");
+  if (!parser.Parse(&in, &message)) first.Keep(0, "this is malformed");
   return first.error;
 }
 

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "graph/attribute_names.h"
 #include "graph/formats/ge/field_writer.h"

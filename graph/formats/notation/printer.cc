@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "graph/formats/notation.h"
 #include "graph/formats/notation/defaults.h"
