@@ -8,11 +8,15 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "reference/analysis/aliases.h"
+#include "reference/analysis/order.h"
 #include "reference/analysis/symbol_table.h"
-#include "reference/maximal/aliases.h"
-#include "reference/maximal/order.h"
 
 namespace copyproof::maximal {
+
+using analysis::Aliases;
+using analysis::Event;
+using analysis::Order;
 
 struct Access {
   enum class Kind : std::uint8_t {

@@ -12,7 +12,7 @@
 
 #include "fuzz/generator.h"
 #include "graph/traversal.h"
-#include "reference/maximal/order.h"
+#include "reference/analysis/order.h"
 #include "reference/pass.h"
 #include "tests/benchmarks/shapes.h"
 #include "tests/parse.h"
@@ -184,7 +184,7 @@ next = Neg(c)
 i = If(next) { a = Random(); return } { b = Random(); return }
 last = Random() after i
 )");
-  maximal::Order order(graph);
+  analysis::Order order(graph);
   const auto before = [&](const char* a, const char* b) {
     return order.Before(graph.Find(a), graph.Find(b));
   };
@@ -199,7 +199,7 @@ last = Random() after i
 
 TEST(Order, FollowsAnEdgeAgainstItsRanks) {
   const Graph graph = Parse("a = Random(); b = Neg(a); c = Random(); d = Neg(c)");
-  maximal::Order order(graph);
+  analysis::Order order(graph);
   EXPECT_FALSE(order.Before(graph.Find("c"), graph.Find("b")));
   order.AddControl({graph.Find("d"), graph.Find("a")});
   EXPECT_TRUE(order.Before(graph.Find("c"), graph.Find("b")));

@@ -12,7 +12,7 @@
 
 #include "graph/graph.h"
 
-namespace copyproof::maximal {
+namespace copyproof::analysis {
 
 using Event = std::uint32_t;  // A node's id is its event.
 
@@ -104,4 +104,4 @@ class Order {
   std::array<std::vector<std::uint32_t>, 2> open_;  // The next edge of each event that a search has open.
 };
 
-}  // namespace copyproof::maximal
+}  // namespace copyproof::analysis

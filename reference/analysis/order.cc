@@ -1,11 +1,11 @@
-#include "reference/maximal/order.h"
+#include "reference/analysis/order.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "graph/traversal.h"
 
-namespace copyproof::maximal {
+namespace copyproof::analysis {
 
 Order::Order(const Graph& graph)
     : graph_(graph),
@@ -237,4 +237,4 @@ void Order::AddControl(ControlEdge edge) {
   }
 }
 
-}  // namespace copyproof::maximal
+}  // namespace copyproof::analysis

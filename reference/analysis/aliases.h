@@ -13,7 +13,7 @@
 #include "graph/graph.h"
 #include "reference/analysis/flow.h"
 
-namespace copyproof::maximal {
+namespace copyproof::analysis {
 
 class Aliases {
  public:
@@ -102,4 +102,4 @@ bool Aliases::AnyOrigin(Port port, Visit visit, Skip skip) {
   return false;
 }
 
-}  // namespace copyproof::maximal
+}  // namespace copyproof::analysis

@@ -1,4 +1,4 @@
-#include "reference/maximal/aliases.h"
+#include "reference/analysis/aliases.h"
 
 #include <algorithm>
 #include <optional>
@@ -6,7 +6,7 @@
 
 #include "graph/traversal.h"
 
-namespace copyproof::maximal {
+namespace copyproof::analysis {
 
 Aliases::Aliases(const Graph& graph, const BufferFlow& flow)
     : graph_(graph), flow_(flow), ports_(graph.port_limit()), exposing_(graph.use_limit()) {
@@ -126,4 +126,4 @@ void Aliases::FollowDeletion(NodeId copy) {
   gone.exposing = std::vector<Use>();
 }
 
-}  // namespace copyproof::maximal
+}  // namespace copyproof::analysis
