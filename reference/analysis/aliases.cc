@@ -10,7 +10,7 @@ namespace copyproof::analysis {
 
 Aliases::Aliases(const Graph& graph, const BufferFlow& flow)
     : graph_(graph), flow_(flow), ports_(graph.port_limit()), exposing_(graph.use_limit()) {
-  for (const LastingPorts& buffer : flow.lasting()) residents_.push_back(buffer.ports);
+  for (const LastingPorts& buffer : flow.lasting()) origins_in_.push_back(buffer.ports);
   ForEachPort(graph, [&](Port port) {
     const auto feeds = flow.feeds(port);
     // A Merge can lie on a cycle. No copy that touches its buffers is deleted.
@@ -35,27 +35,27 @@ Port Aliases::Anchor(Port port) {
   return port;
 }
 
-std::uint32_t Aliases::HomeIfFirstOutput(Port origin, std::uint32_t output) const {
+std::uint32_t Aliases::LastingIfFirstOutput(Port origin, std::uint32_t output) const {
   const std::uint32_t own = flow_.lasting_at(origin);
   return own == kNone ? flow_.paired_with(output) : own;
 }
 
-std::uint32_t Aliases::SoleHome(Port port) {
+std::uint32_t Aliases::SoleLasting(Port port) {
   const Port start = Anchor(port);
-  if (IsOrigin(start)) return HomeOf(start);
+  if (IsOrigin(start)) return LastingOf(start);
   std::optional<std::uint32_t> sole;
   const auto differs = [&](std::uint32_t home) {
     sole = sole.value_or(home) == home ? home : kNone;
     return sole == kNone;
   };
   const bool several = AnyOrigin(
-      start, [&](Port origin) { return differs(HomeOf(origin)); },
+      start, [&](Port origin) { return differs(LastingOf(origin)); },
       [&](Port anchor) {
-        const auto known = sole_homes_.find(graph_.port_number(anchor));
-        if (known != sole_homes_.end()) differs(known->second);
-        return known != sole_homes_.end() || sole == kNone;
+        const auto known = sole_lasting_.find(graph_.port_number(anchor));
+        if (known != sole_lasting_.end()) differs(known->second);
+        return known != sole_lasting_.end() || sole == kNone;
       });
-  return sole_homes_[graph_.port_number(start)] = several ? kNone : sole.value_or(kNone);
+  return sole_lasting_[graph_.port_number(start)] = several ? kNone : sole.value_or(kNone);
 }
 
 Use Aliases::CopiedBack(Use slot) {
@@ -69,8 +69,8 @@ Use Aliases::CopiedBack(Use slot) {
 bool Aliases::MayWrite(Use use) {
   const Role role = graph_.role(use.node);
   if (role == Role::kLoop) return CopiedBack(use).node != kNone;
-  if (role == Role::kOperator) return graph_.writes(use) || !flow_.heirs(use).empty();
-  return role == Role::kCopy && !flow_.heirs(use).empty();
+  if (role == Role::kOperator) return graph_.writes(use) || !flow_.handed_to(use).empty();
+  return role == Role::kCopy && !flow_.handed_to(use).empty();
 }
 
 // Each use is listed once and each port marked once, whatever the number of calls.
@@ -98,12 +98,12 @@ void Aliases::ReachOutputs(Port port, std::uint32_t first, bool with_others) {
     const std::uint32_t old_first = reached.first_output;
     const bool several = reached.several_outputs || with_others || (old_first != kNone && old_first != first);
     if (old_first <= first && several == reached.several_outputs) continue;
-    const std::uint32_t old_home = HomeOf(at);
+    const std::uint32_t old_home = LastingOf(at);
     reached.first_output = std::min(old_first, first);
     reached.several_outputs = several;
-    if (IsOrigin(at) && HomeOf(at) != old_home) {
-      if (HomeOf(at) != kNone) residents_[HomeOf(at)].push_back(at);
-      sole_homes_ = decltype(sole_homes_)();
+    if (IsOrigin(at) && LastingOf(at) != old_home) {
+      if (LastingOf(at) != kNone) origins_in_[LastingOf(at)].push_back(at);
+      sole_lasting_ = decltype(sole_lasting_)();
     }
     for (const Use feed : flow_.feeds(at)) open.push_back(graph_.source(feed));
   }
@@ -112,8 +112,8 @@ void Aliases::ReachOutputs(Port port, std::uint32_t first, bool with_others) {
 void Aliases::FollowDeletion(NodeId copy) {
   const Port result{copy, 0};
   const Port source = graph_.source({copy, 0});
-  if (IsOrigin(result) && HomeOf(result) != kNone && HomeOf(result) != SoleHome(source)) {
-    sole_homes_ = decltype(sole_homes_)();
+  if (IsOrigin(result) && LastingOf(result) != kNone && LastingOf(result) != SoleLasting(source)) {
+    sole_lasting_ = decltype(sole_lasting_)();
   }
   PortLinks& gone = links(result);
   gone.above = source;

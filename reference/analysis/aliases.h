@@ -35,14 +35,14 @@ class Aliases {
   }
 
   // The lasting buffer that an origin stands for, is stored into, or is placed in. kNone: a fresh buffer.
-  std::uint32_t HomeOf(Port origin) const { return HomeIfFirstOutput(origin, first_output(origin)); }
-  std::uint32_t HomeIfFirstOutput(Port origin, std::uint32_t output) const;
+  std::uint32_t LastingOf(Port origin) const { return LastingIfFirstOutput(origin, first_output(origin)); }
+  std::uint32_t LastingIfFirstOutput(Port origin, std::uint32_t output) const;
   // The one home of all of the port's origins. Else, or if that is not known, kNone.
-  std::uint32_t SoleHome(Port port);
-  // The origins whose home is `home`, among others that have left it or the graph: ask `Resides`.
-  const std::vector<Port>& residents(std::uint32_t home) const { return residents_[home]; }
-  bool Resides(Port origin, std::uint32_t home) const {
-    return graph_.contains(origin.node) && HomeOf(origin) == home;
+  std::uint32_t SoleLasting(Port port);
+  // The origins whose home is `home`, among others that have left it or the graph: ask `LiesIn`.
+  const std::vector<Port>& origins_in(std::uint32_t home) const { return origins_in_[home]; }
+  bool LiesIn(Port origin, std::uint32_t home) const {
+    return graph_.contains(origin.node) && LastingOf(origin) == home;
   }
   // Whether the caller looks at the home's contents after the run.
   bool KeepsState(std::uint32_t home) const { return graph_.lasting_buffers()[home].is_state(); }
@@ -79,8 +79,8 @@ class Aliases {
   const BufferFlow& flow_;
   std::vector<PortLinks> ports_;
   std::vector<bool> exposing_;  // By use.
-  std::vector<std::vector<Port>> residents_;
-  std::unordered_map<std::uint32_t, std::uint32_t> sole_homes_;  // By result of If or Case.
+  std::vector<std::vector<Port>> origins_in_;
+  std::unordered_map<std::uint32_t, std::uint32_t> sole_lasting_;  // By result of If or Case.
 };
 
 template <typename Visit, typename Skip>

@@ -33,13 +33,13 @@ void BufferFlow::AddFeeds(Port port) {
 }
 
 void BufferFlow::InvertFeeds() {
-  heir_starts_.assign(std::size_t{graph_.use_limit()} + 1, 0);
-  for (const Use use : feeds_) ++heir_starts_[graph_.use_number(use) + 1];
-  std::partial_sum(heir_starts_.begin(), heir_starts_.end(), heir_starts_.begin());
-  std::vector<std::uint32_t> next = heir_starts_;
-  heirs_.resize(feeds_.size());
+  handed_starts_.assign(std::size_t{graph_.use_limit()} + 1, 0);
+  for (const Use use : feeds_) ++handed_starts_[graph_.use_number(use) + 1];
+  std::partial_sum(handed_starts_.begin(), handed_starts_.end(), handed_starts_.begin());
+  std::vector<std::uint32_t> next = handed_starts_;
+  handed_to_.resize(feeds_.size());
   ForEachPort(graph_, [&](Port port) {
-    for (const Use use : feeds(port)) heirs_[next[graph_.use_number(use)]++] = port;
+    for (const Use use : feeds(port)) handed_to_[next[graph_.use_number(use)]++] = port;
   });
 }
 

@@ -29,7 +29,9 @@ class BufferFlow {
   // a result of a call or a loop; one a branch for a result of If or Case; none if `port` starts a buffer.
   std::span<const Use> feeds(Port port) const { return Row(feeds_, feed_starts_, graph_.port_number(port)); }
   // The reverse: the results that take on the buffer at `use`.
-  std::span<const Port> heirs(Use use) const { return Row(heirs_, heir_starts_, graph_.use_number(use)); }
+  std::span<const Port> handed_to(Use use) const {
+    return Row(handed_to_, handed_starts_, graph_.use_number(use));
+  }
 
   // The lasting buffer that `port` stands for or is stored into, as an index of `lasting`. Else kNone.
   LastingId lasting_at(Port port) const { return graph_.lasting(port); }
@@ -52,8 +54,8 @@ class BufferFlow {
   const Graph& graph_;
   std::vector<Use> feeds_;
   std::vector<std::uint32_t> feed_starts_;
-  std::vector<Port> heirs_;
-  std::vector<std::uint32_t> heir_starts_;
+  std::vector<Port> handed_to_;
+  std::vector<std::uint32_t> handed_starts_;
   std::vector<LastingPorts> lasting_;
   std::vector<std::uint32_t> paired_with_;
 };

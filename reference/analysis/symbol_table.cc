@@ -88,7 +88,7 @@ void SymbolTable::JoinNeighbours(Port port) {
       Join(port, source);
     } else {
       // This buffer has no port of its own, to tie its heirs together or for `Isolate` to mark.
-      Join(port, flow_.heirs(feed).front());
+      Join(port, flow_.handed_to(feed).front());
       Class& joined = classes_[SymbolOf(port)];
       joined.unconnected = true;
       if (joined.approximation == nullptr) joined.approximation = beyond_.OfUse(feed);

@@ -176,7 +176,7 @@ class BasicRules final : public Rules {
 
   bool IsPlainReader(Use use) const {
     const Role role = graph_.role(use.node);
-    return role != Role::kReturn && !IsWrapper(role) && flow_.heirs(use).empty() && !graph_.writes(use);
+    return role != Role::kReturn && !IsWrapper(role) && flow_.handed_to(use).empty() && !graph_.writes(use);
   }
 
   void MarkPairedOutput(Port start, std::uint32_t output) {

@@ -39,7 +39,7 @@ Port Tracer::Twin(Port port) const {
   if (graph_.role(port.node) == Role::kInput)
     return find_among(flow_.lasting()[flow_.lasting_at(port)].ports);
   const auto feeds = flow_.feeds(port);
-  return feeds.empty() ? Port{} : find_among(flow_.heirs(feeds[0]));
+  return feeds.empty() ? Port{} : find_among(flow_.handed_to(feeds[0]));
 }
 
 // A summary that blames a copy since deleted is worked out again, to name the port that took its place.
@@ -89,7 +89,7 @@ std::vector<Port> Tracer::StepsDown(Port port) const {
     if (graph_.role(use.node) == Role::kCopy) {
       next.push_back({use.node, 0});
     } else {
-      next.insert(next.end(), flow_.heirs(use).begin(), flow_.heirs(use).end());
+      next.insert(next.end(), flow_.handed_to(use).begin(), flow_.handed_to(use).end());
     }
   }
   return next;

@@ -52,15 +52,15 @@ bool AccessWalker::Up(Port port, const AccessVisitor& visit, std::vector<Port>& 
     if (Down(at, visit)) return true;
     if (shortcut && shortcut(at)) continue;
     for (const Use feed : analysis_.flow.feeds(at)) open.push_back(graph_.source(feed));
-    if (analysis_.aliases.IsOrigin(at) && analysis_.aliases.HomeOf(at) != kNone) housed.push_back(at);
+    if (analysis_.aliases.IsOrigin(at) && analysis_.aliases.LastingOf(at) != kNone) housed.push_back(at);
   }
   return false;
 }
 
 bool AccessWalker::AtHome(std::uint32_t home, const AccessVisitor& visit) {
   if (visit({.kind = Kind::kFinal, .event = analysis_.order.Last(), .index = home})) return true;
-  return std::ranges::any_of(analysis_.aliases.residents(home), [&](Port origin) {
-    if (!analysis_.aliases.Resides(origin, home)) return false;
+  return std::ranges::any_of(analysis_.aliases.origins_in(home), [&](Port origin) {
+    if (!analysis_.aliases.LiesIn(origin, home)) return false;
     return (IsWritten(graph_, origin) && visit(WriteOf(graph_, origin))) || Down(origin, visit);
   });
 }
@@ -93,7 +93,7 @@ Use AccessWalker::LatestUse(Port port) {
 }
 
 bool AccessWalker::AtUse(Use use, Port source, const AccessVisitor& visit) {
-  const auto heirs = analysis_.flow.heirs(use);
+  const auto heirs = analysis_.flow.handed_to(use);
   for (const Port heir : heirs) {
     if (!IsOutOfScope(heir)) open_.push_back(heir);
   }

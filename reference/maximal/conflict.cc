@@ -142,9 +142,9 @@ bool PairTest::IsCovered(const Access& write, const Access& read, const Lineage&
   }
   if (lineage.home_before == kNone || lineage.home_after == kNone) return false;
   constexpr std::size_t kMostResidents = 32;
-  const std::span<const Port> residents = analysis_.aliases.residents(lineage.home_before);
+  const std::span<const Port> residents = analysis_.aliases.origins_in(lineage.home_before);
   return std::ranges::any_of(residents.last(std::min(residents.size(), kMostResidents)), [&](Port other) {
-    return analysis_.aliases.Resides(other, lineage.home_before) && IsWritten(graph_, other) &&
+    return analysis_.aliases.LiesIn(other, lineage.home_before) && IsWritten(graph_, other) &&
            AlwaysRunsBetween(other.node, write, read, loop) &&
            merger_.SoleHomeAfter(other) == lineage.home_after;
   });

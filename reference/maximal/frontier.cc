@@ -52,7 +52,7 @@ bool Frontiers::WalkUp(Port start, bool exposing_only, const AccessVisitor& visi
 }
 
 bool Frontiers::WalkHomes(std::vector<Port>& housed, const AccessVisitor& visit) {
-  const auto home_of = [&](Port origin) { return analysis_.aliases.HomeOf(origin); };
+  const auto home_of = [&](Port origin) { return analysis_.aliases.LastingOf(origin); };
   std::ranges::sort(housed, {}, [&](Port origin) { return std::pair(home_of(origin), origin); });
   housed.erase(std::unique(housed.begin(), housed.end()), housed.end());
   for (auto first = housed.begin(); first != housed.end();) {

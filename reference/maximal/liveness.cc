@@ -44,7 +44,7 @@ bool Liveness::AnyReadOfCopy(const Access& copy_read, const AccessVisitor& visit
   std::vector<Port> housed;
   walker_.Start({});
   return walker_.Up(written, visit_if_later, housed) || std::ranges::any_of(housed, [&](Port origin) {
-           return walker_.AtHome(analysis_.aliases.HomeOf(origin), visit_if_later);
+           return walker_.AtHome(analysis_.aliases.LastingOf(origin), visit_if_later);
          });
 }
 

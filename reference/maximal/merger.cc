@@ -87,7 +87,7 @@ class Merger::Search {
   Lineage LineageOf(const Climber& climber, const Access& access) const {
     if (!climber.anchor.connected()) return {.home_before = access.index, .home_after = access.index};
     return {climber.anchor, climber.through,
-            climber.through ? merger_.home() : aliases_.HomeOf(climber.anchor),
+            climber.through ? merger_.home() : aliases_.LastingOf(climber.anchor),
             merger_.HomeAfter(climber.anchor)};
   }
 
@@ -119,13 +119,13 @@ Merger::Merger(Analysis& analysis, NodeId copy)
       aliases_(analysis.aliases),
       copy_(copy),
       source_(analysis.graph.source({copy, 0})),
-      home_(aliases_.HomeOf(result())) {
+      home_(aliases_.LastingOf(result())) {
   const std::uint32_t output = aliases_.first_output(result());
   if (output == kNone || analysis.graph.reuse().pairs.empty()) return;
   aliases_.AnyOrigin(
       source_,
       [&](Port origin) {
-        if (aliases_.HomeIfFirstOutput(origin, output) != aliases_.HomeOf(origin))
+        if (aliases_.LastingIfFirstOutput(origin, output) != aliases_.LastingOf(origin))
           displaced_.push_back(origin);
         return false;
       },
@@ -134,8 +134,8 @@ Merger::Merger(Analysis& analysis, NodeId copy)
 }
 
 std::uint32_t Merger::HomeAfter(Port origin) const {
-  if (!std::ranges::binary_search(displaced_, origin)) return aliases_.HomeOf(origin);
-  return aliases_.HomeIfFirstOutput(origin, aliases_.first_output(result()));
+  if (!std::ranges::binary_search(displaced_, origin)) return aliases_.LastingOf(origin);
+  return aliases_.LastingIfFirstOutput(origin, aliases_.first_output(result()));
 }
 
 Port Merger::Anchor(Port port, Side side) {
@@ -161,7 +161,7 @@ std::uint32_t Merger::SoleHomeAfter(Port port) {
 bool Merger::AlwaysShared(Port a, Port b, Side side) {
   if (Anchor(a, side) == Anchor(b, side)) return true;
   const auto sole_home = [&](Port port) {
-    return side == Side::kBefore ? aliases_.SoleHome(port) : SoleHomeAfter(port);
+    return side == Side::kBefore ? aliases_.SoleLasting(port) : SoleHomeAfter(port);
   };
   const std::uint32_t home = sole_home(a);
   return home != kNone && home == sole_home(b);

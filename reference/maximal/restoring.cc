@@ -26,7 +26,7 @@ bool RestoringCopies::IsUntouchedCopy(Port origin, Merger& merger, Side side) {
   Aliases& aliases = analysis_.aliases;
   if (analysis_.graph.role(origin.node) != Role::kCopy || !aliases.IsOrigin(origin)) return false;
   if (IsWrittenBelow(origin)) return false;
-  if (side == Side::kBefore) return aliases.HomeOf(origin) == kNone;
+  if (side == Side::kBefore) return aliases.LastingOf(origin) == kNone;
   const auto is_origin = [&](Port other) { return other == origin; };
   return merger.HomeAfter(origin) == kNone &&
          !(IsWrittenBelow(merger.result()) && aliases.AnyOrigin(merger.source(), is_origin));
@@ -65,7 +65,7 @@ bool RestoringCopies::MayBeWrittenSince(NodeId snapshot, const Access& write, Me
   };
   return std::ranges::any_of(merger.displaced(), is_written_between) ||
          std::ranges::any_of(housed, [&](Port origin) {
-           return walker_.AtHome(analysis_.aliases.HomeOf(origin), comes_between);
+           return walker_.AtHome(analysis_.aliases.LastingOf(origin), comes_between);
          });
 }
 

@@ -103,8 +103,8 @@ class MaximalRules final : public Rules {
     Aliases& aliases = tables_->analysis.aliases;
     const Port result{copy, 0};
     if (!aliases.IsOrigin(result)) return true;
-    const std::uint32_t home = aliases.HomeOf(result);
-    return home != kNone && home == aliases.SoleHome(graph_.source({copy, 0})) &&
+    const std::uint32_t home = aliases.LastingOf(result);
+    return home != kNone && home == aliases.SoleLasting(graph_.source({copy, 0})) &&
            Merger(tables_->analysis, copy).displaced().empty();
   }
 

@@ -49,12 +49,12 @@ class MovedBuffers {
     if (std::ranges::any_of(merger_.displaced(), overflows)) return false;
     if (aliases_.AnyOrigin(merger_.source(), overflows)) return false;
     std::set<std::uint32_t> homes;
-    for (const Port origin : origins_) homes.insert({aliases_.HomeOf(origin), merger_.HomeAfter(origin)});
+    for (const Port origin : origins_) homes.insert({aliases_.LastingOf(origin), merger_.HomeAfter(origin)});
     homes.erase(kNone);
     for (const std::uint32_t home : homes) {
       ends_.push_back({.kind = Kind::kFinal, .event = analysis_.order.Last(), .index = home});
-      for (const Port origin : aliases_.residents(home)) {
-        if (aliases_.Resides(origin, home) && overflows(origin)) return false;
+      for (const Port origin : aliases_.origins_in(home)) {
+        if (aliases_.LiesIn(origin, home) && overflows(origin)) return false;
       }
     }
     return true;
@@ -142,7 +142,7 @@ class ConflictSearch::SourceAgainstDestination {
       return false;
     };
     const auto outlives_trip = [&](Port origin) {
-      return !order_.InWrapper(origin.node, loop) || aliases_.HomeOf(origin) != kNone;
+      return !order_.InWrapper(origin.node, loop) || aliases_.LastingOf(origin) != kNone;
     };
     return !aliases_.AnyOrigin(merger_.source(), outlives_trip, is_renewed_slot);
   }
