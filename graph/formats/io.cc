@@ -83,7 +83,7 @@ void NameTheFile(std::string_view name, Warnings& warnings) {
 Expected<Document> ReadBytes(std::string bytes, std::string_view name, const ReadSettings& settings) {
   const auto original = std::make_shared<Original>();
   try {
-    Document document = {.original = original};
+    Document document;
     Decode(std::move(bytes), *original, document.warnings);
     document.format = original->format;
     if (document.format == Format::kGeText) formats::MakeBareSpacesPlain(original->content);
@@ -96,7 +96,10 @@ Expected<Document> ReadBytes(std::string bytes, std::string_view name, const Rea
     std::ranges::move(formats::CheckForIdleSettings(document.graph, settings),
                       std::back_inserter(document.warnings));
     if (document.file_options) document.file_options = formats::WithPlainValues(*document.file_options);
-    original->as_read = document.graph;
+    if (settings.keep_original) {
+      original->as_read = document.graph;
+      document.original = original;
+    }
     NameTheFile(name, document.warnings);
     return document;
   } catch (const BadInput& bad) {
@@ -131,13 +134,28 @@ Expected<std::string> WriteBytes(const Document& document, Format format) {
 }
 
 Expected<Warnings> WriteFile(const Document& document, const std::filesystem::path& path) {
+  return WriteFile(document, path, nullptr);
+}
+
+Expected<Warnings> WriteFile(const Document& document, const std::filesystem::path& path,
+                             const WriteCheck& check) {
   Expected<Format> format = FormatOfPath(path);
   if (!format && (path == "-" || path.native().starts_with("/dev/"))) format = document.format;
   if (!format) return tl::unexpected(format.error());
   Warnings warnings;
-  const auto written = StreamAtomically(path, [&](const Sink& sink) {
+  const auto produce = [&](const Sink& sink) {
     return TryToWrite(document, *format, sink).map([&](Warnings found) { warnings = std::move(found); });
-  });
+  };
+  Expected<void> written;
+  if (check) {
+    std::string bytes;
+    if (document.original) bytes.reserve(document.original->content.size());
+    written = produce([&](std::string_view piece) { bytes += piece; });
+    if (!written) return Fail(fmt::format("{}: cannot write: {}", path.string(), written.error().message));
+    written = check(bytes, *format).and_then([&] { return WriteAtomically(path, bytes); });
+  } else {
+    written = StreamAtomically(path, produce);
+  }
   if (!written) return tl::unexpected(written.error());
   NameTheFile(path.string(), warnings);
   return warnings;

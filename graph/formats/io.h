@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,13 +17,17 @@ namespace copyproof {
 
 enum class Format : std::uint8_t { kNotation, kGeText, kGeBinary };
 
+struct Original;
+
 struct ReadSettings {
   Options overrides;                               // Each wins over the file's option of that name.
   std::optional<Options> replacement;              // Stands for all of the file's options.
   std::shared_ptr<const OperatorTable> operators;  // Null: the built-in table.
+  // Of a file that was read before. Ops that have the same bytes in both are not parsed again. This changes
+  // only the time that reading takes.
+  std::shared_ptr<const Original> similar;
+  bool keep_original = true;  // False leaves `Document::original` null, and spares a copy of the graph.
 };
-
-struct Original;
 
 // A graph, and the file that it came from. `Document{graph}` is a graph that came from no file.
 struct Document {
@@ -53,6 +58,10 @@ Expected<Format> FormatOfPath(const std::filesystem::path& path);
 // Replaces the file atomically, and returns warnings about what the format could not hold. The path "-" is
 // standard output; it and /dev/... take the format that was read.
 Expected<std::vector<std::string>> WriteFile(const Document& document, const std::filesystem::path& path);
+// The same, but `check` sees the very bytes first. Its error is returned as it is, and nothing is written.
+using WriteCheck = std::function<Expected<void>(std::string bytes, Format format)>;
+Expected<std::vector<std::string>> WriteFile(const Document& document, const std::filesystem::path& path,
+                                             const WriteCheck& check);
 Expected<std::string> WriteBytes(const Document& document, Format format);
 
 }  // namespace copyproof
