@@ -5,7 +5,7 @@
 #include <set>
 #include <utility>
 
-#include "reference/maximal/doubts.h"
+#include "reference/maximal/approximations.h"
 
 namespace copyproof::maximal {
 

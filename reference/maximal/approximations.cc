@@ -1,4 +1,4 @@
-#include "reference/maximal/doubts.h"
+#include "reference/maximal/approximations.h"
 
 #include <unordered_map>
 
