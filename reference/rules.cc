@@ -1,5 +1,7 @@
 #include "reference/rules.h"
 
+#include <fmt/format.h>
+
 #include "graph/traversal.h"
 
 namespace copyproof {
@@ -8,6 +10,11 @@ Deletion Rules::Plan(const Graph& graph, const Decision& decision) {
   Deletion deletion = PlanDeletion(graph, decision.copy);
   deletion.edges.insert(deletion.edges.end(), decision.added_edges.begin(), decision.added_edges.end());
   return deletion;
+}
+
+std::string Quote(const Graph& graph, Port port) {
+  const std::string& name = graph.node(port.node).name;
+  return port.index == 0 ? fmt::format("'{}'", name) : fmt::format("'{}:{}'", name, port.index);
 }
 
 bool IsTensorMove(const Graph& graph, NodeId id) {

@@ -45,6 +45,9 @@ class Rules {
   virtual void Traverse(const Offer& offer) = 0;
 };
 
+// "'name'" for a node's first result, and "'name:k'" for the others.
+std::string Quote(const Graph& graph, Port port);
+
 // Whether `id` is a TensorMove that is still in the graph.
 bool IsTensorMove(const Graph& graph, NodeId id);
 

@@ -1,11 +1,10 @@
 #include "fuzz/differential/links.h"
 
 #include <algorithm>
-#include <map>
 #include <utility>
-#include <variant>
 #include <vector>
 
+#include "reference/analysis/flow.h"
 #include "verifier/matching.h"
 
 namespace copyproof {
@@ -16,15 +15,17 @@ using Links = std::set<std::string_view>;
 // A write that none of GE's markers shows: it is known from the operator table, or from `writes`.
 constexpr std::string_view kUnmarked = "unmarked-write";
 
-std::string_view AliasLink(Role role, const Result& result) {
+// How a result comes by the buffer of an operand.
+std::string_view LinkInto(const Graph& graph, Port port) {
+  Role role = graph.role(port.node);
+  if (role == Role::kParameter) role = graph.role(graph.wrapper_of(port.node));
   if (role == Role::kView) return "view";
+  if (role == Role::kCall) return "call";
+  if (role == Role::kLoop) return "loop";
+  if (role == Role::kBranch) return "branch";
+  const Result& result = graph.node(port.node).results[port.index];
   if (result.alias == kNone) return kUnmarked;
   return result.alias_marker == AliasMarker::kReuseInput ? "reuse" : "";
-}
-
-std::string_view WrapperLink(Role role) {
-  if (role == Role::kCall) return "call";
-  return role == Role::kLoop ? "loop" : "branch";
 }
 
 // Results as vertices. An edge joins two that can be one buffer, and a loop marks one.
@@ -33,18 +34,19 @@ class Sharing {
   // `deleted` is sorted.
   Sharing(const Graph& graph, const std::vector<NodeId>& deleted)
       : graph_(graph), edges_(graph.port_limit()) {
-    for (const NodeId id : graph.Nodes()) {
-      const bool gone = std::ranges::binary_search(deleted, id);
-      for (std::uint32_t k = 0; k < graph.result_count(id); ++k) {
-        AddAliases({id, k});
-        AddStorage({id, k}, gone);
+    const BufferFlow flow(graph);
+    ForEachPort(graph, [&](Port port) {
+      for (const Use feed : flow.feeds(port)) Join(port, graph.source(feed), LinkInto(graph, port));
+      if (graph.role(port.node) == Role::kLoop) JoinReturned(port);
+      for (const Use use : graph.uses(port)) {
+        if (graph.writes(use)) Mark(port, graph.clobbers(use.node) ? "clobber" : kUnmarked);
       }
-      for (std::uint32_t k = 0; k < graph.operand_count(id); ++k) {
-        if (graph.writes({id, k})) Mark(graph.source({id, k}), graph.clobbers(id) ? "clobber" : kUnmarked);
-      }
+    });
+    for (LastingId buffer = 0; buffer < graph.lasting_buffers().size(); ++buffer) {
+      JoinLasting(flow.ports_of(buffer), deleted);
     }
     for (const auto& [input, output] : graph.reuse().pairs) {
-      Mark(storage_[input].first, "paired-input");
+      for (const Port port : flow.ports_of(graph.lasting_input(input))) Mark(port, "paired-input");
       Mark(graph.source({graph.return_node(kRoot), output}), "paired-output");
     }
   }
@@ -75,50 +77,29 @@ class Sharing {
  private:
   void Mark(Port port, std::string_view link) { Join(port, port, link); }
 
-  void AddAliases(Port port) {
-    const Node& node = graph_.node(port.node);
-    const Role role = graph_.role(port.node);
-    if (const std::uint32_t operand = graph_.aliased_operand(port); operand != kNone) {
-      Join(port, graph_.source({port.node, operand}), AliasLink(role, node.results[port.index]));
-    }
-    if (role == Role::kParameter) {
-      const NodeId wrapper = graph_.wrapper_of(port.node);
-      Join(port, graph_.source({wrapper, node.index}), WrapperLink(graph_.role(wrapper)));
-    }
-    if (role == Role::kLoop) Join(port, graph_.source({port.node, port.index}), "loop");
-    for (const BodyId body : graph_.bodies(port.node)) {
-      const Use returned = graph_.returned(body, port.index);
-      if (returned.node != kNone) Join(port, graph_.source(returned), WrapperLink(role));
+  void JoinReturned(Port slot) {
+    for (const BodyId body : graph_.bodies(slot.node)) {
+      const Use returned = graph_.returned(body, slot.index);
+      if (returned.node != kNone) Join(slot, graph_.source(returned), "loop");
     }
   }
 
-  void AddStorage(Port port, bool gone) {
-    const std::string_view store = graph_.store(port);
-    const Role role = graph_.role(port.node);
-    if (role == Role::kConstant) Mark(port, "constant");
-    if (store.empty() && role != Role::kInput && role != Role::kVariable) return;
-    const NodeId input = role == Role::kInput ? port.node : graph_.InputNamed(store);
-    const std::string_view name = store.empty() ? graph_.node(port.node).name : store;
-    const bool numbered = input != kNone && graph_.node(input).index != kNone;
-    Storage& storage = storage_[numbered ? StorageName(graph_.node(input).index) : StorageName(name)];
-    if (!storage.first.connected()) storage.first = port;
-    Join(port, storage.first, "");
-    if (!store.empty()) {
-      Mark(port, gone ? "own-store" : "store");
-    } else if (std::exchange(storage.has_node, true)) {
-      Mark(port, "twin");
-    }
-  }
-
-  using StorageName = std::variant<std::uint32_t, std::string_view>;  // Of an input or a variable.
-  struct Storage {
-    Port first;
+  void JoinLasting(std::span<const Port> ports, const std::vector<NodeId>& deleted) {
     bool has_node = false;
-  };
+    for (const Port port : ports) {
+      Join(port, ports.front(), "");
+      if (graph_.role(port.node) == Role::kConstant) {
+        Mark(port, "constant");
+      } else if (!graph_.store(port).empty()) {
+        Mark(port, std::ranges::binary_search(deleted, port.node) ? "own-store" : "store");
+      } else if (std::exchange(has_node, true)) {
+        Mark(port, "twin");
+      }
+    }
+  }
 
   const Graph& graph_;
   std::vector<std::vector<std::pair<Port, std::string_view>>> edges_;
-  std::map<StorageName, Storage> storage_;
 };
 
 }  // namespace

@@ -9,7 +9,7 @@
 
 #include "fuzz/choices.h"
 #include "fuzz/generate/draft.h"
-#include "graph/traversal.h"
+#include "reference/analysis/order.h"
 
 namespace copyproof {
 namespace {
@@ -151,19 +151,15 @@ class Speller {
 // The edges between operators and wrappers that no path joins, and those into a call or a call's NetOutput,
 // which add order even beside a path.
 std::vector<ControlEdge> EdgesThatAddOrder(const Graph& graph) {
-  std::vector<std::set<NodeId>> ancestors(graph.node_limit());
+  analysis::Order order(graph);
   std::vector<ControlEdge> edges;
   for (const NodeId to : graph.Nodes()) {
-    ForEachPredecessor(graph, to, [&](NodeId from) {
-      ancestors[to].insert(from);
-      ancestors[to].insert(ancestors[from].begin(), ancestors[from].end());
-    });
     const bool returns = graph.role(to) == Role::kReturn;
     const bool in_call = graph.body_of(to) != kRoot && graph.role(graph.wrapper_of(to)) == Role::kCall;
     if (graph.operand_count(to) == 0 || (returns && !in_call)) continue;
     for (const NodeId from : graph.NodesIn(graph.body_of(to))) {
       if (from >= to || graph.operand_count(from) == 0) continue;
-      const bool joined = ancestors[to].contains(from);
+      const bool joined = order.Leads(from, to);
       if (!joined || graph.role(to) == Role::kCall) edges.push_back({from, to});
       if (!joined && !returns) edges.push_back({to, from});
     }

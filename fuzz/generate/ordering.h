@@ -20,7 +20,7 @@ struct OrderingSettings {
 };
 
 // Control edges, closing no cycle, that order any two accesses to one buffer of which one writes. Each runs
-// along `TopologicalOrder`. Takes memory quadratic in the number of nodes.
+// along `TopologicalOrder`. Takes time quadratic in the accesses to one buffer.
 std::vector<ControlEdge> EdgesAgainstRaces(const Graph& graph, const OrderingSettings& settings = {});
 
 // False also where no edge can help: nothing waits for the body of a call that has no NetOutput.

@@ -10,7 +10,7 @@ namespace copyproof::analysis {
 
 Aliases::Aliases(const Graph& graph, const BufferFlow& flow)
     : graph_(graph), flow_(flow), ports_(graph.port_limit()), exposing_(graph.use_limit()) {
-  for (const LastingPorts& buffer : flow.lasting()) origins_in_.push_back(buffer.ports);
+  for (LastingId id = 0; id < graph.lasting_buffers().size(); ++id) origins_in_.push_back(flow.ports_of(id));
   ForEachPort(graph, [&](Port port) {
     const auto feeds = flow.feeds(port);
     // A Merge can lie on a cycle. No copy that touches its buffers is deleted.
@@ -35,17 +35,17 @@ Port Aliases::Anchor(Port port) {
   return port;
 }
 
-std::uint32_t Aliases::LastingIfFirstOutput(Port origin, std::uint32_t output) const {
-  const std::uint32_t own = flow_.lasting_at(origin);
+LastingId Aliases::LastingIfFirstOutput(Port origin, std::uint32_t output) const {
+  const std::uint32_t own = graph_.lasting(origin);
   return own == kNone ? flow_.paired_with(output) : own;
 }
 
-std::uint32_t Aliases::SoleLasting(Port port) {
+LastingId Aliases::SoleLasting(Port port) {
   const Port start = Anchor(port);
   if (IsOrigin(start)) return LastingOf(start);
   std::optional<std::uint32_t> sole;
-  const auto differs = [&](std::uint32_t home) {
-    sole = sole.value_or(home) == home ? home : kNone;
+  const auto differs = [&](LastingId lasting) {
+    sole = sole.value_or(lasting) == lasting ? lasting : kNone;
     return sole == kNone;
   };
   const bool several = AnyOrigin(
@@ -98,10 +98,10 @@ void Aliases::ReachOutputs(Port port, std::uint32_t first, bool with_others) {
     const std::uint32_t old_first = reached.first_output;
     const bool several = reached.several_outputs || with_others || (old_first != kNone && old_first != first);
     if (old_first <= first && several == reached.several_outputs) continue;
-    const std::uint32_t old_home = LastingOf(at);
+    const LastingId old_lasting = LastingOf(at);
     reached.first_output = std::min(old_first, first);
     reached.several_outputs = several;
-    if (IsOrigin(at) && LastingOf(at) != old_home) {
+    if (IsOrigin(at) && LastingOf(at) != old_lasting) {
       if (LastingOf(at) != kNone) origins_in_[LastingOf(at)].push_back(at);
       sole_lasting_ = decltype(sole_lasting_)();
     }

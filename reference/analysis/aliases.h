@@ -1,7 +1,9 @@
 // Where each port's buffer comes from, and what can happen to it further down. All of it follows deletions.
 //
 // A buffer starts at an *origin*: a port that no operand feeds. It is handed down from there along any path
-// of the flow, and each such path can be taken, since it passes through each If once at most.
+// of the flow, and each such path can be taken, since it passes through each If once at most. An origin is
+// fresh, or *lies in* a lasting buffer: an input, variable or constant that it stands for, is stored into, or
+// is placed in by a pair. A use is *exposing* if a write or a root output lies at or below it.
 #pragma once
 
 #include <cstdint>
@@ -34,25 +36,25 @@ class Aliases {
     return AnyOrigin(port, visit, [](Port) { return false; });
   }
 
-  // The lasting buffer that an origin stands for, is stored into, or is placed in. kNone: a fresh buffer.
-  std::uint32_t LastingOf(Port origin) const { return LastingIfFirstOutput(origin, first_output(origin)); }
-  std::uint32_t LastingIfFirstOutput(Port origin, std::uint32_t output) const;
-  // The one home of all of the port's origins. Else, or if that is not known, kNone.
-  std::uint32_t SoleLasting(Port port);
-  // The origins whose home is `home`, among others that have left it or the graph: ask `LiesIn`.
-  const std::vector<Port>& origins_in(std::uint32_t home) const { return origins_in_[home]; }
-  bool LiesIn(Port origin, std::uint32_t home) const {
-    return graph_.contains(origin.node) && LastingOf(origin) == home;
+  // The lasting buffer that an origin lies in. kNone: a fresh buffer.
+  LastingId LastingOf(Port origin) const { return LastingIfFirstOutput(origin, first_output(origin)); }
+  LastingId LastingIfFirstOutput(Port origin, std::uint32_t output) const;
+  // The one lasting buffer of all of the port's origins. Else, or if that is not known, kNone.
+  LastingId SoleLasting(Port port);
+  // The origins that lie in `lasting`, among others that have left it or the graph: ask `LiesIn`.
+  const std::vector<Port>& origins_in(LastingId lasting) const { return origins_in_[lasting]; }
+  bool LiesIn(Port origin, LastingId lasting) const {
+    return graph_.contains(origin.node) && LastingOf(origin) == lasting;
   }
-  // Whether the caller looks at the home's contents after the run.
-  bool KeepsState(std::uint32_t home) const { return graph_.lasting_buffers()[home].is_state(); }
+  // Whether the caller looks at the lasting buffer's contents after the run.
+  bool KeepsState(LastingId lasting) const { return graph_.lasting_buffers()[lasting].is_state(); }
 
   // The lowest root output that the port's buffer can be handed down to, or kNone.
   std::uint32_t first_output(Port port) const { return ports_[graph_.port_number(port)].first_output; }
   bool several_outputs(Port port) const { return ports_[graph_.port_number(port)].several_outputs; }
   // Whether anything at or below the port's uses may write its buffer.
   bool written_below(Port port) const { return ports_[graph_.port_number(port)].written_below; }
-  // The port's uses at or below which a write or a root output lies. Some may be gone from the graph.
+  // Some may be gone from the graph.
   std::span<const Use> exposing_uses(Port port) const { return ports_[graph_.port_number(port)].exposing; }
 
   // What a loop's body returns for a slot. Its node is kNone if that is the slot's own buffer on every path.

@@ -44,10 +44,9 @@ void BufferFlow::InvertFeeds() {
 }
 
 void BufferFlow::ListLastingPorts() {
-  for (const LastingBuffer& buffer : graph_.lasting_buffers())
-    lasting_.push_back({buffer.kind, buffer.name, buffer.input});
+  lasting_ports_.resize(graph_.lasting_buffers().size());
   ForEachPort(graph_, [&](Port port) {
-    if (lasting_at(port) != kNone) lasting_[lasting_at(port)].ports.push_back(port);
+    if (graph_.lasting(port) != kNone) lasting_ports_[graph_.lasting(port)].push_back(port);
   });
   paired_with_.assign(graph_.output_count(), kNone);
   for (const auto& [input, output] : graph_.reuse().pairs) paired_with_[output] = graph_.lasting_input(input);

@@ -4,21 +4,11 @@
 
 #include <cstdint>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "graph/graph.h"
 
 namespace copyproof {
-
-// One of the graph's lasting buffers, with its ports.
-struct LastingPorts {
-  using Kind = LastingBuffer::Kind;
-  Kind kind = Kind::kInput;
-  std::string_view name;        // Of its first node.
-  std::uint32_t input = kNone;  // The caller's number for it.
-  std::vector<Port> ports;      // Of the nodes that stand for it, and of the results stored into it.
-};
 
 class BufferFlow {
  public:
@@ -33,11 +23,10 @@ class BufferFlow {
     return Row(handed_to_, handed_starts_, graph_.use_number(use));
   }
 
-  // The lasting buffer that `port` stands for or is stored into, as an index of `lasting`. Else kNone.
-  LastingId lasting_at(Port port) const { return graph_.lasting(port); }
-  const std::vector<LastingPorts>& lasting() const { return lasting_; }
+  // The ports of the nodes that stand for a lasting buffer, and of the results that are stored into it.
+  const std::vector<Port>& ports_of(LastingId buffer) const { return lasting_ports_[buffer]; }
   // The lasting buffer of the input that a root output is paired with. Else kNone.
-  std::uint32_t paired_with(std::uint32_t output) const {
+  LastingId paired_with(std::uint32_t output) const {
     return output < paired_with_.size() ? paired_with_[output] : kNone;
   }
 
@@ -56,8 +45,8 @@ class BufferFlow {
   std::vector<std::uint32_t> feed_starts_;
   std::vector<Port> handed_to_;
   std::vector<std::uint32_t> handed_starts_;
-  std::vector<LastingPorts> lasting_;
-  std::vector<std::uint32_t> paired_with_;
+  std::vector<std::vector<Port>> lasting_ports_;
+  std::vector<LastingId> paired_with_;
 };
 
 // Visits every result of every node that is in the graph, by id.

@@ -26,6 +26,8 @@ class Order {
 
   bool Before(Event a, Event b) { return a != b && (b == Last() || Reaches(a, b, Link::kOrders)); }
   bool NotAfter(Event a, Event b) { return a == b || Before(a, b); }
+  // The same, if a Merge waited for all its predecessors, as other nodes do.
+  bool NotAfterIfMergesWait(Event a, Event b) { return a == b || Reaches(a, b, Link::kIntoMerge); }
   // Whether a path of the graph's own edges leads from one node to another, even one that orders nothing.
   bool Leads(NodeId from, NodeId to) { return from == to || Reaches(from, to, Link::kIntoCall); }
 

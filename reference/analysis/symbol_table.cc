@@ -43,7 +43,7 @@ void SymbolTable::FollowDeletion(NodeId copy, const std::vector<Port>& sources) 
   for (std::uint32_t k = 0; k < sources.size(); ++k) {
     const Port result{copy, k};
     const std::uint32_t aliased = graph_.aliased_operand(result);
-    splits = splits || !sources[k].connected() || flow_.lasting_at(result) != kNone ||
+    splits = splits || !sources[k].connected() || graph_.lasting(result) != kNone ||
              (aliased != kNone && aliased != k) || k > 0;
     if (sources[k].connected()) Join(result, sources[k]);
     Join(result, {copy, 0});
@@ -79,7 +79,7 @@ void SymbolTable::Isolate(Port port) {
 void SymbolTable::JoinNeighbours(Port port) {
   const auto join_lasting = [&](std::uint32_t buffer) {
     if (buffer == kNone) return;
-    const std::vector<Port>& ports = flow_.lasting()[buffer].ports;
+    const std::vector<Port>& ports = flow_.ports_of(buffer);
     const auto first = std::ranges::find_if(ports, [&](Port other) { return graph_.contains(other.node); });
     if (first != ports.end()) Join(port, *first);
   };
@@ -87,14 +87,15 @@ void SymbolTable::JoinNeighbours(Port port) {
     if (const Port source = graph_.source(feed); source.connected()) {
       Join(port, source);
     } else {
-      // This buffer has no port of its own, to tie its heirs together or for `Isolate` to mark.
+      // This buffer has no port of its own, to tie the results that take it on together or for `Isolate` to
+      // mark.
       Join(port, flow_.handed_to(feed).front());
       Class& joined = classes_[SymbolOf(port)];
       joined.unconnected = true;
       if (joined.approximation == nullptr) joined.approximation = beyond_.OfUse(feed);
     }
   }
-  join_lasting(flow_.lasting_at(port));
+  join_lasting(graph_.lasting(port));
   if (graph_.reuse().pairs.empty()) return;
   for (const Use use : graph_.uses(port)) {
     if (use.node == graph_.return_node(kRoot)) join_lasting(flow_.paired_with(use.index));

@@ -101,7 +101,7 @@ class BasicRules final : public Rules {
           "variable-source",
           fmt::format("its source is {} '{}', {}", graph_.node(source.node).type, Name(source.node), cause)};
     };
-    for (const Port other : flow_.lasting()[flow_.lasting_at(source)].ports) {
+    for (const Port other : flow_.ports_of(graph_.lasting(source))) {
       if (other == source) continue;
       if (!graph_.store(other).empty())
         return keep(fmt::format("into which {} is written", Quote(graph_, other)));
@@ -123,13 +123,13 @@ class BasicRules final : public Rules {
       return Objection{"input-source",
                        fmt::format("its source is input '{}', and {}", Name(source.node), cause)};
     };
-    const Destiny destiny = tracer_.TraceDown({candidate.copy, 0});
-    if (destiny.consumer.node != kNone) {
-      return keep(fmt::format("'{}' consumes the copy", Name(destiny.consumer.node)));
+    const Endpoints endpoints = tracer_.TraceDown({candidate.copy, 0});
+    if (endpoints.consumer.node != kNone) {
+      return keep(fmt::format("'{}' consumes the copy", Name(endpoints.consumer.node)));
     }
-    if (destiny.output.node == kNone) return keep("the copy reaches no output");
-    for (const Use output : {destiny.output, destiny.differing_output}) {
-      if (output.node != kNone && flow_.paired_with(output.index) != flow_.lasting_at(source)) {
+    if (endpoints.output.node == kNone) return keep("the copy reaches no output");
+    for (const Use output : {endpoints.output, endpoints.differing_output}) {
+      if (output.node != kNone && flow_.paired_with(output.index) != graph_.lasting(source)) {
         return keep(fmt::format("the copy reaches output {}, which is not paired with it", output.index));
       }
     }
@@ -153,7 +153,7 @@ class BasicRules final : public Rules {
     if (output == kNone || graph_.role(candidate.trace.source.node) == Role::kInput) return std::nullopt;
     return Objection{"paired-output",
                      fmt::format("its buffer can be output {}, which is paired with input '{}'", output,
-                                 flow_.lasting()[flow_.paired_with(output)].name)};
+                                 graph_.lasting_buffers()[flow_.paired_with(output)].name)};
   }
 
   // The rule that frees a copy to which none objects.

@@ -1,7 +1,5 @@
 #include "reference/basic/trace.h"
 
-#include <fmt/format.h>
-
 #include "graph/traversal.h"
 #include "reference/rules.h"
 
@@ -16,8 +14,8 @@ Tracer::Tracer(const Graph& graph, const BufferFlow& flow)
     : graph_(graph),
       flow_(flow),
       traces_(graph.port_limit()),
-      destinies_(graph.port_limit()),
-      destiny_known_(graph.port_limit()) {}
+      endpoints_(graph.port_limit()),
+      endpoints_known_(graph.port_limit()) {}
 
 // The path ends at a result of If, Case or While, and at a Data in one of their bodies.
 Port Tracer::StepUp(Port port) const {
@@ -36,8 +34,7 @@ Port Tracer::Twin(Port port) const {
     }
     return Port{};
   };
-  if (graph_.role(port.node) == Role::kInput)
-    return find_among(flow_.lasting()[flow_.lasting_at(port)].ports);
+  if (graph_.role(port.node) == Role::kInput) return find_among(flow_.ports_of(graph_.lasting(port)));
   const auto feeds = flow_.feeds(port);
   return feeds.empty() ? Port{} : find_among(flow_.handed_to(feeds[0]));
 }
@@ -95,51 +92,46 @@ std::vector<Port> Tracer::StepsDown(Port port) const {
   return next;
 }
 
-// The destinies of the next ports down must be known.
-Destiny Tracer::DestinyAt(Port port) const {
-  Destiny destiny;
+// The endpoints of the next ports down must be known.
+Endpoints Tracer::EndpointsAt(Port port) const {
+  Endpoints endpoints;
   const auto add_output = [&](Use output) {
     if (output.node == kNone) return;
-    if (destiny.output.node == kNone) destiny.output = output;
-    if (flow_.paired_with(output.index) != flow_.paired_with(destiny.output.index)) {
-      destiny.differing_output = output;
+    if (endpoints.output.node == kNone) endpoints.output = output;
+    if (flow_.paired_with(output.index) != flow_.paired_with(endpoints.output.index)) {
+      endpoints.differing_output = output;
     }
   };
   for (const Use use : graph_.uses(port)) {
     if (use.node == graph_.return_node(kRoot)) {
       add_output(use);
     } else if (!HandsOn(use)) {
-      destiny.consumer = use;
+      endpoints.consumer = use;
     }
   }
   for (const Port next : StepsDown(port)) {
-    const Destiny& below = destinies_[graph_.port_number(next)];
-    if (destiny.consumer.node == kNone) destiny.consumer = below.consumer;
+    const Endpoints& below = endpoints_[graph_.port_number(next)];
+    if (endpoints.consumer.node == kNone) endpoints.consumer = below.consumer;
     add_output(below.output);
     add_output(below.differing_output);
   }
-  return destiny;
+  return endpoints;
 }
 
 // The ports below one form a tree, so listing them level by level and going back puts children first.
-Destiny Tracer::TraceDown(Port port) {
+Endpoints Tracer::TraceDown(Port port) {
   std::vector<Port> unknown;
-  if (!destiny_known_[graph_.port_number(port)]) unknown.push_back(port);
+  if (!endpoints_known_[graph_.port_number(port)]) unknown.push_back(port);
   for (std::size_t k = 0; k < unknown.size(); ++k) {
     for (const Port next : StepsDown(unknown[k])) {
-      if (!destiny_known_[graph_.port_number(next)]) unknown.push_back(next);
+      if (!endpoints_known_[graph_.port_number(next)]) unknown.push_back(next);
     }
   }
   for (; !unknown.empty(); unknown.pop_back()) {
-    destinies_[graph_.port_number(unknown.back())] = DestinyAt(unknown.back());
-    destiny_known_[graph_.port_number(unknown.back())] = true;
+    endpoints_[graph_.port_number(unknown.back())] = EndpointsAt(unknown.back());
+    endpoints_known_[graph_.port_number(unknown.back())] = true;
   }
-  return destinies_[graph_.port_number(port)];
-}
-
-std::string Quote(const Graph& graph, Port port) {
-  const std::string& name = graph.node(port.node).name;
-  return port.index == 0 ? fmt::format("'{}'", name) : fmt::format("'{}:{}'", name, port.index);
+  return endpoints_[graph_.port_number(port)];
 }
 
 }  // namespace copyproof

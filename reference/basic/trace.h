@@ -5,8 +5,6 @@
 // port's summary is therefore worked out once, and a chain of n copies takes O(n) time.
 #pragma once
 
-#include <cstdint>
-#include <string>
 #include <vector>
 
 #include "graph/graph.h"
@@ -22,7 +20,7 @@ struct Trace {
 };
 
 // Where the buffer at a port, and all copies of it, end up.
-struct Destiny {
+struct Endpoints {
   Use consumer;          // An operand that does more than hand it on, if there is one.
   Use output;            // One of the graph outputs that it reaches, if any,
   Use differing_output;  // and another that is not paired with the same input.
@@ -33,7 +31,7 @@ class Tracer {
   Tracer(const Graph& graph, const BufferFlow& flow);
 
   Trace TraceUp(Port port);
-  Destiny TraceDown(Port port);
+  Endpoints TraceDown(Port port);
 
   // The ports from `port` up to its source, as `Decision::path` holds them.
   std::vector<Port> Path(Port port);
@@ -46,16 +44,13 @@ class Tracer {
   bool IsCurrent(const Trace& trace) const;
   bool HandsOn(Use use) const;
   std::vector<Port> StepsDown(Port port) const;
-  Destiny DestinyAt(Port port) const;
+  Endpoints EndpointsAt(Port port) const;
 
   const Graph& graph_;
   const BufferFlow& flow_;
   std::vector<Trace> traces_;  // By port. Not yet known if `source` is unconnected.
-  std::vector<Destiny> destinies_;
-  std::vector<bool> destiny_known_;
+  std::vector<Endpoints> endpoints_;
+  std::vector<bool> endpoints_known_;
 };
-
-// "'name'" for a node's first result, and "'name:k'" for the others.
-std::string Quote(const Graph& graph, Port port);
 
 }  // namespace copyproof

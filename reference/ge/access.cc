@@ -5,8 +5,7 @@
 #include <string>
 
 #include "graph/attribute_names.h"
-#include "reference/ge/trace.h"
-#include "reference/layout/symbols.h"
+#include "reference/layout/ge_types.h"
 
 namespace copyproof::ge {
 namespace {
@@ -38,7 +37,7 @@ AccessClasses::AccessClasses(const Graph& graph) : graph_(graph) {
   bool going = true;
   for (BodyId body = graph.body_limit() - 1; body != kRoot; --body) {
     const NodeId wrapper = graph.body(body).wrapper;
-    if (!graph.contains(wrapper) || IsWhile(graph.node(wrapper))) continue;
+    if (!graph.contains(wrapper) || IsWhile(graph, wrapper)) continue;
     going = going && Remember(body);
     if (going) continue;
     for (const NodeId data : graph.parameters(body)) {
@@ -67,7 +66,7 @@ bool AccessClasses::Remember(BodyId body) {
 
 OperandClass AccessClasses::Of(Use use) const {
   const Node& node = graph_.node(use.node);
-  if (IsWhile(node) || node.operands[use.index].special_size) return OperandClass::kScope;
+  if (IsWhile(graph_, use.node) || node.operands[use.index].special_size) return OperandClass::kScope;
   if (!IsWrapper(graph_.role(use.node))) return OfPlain(use);
   const auto found = bound_operands_.find({use.node, use.index});
   return found == bound_operands_.end() ? OperandClass::kReadOnly : found->second;
@@ -76,7 +75,7 @@ OperandClass AccessClasses::Of(Use use) const {
 OperandClass AccessClasses::OfPlain(Use use) const {
   const Node& node = graph_.node(use.node);
   if (node.clobbers) return OperandClass::kScope;
-  if (HasType(node, {"PhonyConcat", "PhonySplit"})) return OperandClass::kReadOnly;
+  if (Is(graph_, use.node, Construct::kSlices)) return OperandClass::kReadOnly;
   const bool shares_name = std::ranges::any_of(
       node.results, [&](const Result& result) { return SharesName(result) && result.alias == use.index; });
   return shares_name || (use.index == 0 && IsFrameworkRefSwitch(node)) ? OperandClass::kWriteable
@@ -89,7 +88,7 @@ bool AccessClasses::IsWritable(Use use) const {
 }
 
 ResultClass AccessClasses::Of(Port port) const {
-  if (IsWhile(graph_.node(port.node))) return ResultClass::kSoftRead;
+  if (IsWhile(graph_, port.node)) return ResultClass::kSoftRead;
   const auto bodies = graph_.bodies(port.node);
   if (bodies.empty()) return OfPlain(port);
   // By position, although the NetOutput's operand may become another result.
@@ -98,16 +97,16 @@ ResultClass AccessClasses::Of(Port port) const {
 }
 
 ResultClass AccessClasses::OfPlain(Port port) const {
-  while (graph_.role(port.node) == Role::kParameter && !IsVariableLike(graph_.node(port.node))) {
+  while (graph_.role(port.node) == Role::kParameter && !IsVariableLike(graph_, port.node)) {
     port = graph_.source({graph_.wrapper_of(port.node), graph_.node(port.node).index});
     if (!port.connected()) return ResultClass::kInvalid;
   }
   const Node& node = graph_.node(port.node);
-  if (IsVariableLike(node) || IsDataLike(node) || SharesName(node.results[port.index]) ||
-      IsFrameworkRefSwitch(node)) {
+  if (IsVariableLike(graph_, port.node) || IsDataLike(graph_, port.node) ||
+      SharesName(node.results[port.index]) || IsFrameworkRefSwitch(node)) {
     return ResultClass::kWriteable;
   }
-  if (IsConstLike(node)) return ResultClass::kConst;
+  if (IsConstLike(graph_, port.node)) return ResultClass::kConst;
   return graph_.uses(port).size() > 1 ? ResultClass::kReadOnly : ResultClass::kSoftRead;
 }
 

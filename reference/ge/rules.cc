@@ -9,8 +9,9 @@
 #include <fmt/format.h>
 
 #include "graph/attribute_names.h"
+#include "graph/traversal.h"
+#include "reference/analysis/order.h"
 #include "reference/ge/access.h"
-#include "reference/ge/reachability.h"
 #include "reference/ge/trace.h"
 #include "reference/ge/walk.h"
 #include "reference/layout/layout.h"
@@ -29,9 +30,9 @@ struct Candidate {
   NodeId source() const { return path.back().node; }
 };
 
-bool IsSpecialSource(const Node& node) {
-  const auto* variable = node.attributes.Get<std::string>(attr::kRefVarSource);
-  return IsVariableLike(node) || IsConstLike(node) || (variable != nullptr && !variable->empty());
+bool IsSpecialSource(const Graph& graph, NodeId id) {
+  const auto* variable = graph.node(id).attributes.Get<std::string>(attr::kRefVarSource);
+  return IsVariableLike(graph, id) || IsConstLike(graph, id) || (variable != nullptr && !variable->empty());
 }
 
 std::vector<Port> Abridged(std::vector<Port> path) {
@@ -44,7 +45,13 @@ std::vector<Port> Abridged(std::vector<Port> path) {
 
 class GeRules final : public Rules {
  public:
-  explicit GeRules(const Graph& graph) : graph_(graph), access_(graph), layout_(graph), order_(graph) {}
+  explicit GeRules(const Graph& graph) : graph_(graph), access_(graph), layout_(graph), order_(graph) {
+    for (const NodeId id : graph.Nodes()) {
+      ForEachPredecessor(graph, id, [&](NodeId from) {
+        if (IsBackEdge(graph, from, id)) back_edges_.push_back({from, id});
+      });
+    }
+  }
 
   Decision Decide(NodeId copy) override {
     Candidate candidate = {
@@ -85,7 +92,7 @@ class GeRules final : public Rules {
 
   void AfterDeletion(const Deletion& deletion) override {
     layout_.NoteDeletion(deletion.copy);
-    order_.NoteEdges(deletion.edges);
+    for (const ControlEdge edge : deletion.edges) order_.AddControl(edge);
   }
 
   void Traverse(const Offer& offer) override { Walk(graph_, offer); }
@@ -107,8 +114,9 @@ class GeRules final : public Rules {
 
   Reason SpecialSourceIsOnlyRead(Candidate& candidate) {
     const Node& source = graph_.node(candidate.source());
-    if (IsMultiBranch(source)) return fmt::format("its source is the {} '{}'", source.type, source.name);
-    if (!IsSpecialSource(source)) return std::nullopt;
+    if (IsMultiBranch(graph_, candidate.source()))
+      return fmt::format("its source is the {} '{}'", source.type, source.name);
+    if (!IsSpecialSource(graph_, candidate.source())) return std::nullopt;
     for (const Use use : candidate.consumers) {
       const std::string_view deed = access_.IsWritable(use) ? "may write it" : HowItPassesOn(use);
       if (deed.empty()) continue;
@@ -120,7 +128,7 @@ class GeRules final : public Rules {
 
   Reason InputMayBeReused(Candidate& candidate) {
     const Node& source = graph_.node(candidate.source());
-    if (!IsDataLike(source)) return std::nullopt;
+    if (!IsDataLike(graph_, candidate.source())) return std::nullopt;
     const Reuse& reuse = graph_.reuse();
     const auto pair = reuse.pairs.lower_bound({source.index, 0});
     const bool named =
@@ -132,7 +140,7 @@ class GeRules final : public Rules {
   Reason PathIsNotShared(Candidate& candidate) {
     for (const Port port : candidate.path) {
       const Node& node = graph_.node(port.node);
-      if (IsMultiBranch(node))
+      if (IsMultiBranch(graph_, port.node))
         return fmt::format("its operand comes through the {} '{}'", node.type, node.name);
       if (port.index == kNone) continue;
       if (HasUsedTwin(port)) return fmt::format("two results of '{}' have its operand's address", node.name);
@@ -182,10 +190,24 @@ class GeRules final : public Rules {
     return std::nullopt;
   }
 
+  // The first of `targets` that `from` is or leads to, or kNone. Unlike `Order`, GE follows back edges.
+  NodeId FirstReached(NodeId from, std::span<const NodeId> targets) {
+    std::vector<NodeId> starts = {from};
+    for (std::size_t k = 0; k < starts.size(); ++k) {
+      for (const auto [tail, head] : back_edges_) {
+        if (std::ranges::count(starts, head) == 0 && order_.Leads(starts[k], tail)) starts.push_back(head);
+      }
+    }
+    const auto reached = std::ranges::find_if(targets, [&](NodeId target) {
+      return std::ranges::any_of(starts, [&](NodeId start) { return order_.Leads(start, target); });
+    });
+    return reached == targets.end() ? kNone : *reached;
+  }
+
   Reason OrderReadersBeforeWriters(std::span<const NodeId> readers, Candidate& candidate) {
     for (const Use use : candidate.consumers) {
       if (!access_.IsWritable(use)) continue;
-      if (const NodeId late = order_.FirstReached(use.node, readers); late != kNone) {
+      if (const NodeId late = FirstReached(use.node, readers); late != kNone) {
         return fmt::format("'{}' may write its result, and '{}' cannot read its operand before that",
                            Name(use.node), Name(late));
       }
@@ -228,7 +250,8 @@ class GeRules final : public Rules {
   const Graph& graph_;
   AccessClasses access_;
   Layout layout_;
-  Reachability order_;
+  analysis::Order order_;
+  std::vector<ControlEdge> back_edges_;
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ std::vector<Port> Trace(const Graph& graph, NodeId copy) {
     path.push_back(port);
     const Node& node = graph.node(port.node);
     const NodeId wrapper = graph.wrapper_of(port.node);
-    if (IsMultiBranch(node)) break;
+    if (IsMultiBranch(graph, port.node)) break;
     Use next = {port.node, AliasedOperand(graph, port)};
     if (node.type == "Data" && wrapper != kNone) {
       if (node.index == kNone) return {};

@@ -5,7 +5,7 @@
 #include <unordered_set>
 
 #include "graph/traversal.h"
-#include "reference/layout/symbols.h"
+#include "reference/layout/ge_types.h"
 
 namespace copyproof::ge {
 namespace {
@@ -19,8 +19,6 @@ std::vector<NodeId> Distinct(std::vector<NodeId> nodes) {
   std::erase_if(nodes, [&](NodeId id) { return !met.insert(id).second; });
   return nodes;
 }
-
-bool SortsFirst(const Node& node) { return IsDataLike(node) || HasType(node, {"Input", "Send", "Recv"}); }
 
 struct NodeState {
   bool seen = false;  // Has been in the queue.
@@ -44,7 +42,7 @@ class BodyWalk {
     }
     for (const bool inputs : {true, false}) {
       for (const NodeId id : starts) {
-        if (SortsFirst(graph.node(id)) == inputs) Enqueue(id);
+        if (IsWalkedFirst(graph, id) == inputs) Enqueue(id);
       }
     }
   }
@@ -110,7 +108,7 @@ class BodyWalk {
   }
 
   bool CountsAsSeen(NodeId id) const {
-    return id == kNone || states_[id].seen || HasType(graph_.node(id), {"NextIteration", "RefNextIteration"});
+    return id == kNone || states_[id].seen || Is(graph_, id, Construct::kNextIteration);
   }
 
   // A deletion only ever moves an operand to a producer that has been seen, so the count stays true.

@@ -12,7 +12,7 @@ constexpr std::int64_t kHbm = 2;
 constexpr std::int64_t kDdr = 4;
 
 bool HoldsFixedAddresses(const Graph& graph, const Node& node, BodyId own) {
-  if (ge::HasType(node, {"StreamSwitch", "LabelSwitchByIndex"})) return true;
+  if (ge::IsStreamSwitch(node)) return true;
   const auto* library = node.attributes.Get<std::string>(attr::kKernelLibrary);
   if (library == nullptr) return false;
   if (*library == "ops_kernel_info_hccl") return own == kNone || !FeatureMemoryMoves(graph, own);
@@ -22,18 +22,20 @@ bool HoldsFixedAddresses(const Graph& graph, const Node& node, BodyId own) {
 
 DemandSet If(bool condition, Demand demand) { return condition ? SetOf({demand}) : 0; }
 
-DemandSet DemandsOfResult(const Node& node, bool in_own_graph) {
+DemandSet DemandsOfResult(const Graph& graph, NodeId id, bool in_own_graph) {
+  const Node& node = graph.node(id);
   const bool several = node.results.size() > 1;
-  return If(in_own_graph && ge::IsDataLike(node), Demand::kUserInput) |
-         If(ge::HasType(node, {"Const", "Constant", "ConstPlaceHolder", "FileConstant"}), Demand::kConstant) |
-         If(ge::HasType(node, {"Variable", "VariableV2"}), Demand::kVariable) |
+  return If(in_own_graph && ge::IsDataLike(graph, id), Demand::kUserInput) |
+         If(ge::Is(graph, id, Construct::kConstant), Demand::kConstant) |
+         If(ge::Is(graph, id, Construct::kVariable), Demand::kVariable) |
          If(several && node.attributes.IsTrue(attr::kContinuousOutput), Demand::kContinuousResult) |
          If(several && node.attributes.IsTrue(attr::kNoPaddingContinuousOutput), Demand::kUnpaddedResult);
 }
 
-DemandSet DemandsOfOperand(const Node& node, bool in_own_graph) {
+DemandSet DemandsOfOperand(const Graph& graph, NodeId id, bool in_own_graph) {
+  const Node& node = graph.node(id);
   const bool several = node.operands.size() > 1;
-  return If(in_own_graph && node.type == "NetOutput", Demand::kUserOutput) |
+  return If(in_own_graph && ge::Is(graph, id, Construct::kOutput), Demand::kUserOutput) |
          If(several && node.attributes.IsTrue(attr::kContinuousInput), Demand::kContinuousOperand) |
          If(several && node.attributes.IsTrue(attr::kNoPaddingContinuousInput), Demand::kUnpaddedOperand);
 }
@@ -43,10 +45,10 @@ DemandSet DemandsOfOperand(const Node& node, bool in_own_graph) {
 DemandSet DemandsOf(const Graph& graph, Anchor anchor, BodyId own) {
   const Node& node = graph.node(anchor.node);
   const bool in_own_graph = own == kNone || graph.body_of(anchor.node) == own;
-  const DemandSet demands =
-      (anchor.is_result ? DemandsOfResult(node, in_own_graph) : DemandsOfOperand(node, in_own_graph)) |
-      If(HoldsFixedAddresses(graph, node, own), Demand::kFixedAddress) |
-      If(SpecialMemoryType(graph, anchor) != 0, Demand::kSpecialMemory);
+  const DemandSet demands = (anchor.is_result ? DemandsOfResult(graph, anchor.node, in_own_graph)
+                                              : DemandsOfOperand(graph, anchor.node, in_own_graph)) |
+                            If(HoldsFixedAddresses(graph, node, own), Demand::kFixedAddress) |
+                            If(SpecialMemoryType(graph, anchor) != 0, Demand::kSpecialMemory);
   if (demands != 0 || own == kNone) return demands;
   const bool aliases = anchor.is_result && (graph.role(anchor.node) == Role::kParameter ||
                                             ge::AliasedOperand(graph, {anchor.node, anchor.index}) != kNone);

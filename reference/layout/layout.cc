@@ -82,11 +82,9 @@ class Scene {
   }
 
   bool AddressesMove(Anchor a, Anchor b) const {
-    const auto switches = [&](Anchor anchor) {
-      return ge::HasType(graph_.node(anchor.node), {"StreamSwitch", "LabelSwitchByIndex"});
-    };
+    const bool switches = ge::IsStreamSwitch(graph_.node(a.node)) || ge::IsStreamSwitch(graph_.node(b.node));
     return FeatureMemoryMoves(graph_, own_) ||
-           (HasOption(graph_, "ge.exec.staticMemoryPolicy", "4") && (switches(a) || switches(b)));
+           (HasOption(graph_, "ge.exec.staticMemoryPolicy", "4") && switches);
   }
 
   // Two ports of one node are never tested, nor a result that is stored into the other port's node.

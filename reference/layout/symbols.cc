@@ -30,7 +30,7 @@ bool IsSliceOfOperand(const Node& node) {
 std::uint32_t ge::AliasedOperand(const Graph& graph, Port port) {
   const Node& node = graph.node(port.node);
   std::uint32_t operand = node.results[port.index].alias;
-  if (IsWhile(node) || (port.index == 0 && HasType(node, {"Merge", "Reshape"}))) operand = port.index;
+  if (IsWhile(graph, port.node) || (port.index == 0 && HandsOnFirstOperand(node))) operand = port.index;
   if (operand == kNone && IsSliceOfOperand(node)) operand = 0;
   return operand < node.operands.size() ? operand : kNone;
 }
@@ -42,7 +42,7 @@ bool ChangesOtherTies(const Graph& graph, const Deletion& deletion) {
     return result.store_marker == StoreMarker::kRefVarSrcVarName;
   };
   const auto binds_ref_data = [&](ControlEdge edge) {
-    return graph.role(edge.from) == Role::kParameter && graph.node(edge.to).type == "RefData";
+    return graph.role(edge.from) == Role::kParameter && ge::Is(graph, edge.to, Construct::kRefData);
   };
   return std::ranges::any_of(copy.results, names_ref_data) ||
          copy.attributes.Get<std::string>(attr::kNextIterationNode) != nullptr ||
@@ -61,7 +61,7 @@ AddressSymbols::AddressSymbols(const Graph& graph)
 }
 
 void AddressSymbols::JoinOwnPorts(NodeId id) {
-  const bool merges = ge::HasType(graph_.node(id), {"Merge", "StreamMerge"});
+  const bool merges = ge::JoinsOperands(graph_.node(id));
   for (std::uint32_t k = 0; k < graph_.operand_count(id); ++k) {
     const Anchor operand = Anchor::Of(Use{id, k});
     anchors_[Number(operand)] = operand;
@@ -95,10 +95,10 @@ void AddressSymbols::JoinByName(BodyId body) {
   std::unordered_map<std::string_view, Port> named;
   for (const NodeId id : nodes) {
     const Node& node = graph_.node(id);
-    if (node.results.empty() || !ge::HasType(node, {"RefData", "NextIteration", "RefNextIteration"}))
-      continue;
+    const bool ref_data = ge::Is(graph_, id, Construct::kRefData);
+    if (node.results.empty() || !(ref_data || ge::Is(graph_, id, Construct::kNextIteration))) continue;
     named.emplace(node.name, Port{id, 0});
-    if (node.type != "RefData") continue;
+    if (!ref_data) continue;
     const auto before = graph_.control_in(id);
     const auto data = std::ranges::find_if(before, [&](NodeId from) {
       return graph_.role(from) == Role::kParameter && graph_.result_count(from) > 0;

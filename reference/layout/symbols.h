@@ -2,14 +2,12 @@
 // view, keeps variables of one name apart, and gives all branches' results one address.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
-#include <initializer_list>
-#include <string_view>
 #include <vector>
 
 #include "graph/deletion.h"
 #include "graph/graph.h"
+#include "reference/layout/ge_types.h"
 
 namespace copyproof {
 
@@ -25,12 +23,6 @@ struct Anchor {
 };
 
 namespace ge {
-
-inline bool HasType(const Node& node, std::initializer_list<std::string_view> types) {
-  return std::ranges::find(types, node.type) != types.end();
-}
-inline bool IsDataLike(const Node& node) { return HasType(node, {"Data", "RefData", "AippData", "AnnData"}); }
-inline bool IsWhile(const Node& node) { return HasType(node, {"While", "_While", "StatelessWhile"}); }
 
 // The operand whose address GE takes this result to have, or kNone.
 std::uint32_t AliasedOperand(const Graph& graph, Port port);

@@ -43,7 +43,7 @@ bool AccessWalker::Down(Port port, const AccessVisitor& visit) {
   return false;
 }
 
-bool AccessWalker::Up(Port port, const AccessVisitor& visit, std::vector<Port>& housed,
+bool AccessWalker::Up(Port port, const AccessVisitor& visit, std::vector<Port>& lasting_origins,
                       const Shortcut& shortcut) {
   std::vector<Port> open = {port};
   for (std::size_t k = 0; k < open.size(); ++k) {
@@ -52,15 +52,16 @@ bool AccessWalker::Up(Port port, const AccessVisitor& visit, std::vector<Port>& 
     if (Down(at, visit)) return true;
     if (shortcut && shortcut(at)) continue;
     for (const Use feed : analysis_.flow.feeds(at)) open.push_back(graph_.source(feed));
-    if (analysis_.aliases.IsOrigin(at) && analysis_.aliases.LastingOf(at) != kNone) housed.push_back(at);
+    if (analysis_.aliases.IsOrigin(at) && analysis_.aliases.LastingOf(at) != kNone)
+      lasting_origins.push_back(at);
   }
   return false;
 }
 
-bool AccessWalker::AtHome(std::uint32_t home, const AccessVisitor& visit) {
-  if (visit({.kind = Kind::kFinal, .event = analysis_.order.Last(), .index = home})) return true;
-  return std::ranges::any_of(analysis_.aliases.origins_in(home), [&](Port origin) {
-    if (!analysis_.aliases.LiesIn(origin, home)) return false;
+bool AccessWalker::AtLasting(LastingId lasting, const AccessVisitor& visit) {
+  if (visit({.kind = Kind::kFinal, .event = analysis_.order.Last(), .index = lasting})) return true;
+  return std::ranges::any_of(analysis_.aliases.origins_in(lasting), [&](Port origin) {
+    if (!analysis_.aliases.LiesIn(origin, lasting)) return false;
     return (IsWritten(graph_, origin) && visit(WriteOf(graph_, origin))) || Down(origin, visit);
   });
 }
@@ -93,13 +94,13 @@ Use AccessWalker::LatestUse(Port port) {
 }
 
 bool AccessWalker::AtUse(Use use, Port source, const AccessVisitor& visit) {
-  const auto heirs = analysis_.flow.handed_to(use);
-  for (const Port heir : heirs) {
-    if (!IsOutOfScope(heir)) open_.push_back(heir);
+  const auto results = analysis_.flow.handed_to(use);
+  for (const Port result : results) {
+    if (!IsOutOfScope(result)) open_.push_back(result);
   }
   const auto at_operand = [&](Kind kind) { return visit({kind, use.node, use.node, use.index, source}); };
   const auto at_results = [&] {
-    return std::ranges::any_of(heirs, [&](Port heir) { return visit(WriteOf(graph_, heir)); });
+    return std::ranges::any_of(results, [&](Port result) { return visit(WriteOf(graph_, result)); });
   };
   switch (graph_.role(use.node)) {
     case Role::kOperator:
@@ -138,9 +139,9 @@ bool AccessWalker::AtReturn(Use use, Port source, const AccessVisitor& visit) {
   return visit({Kind::kCopyRead, end, loop, slot.index, source, graph_.source(slot)});
 }
 
-bool AccessWalker::IsOutOfScope(Port heir) const {
-  return scope_.location != kNone && graph_.role(heir.node) == Role::kParameter &&
-         analysis_.order.Exclusive(heir.node, scope_.location);
+bool AccessWalker::IsOutOfScope(Port result) const {
+  return scope_.location != kNone && graph_.role(result.node) == Role::kParameter &&
+         analysis_.order.Exclusive(result.node, scope_.location);
 }
 
 }  // namespace copyproof::maximal

@@ -32,7 +32,7 @@ struct Access {
   Kind kind = Kind::kRead;
   Event event = kNone;
   NodeId node = kNone;      // For a test or a copy-back, the loop.
-  std::uint32_t index = 0;  // Of the operand, result, slot or output; for kFinal, the home.
+  std::uint32_t index = 0;  // Of the operand, result, slot or output; for kFinal, the lasting buffer.
   Port port;                // Whose buffer it is. Unconnected for kFinal.
   Port partner;             // The other end of a copy or a copy-back.
 
@@ -81,10 +81,12 @@ class AccessWalker {
 
   // The accesses at the uses of `port`, and wherever they hand its buffer.
   bool Down(Port port, const AccessVisitor& visit);
-  // `Down` from `port` and from every port above it, nearest first. Adds those origins that have a home.
-  bool Up(Port port, const AccessVisitor& visit, std::vector<Port>& housed, const Shortcut& shortcut = {});
-  // The end of the run at `home`, the writes of its residents, and `Down` from each.
-  bool AtHome(std::uint32_t home, const AccessVisitor& visit);
+  // `Down` from `port` and from every port above it, nearest first. Adds those origins that lie in a lasting
+  // buffer.
+  bool Up(Port port, const AccessVisitor& visit, std::vector<Port>& lasting_origins,
+          const Shortcut& shortcut = {});
+  // The final state of `lasting`, the writes of the origins that lie in it, and `Down` from each.
+  bool AtLasting(LastingId lasting, const AccessVisitor& visit);
 
  private:
   struct Marks {
@@ -96,7 +98,7 @@ class AccessWalker {
   bool AtUse(Use use, Port source, const AccessVisitor& visit);
   bool AtReturn(Use use, Port source, const AccessVisitor& visit);
   bool AtSlot(Use slot, Port source, const AccessVisitor& visit);
-  bool IsOutOfScope(Port heir) const;
+  bool IsOutOfScope(Port result) const;
   Use LatestUse(Port port);
 
   Analysis& analysis_;

@@ -26,27 +26,27 @@ std::unordered_map<Symbol, std::vector<Symbol>> LinksByCopies(const Graph& graph
 
 }  // namespace
 
-std::vector<const std::string*> FindDoubts(const Graph& graph, const SymbolTable& symbols) {
+std::vector<const std::string*> FindApproximations(const Graph& graph, const SymbolTable& symbols) {
   std::unordered_map<Symbol, const std::string*> causes;
   std::vector<Symbol> open;
-  const auto doubt = [&](Symbol symbol, const std::string* cause) {
+  const auto reach = [&](Symbol symbol, const std::string* cause) {
     if (cause != nullptr && causes.emplace(symbol, cause).second) open.push_back(symbol);
   };
-  ForEachPort(graph, [&](Port port) { doubt(symbols.SymbolOf(port), symbols.Approximation(port)); });
+  ForEachPort(graph, [&](Port port) { reach(symbols.SymbolOf(port), symbols.Approximation(port)); });
   if (open.empty()) return {};
   auto links = LinksByCopies(graph, symbols);
   while (!open.empty()) {
     const Symbol symbol = open.back();
     open.pop_back();
-    for (const Symbol linked : links[symbol]) doubt(linked, causes.at(symbol));
+    for (const Symbol linked : links[symbol]) reach(linked, causes.at(symbol));
   }
-  std::vector<const std::string*> doubts(graph.port_limit());
+  std::vector<const std::string*> by_port(graph.port_limit());
   ForEachPort(graph, [&](Port port) {
     if (const auto found = causes.find(symbols.SymbolOf(port)); found != causes.end()) {
-      doubts[graph.port_number(port)] = found->second;
+      by_port[graph.port_number(port)] = found->second;
     }
   });
-  return doubts;
+  return by_port;
 }
 
 }  // namespace copyproof::maximal

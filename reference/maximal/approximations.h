@@ -12,6 +12,6 @@
 namespace copyproof::maximal {
 
 // By port: the cause, or null. Empty if the graph is all within the model. Deleting a copy cuts no such link.
-std::vector<const std::string*> FindDoubts(const Graph& graph, const SymbolTable& symbols);
+std::vector<const std::string*> FindApproximations(const Graph& graph, const SymbolTable& symbols);
 
 }  // namespace copyproof::maximal

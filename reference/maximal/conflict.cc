@@ -9,7 +9,7 @@ using Kind = Access::Kind;
 
 bool IsRead(const Access& access) { return !access.writes() && access.kind != Kind::kHold; }
 
-bool IsNew(const Meeting& meeting) { return meeting.shared_after && !meeting.shared_before; }
+bool IsNew(const BufferPair& pair) { return pair.shared_after && !pair.shared_before; }
 
 }  // namespace
 
@@ -36,6 +36,8 @@ std::optional<Conflict> PairTest::Check(const Access& a, const Access& b) {
 
 // An output may become its paired input, or a donated one that is in no pair. Two that newly share it
 // conflict with each other.
+//   option ge.exec.inputReuseMemIndexes "0"
+//   m = TensorMove(x); return m
 std::optional<Conflict> PairTest::CheckOutput(const Access& output, const Access& other) {
   if (output.kind != Kind::kOutput || output == other) return std::nullopt;
   const bool allowed =
@@ -46,7 +48,7 @@ std::optional<Conflict> PairTest::CheckOutput(const Access& output, const Access
 }
 
 bool PairTest::MayShare(const Access& a, const Access& b) {
-  return merger_.OnSomePath(a, b, kNone, [](const Meeting&) { return true; });
+  return merger_.OnSomePath(a, b, kNone, [](const BufferPair&) { return true; });
 }
 
 bool PairTest::Overlaps(const Access& write, const Access& other) {
@@ -60,12 +62,16 @@ bool PairTest::Overlaps(const Access& write, const Access& other) {
   }
   if (role == Role::kLoop) {
     if (other.kind == Kind::kCopyRead) return other.index == write.index && ChangesWinningSlot(other, write);
+    // Slots may share a buffer if neither is then copied into:
+    //   m = TensorMove(f); l = While(f, m) { test } { b = Data(1); return b, b }
     const auto copies = [&](const Access& slot) {
       return slot.writes() &&
              !(slot.partner.connected() && merger_.AlwaysShared(slot.port, slot.partner, Side::kAfter));
     };
     if (!other.writes() && !copies(write)) return false;
   } else if ((write.kind == Kind::kWrite) != (other.kind == Kind::kWrite)) {
+    // An elementwise result may lie on an operand:
+    //   m = TensorMove(f); a = Add(inout m, f)
     const Access& operand = write.kind == Kind::kWrite ? other : write;
     if (graph_.admits_result({operand.node, operand.index})) return false;
   }
@@ -73,11 +79,12 @@ bool PairTest::Overlaps(const Access& write, const Access& other) {
 }
 
 // Where slots share a buffer, the highest one that is copied wins. A copy-back that becomes a copy onto
-// itself drops out of that contest, and one that stops being so joins it.
+// itself drops out of that contest, and one that stops being so joins it. Here slot 1 wins either way:
+//   l = While(f, f) { test } { a = Data(0); m = TensorMove(a); n = Neg(a); return m, n }
 bool PairTest::ChangesWinningSlot(const Access& read, const Access& write) {
   if (!merger_.SharingChanges(read, write)) return false;
   const bool joins =
-      merger_.OnSomePath(read, write, kNone, [](const Meeting& meeting) { return !meeting.shared_after; });
+      merger_.OnSomePath(read, write, kNone, [](const BufferPair& pair) { return !pair.shared_after; });
   for (std::uint32_t k = 0; k < graph_.operand_count(write.node); ++k) {
     const Access slot{Kind::kHold, write.event, write.node, k, graph_.source({write.node, k})};
     if (k == write.index || !slot.port.connected() || !MayShare(write, slot)) continue;
@@ -109,6 +116,8 @@ std::optional<Conflict> PairTest::CheckContents(const Access& write, const Acces
     if (source_renewed_ && order_.InWrapper(merger_.copy(), loop)) break;
     if (auto conflict = CheckTrips(write, read, loop)) return conflict;
   }
+  // The read runs first:
+  //   r = Neg(f); m = TensorMove(f); w = Scale(inout m) after r
   if (read.event == write.event || Before(read.event, write.event)) return std::nullopt;
   if (source_renewed_ && order_.Before(order_.ExitOf(own_loop), read.event)) return std::nullopt;
   std::optional<Conflict> conflict = CheckTrips(write, read, kNone);
@@ -119,11 +128,11 @@ std::optional<Conflict> PairTest::CheckContents(const Access& write, const Acces
 // Whether `write` can be a stray for `read`: in an earlier trip of `loop`, or in the same trips if kNone.
 std::optional<Conflict> PairTest::CheckTrips(const Access& write, const Access& read, NodeId loop) {
   bool lost = false;
-  const bool stray = merger_.OnSomePath(write, read, loop, [&](const Meeting& meeting) {
-    if (meeting.shared_before == meeting.shared_after) return false;
+  const bool stray = merger_.OnSomePath(write, read, loop, [&](const BufferPair& pair) {
+    if (pair.shared_before == pair.shared_after) return false;
     weighed_contents_ = true;
-    if (IsCovered(write, read, meeting.second, loop)) return false;
-    lost = meeting.shared_before;
+    if (IsCovered(write, read, pair.second, loop)) return false;
+    lost = pair.shared_before;
     return !exemptions_.restoring.ChangesNothing(write, merger_, lost ? Side::kBefore : Side::kAfter);
   });
   if (!stray || !exemptions_.liveness.Matters(read)) return std::nullopt;
@@ -132,26 +141,29 @@ std::optional<Conflict> PairTest::CheckTrips(const Access& write, const Access& 
 }
 
 // Whether something that writes the read's buffer in both graphs always comes after the write and before the
-// read: the origin of that buffer, or another result with the same home.
-bool PairTest::IsCovered(const Access& write, const Access& read, const Lineage& lineage, NodeId loop) {
-  if (lineage.through) {
+// read. That is the origin of the buffer, as `m` is for `r`, or another result in the same lasting buffer:
+//   w = Scale(inout f); m = TensorMove(f) after w; r = Neg(m)
+//   s = Variable(); m = TensorMove(f) into s; t = Neg(x) into s after m
+bool PairTest::IsCovered(const Access& write, const Access& read, const PathBuffer& buffer, NodeId loop) {
+  if (buffer.through) {
     if (loop == kNone ? CopyRunsBetween(write, read) : order_.InWrapper(merger_.copy(), loop)) return true;
-  } else if (lineage.origin.connected() && IsWritten(graph_, lineage.origin)) {
-    const NodeId origin = lineage.origin.node;
+  } else if (buffer.origin.connected() && IsWritten(graph_, buffer.origin)) {
+    const NodeId origin = buffer.origin.node;
     if (loop == kNone ? order_.Before(write.event, origin) : order_.InWrapper(origin, loop)) return true;
   }
-  if (lineage.home_before == kNone || lineage.home_after == kNone) return false;
-  constexpr std::size_t kMostResidents = 32;
-  const std::span<const Port> residents = analysis_.aliases.origins_in(lineage.home_before);
-  return std::ranges::any_of(residents.last(std::min(residents.size(), kMostResidents)), [&](Port other) {
-    return analysis_.aliases.LiesIn(other, lineage.home_before) && IsWritten(graph_, other) &&
+  if (buffer.lasting_before == kNone || buffer.lasting_after == kNone) return false;
+  constexpr std::size_t kMostOrigins = 32;
+  const std::span<const Port> origins = analysis_.aliases.origins_in(buffer.lasting_before);
+  return std::ranges::any_of(origins.last(std::min(origins.size(), kMostOrigins)), [&](Port other) {
+    return analysis_.aliases.LiesIn(other, buffer.lasting_before) && IsWritten(graph_, other) &&
            AlwaysRunsBetween(other.node, write, read, loop) &&
-           merger_.SoleHomeAfter(other) == lineage.home_after;
+           merger_.SoleLastingAfter(other) == buffer.lasting_after;
   });
 }
 
 // For a read of the destination. If the copy runs late, a write comes between the two only if it can follow a
-// successor that itself runs before the read.
+// successor that itself runs before the read. `w` races with the copy, and `r` is its only successor:
+//   m = TensorMove(f); w = Scale(inout f); r = Neg(m)
 bool PairTest::CopyRunsBetween(const Access& write, const Access& read) {
   if (order_.Before(write.event, merger_.copy())) return true;
   return copy_runs_ == CopyRuns::kLate && std::ranges::all_of(NeighboursOfCopy(), [&](Event successor) {

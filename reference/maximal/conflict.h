@@ -10,6 +10,9 @@
 //
 // The argument names two accesses at a time and no trip count: they run in the same trips of the loops around
 // both, or the write runs in an earlier trip of one of them. It holds for racy graphs too.
+//
+// Each exemption in this folder has an example in which `m` can go. There `x` is input 0, `f` is a fresh
+// result, and `{ test }` is a loop's condition that returns slot 0.
 #pragma once
 
 #include <cstdint>
@@ -26,12 +29,12 @@ namespace copyproof::maximal {
 
 struct Conflict {
   enum class Kind : std::uint8_t {
-    kStrayWrite,   // `first` writes what `second` reads, only once the copy is gone.
-    kLostWrite,    // The same, only while the copy is there.
-    kOverlap,      // One node has them on two ports, and writes at least one.
-    kOutputAlias,  // `first` is an output, and `second` another, or a lasting buffer.
-    kTooLarge,     // The search gave up.
-    kDoubt,        // None was found, but that may rest on an approximation (doubts.h).
+    kStrayWrite,    // `first` writes what `second` reads, only once the copy is gone.
+    kLostWrite,     // The same, only while the copy is there.
+    kOverlap,       // One node has them on two ports, and writes at least one.
+    kOutputAlias,   // `first` is an output, and `second` another, or a lasting buffer.
+    kTooLarge,      // The search gave up.
+    kApproximated,  // None was found, but that may rest on an approximation (approximations.h).
   };
 
   Kind kind = Kind::kTooLarge;
@@ -72,7 +75,7 @@ class PairTest {
   bool ChangesWinningSlot(const Access& read, const Access& write);
   std::optional<Conflict> CheckContents(const Access& write, const Access& read);
   std::optional<Conflict> CheckTrips(const Access& write, const Access& read, NodeId loop);
-  bool IsCovered(const Access& write, const Access& read, const Lineage& lineage, NodeId loop);
+  bool IsCovered(const Access& write, const Access& read, const PathBuffer& buffer, NodeId loop);
   bool CopyRunsBetween(const Access& write, const Access& read);
   bool AlwaysRunsBetween(NodeId id, const Access& write, const Access& read, NodeId loop);
   bool Before(Event a, Event b);

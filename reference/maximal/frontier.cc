@@ -26,41 +26,45 @@ bool Frontiers::AnyAccessToSource(NodeId copy, AccessWalker::Scope scope, bool w
                                   const AccessVisitor& visit) {
   const Port source = graph_.source({copy, 0});
   const bool exposing_only = scope.exposing_only;
-  std::vector<Port> housed;
+  std::vector<Port> lasting_origins;
   walker_.Start(std::move(scope));
-  if (with_past) return walker_.Up(source, visit, housed) || WalkHomes(housed, visit);
+  if (with_past) return walker_.Up(source, visit, lasting_origins) || WalkLasting(lasting_origins, visit);
   ports_climbed_ = 0;
-  const bool found = WalkUp(source, exposing_only, visit, housed) || WalkHomes(housed, visit);
+  const bool found =
+      WalkUp(source, exposing_only, visit, lasting_origins) || WalkLasting(lasting_origins, visit);
   if (ports_climbed_ > kShortClimb) Prepare(source, exposing_only);
   return found;
 }
 
 bool Frontiers::WalkUp(Port start, bool exposing_only, const AccessVisitor& visit,
-                       std::vector<Port>& housed) {
+                       std::vector<Port>& lasting_origins) {
   bool found = false;
   const auto shortcut = [&](Port port) {
     ++ports_climbed_;
     const Frontier* frontier = Find(port, exposing_only);
     if (found || frontier == nullptr || frontier->too_long) return found;
     found = std::ranges::any_of(frontier->accesses, visit);
-    housed.insert(housed.end(), frontier->housed.begin(), frontier->housed.end());
+    lasting_origins.insert(lasting_origins.end(), frontier->lasting_origins.begin(),
+                           frontier->lasting_origins.end());
     return true;
   };
   return walker_.Up(
-             start, [&](const Access& access) { return found || visit(access); }, housed, shortcut) ||
+             start, [&](const Access& access) { return found || visit(access); }, lasting_origins,
+             shortcut) ||
          found;
 }
 
-bool Frontiers::WalkHomes(std::vector<Port>& housed, const AccessVisitor& visit) {
-  const auto home_of = [&](Port origin) { return analysis_.aliases.LastingOf(origin); };
-  std::ranges::sort(housed, {}, [&](Port origin) { return std::pair(home_of(origin), origin); });
-  housed.erase(std::unique(housed.begin(), housed.end()), housed.end());
-  for (auto first = housed.begin(); first != housed.end();) {
-    const std::uint32_t home = home_of(*first);
-    const auto last = std::find_if(first, housed.end(), [&](Port origin) { return home_of(origin) != home; });
+bool Frontiers::WalkLasting(std::vector<Port>& lasting_origins, const AccessVisitor& visit) {
+  const auto lasting_of = [&](Port origin) { return analysis_.aliases.LastingOf(origin); };
+  std::ranges::sort(lasting_origins, {}, [&](Port origin) { return std::pair(lasting_of(origin), origin); });
+  lasting_origins.erase(std::unique(lasting_origins.begin(), lasting_origins.end()), lasting_origins.end());
+  for (auto first = lasting_origins.begin(); first != lasting_origins.end();) {
+    const LastingId lasting = lasting_of(*first);
+    const auto last = std::find_if(first, lasting_origins.end(),
+                                   [&](Port origin) { return lasting_of(origin) != lasting; });
     // The climb has covered what lies below an origin only for the paths that start there.
     if (last - first == 1) walker_.Exclude(*first);
-    if (walker_.AtHome(home, visit)) return true;
+    if (walker_.AtLasting(lasting, visit)) return true;
     first = last;
   }
   return false;
@@ -113,7 +117,7 @@ void Frontiers::Prepare(Port start, bool exposing_only) {
 Frontiers::Frontier Frontiers::Make(Port port, bool exposing_only) {
   const Event done = analysis_.order.ExitOf(port.node);
   Frontier frontier{.made_at = clock_};
-  std::vector<Port> housed;
+  std::vector<Port> lasting_origins;
   walker_.Start({.exposing_only = exposing_only, .location = port.node});
   walker_.Exclude(port);
   const auto note = [&](const Access& access) {
@@ -121,10 +125,10 @@ Frontiers::Frontier Frontiers::Make(Port port, bool exposing_only) {
     AddOnce(frontier.accesses, access);
     return frontier.accesses.size() > kLongestFrontier;
   };
-  if (WalkUp(port, exposing_only, note, housed)) return {.too_long = true};
-  for (const Port origin : housed) {
-    AddOnce(frontier.housed, origin);
-    if (frontier.housed.size() > kLongestFrontier) return {.too_long = true};
+  if (WalkUp(port, exposing_only, note, lasting_origins)) return {.too_long = true};
+  for (const Port origin : lasting_origins) {
+    AddOnce(frontier.lasting_origins, origin);
+    if (frontier.lasting_origins.size() > kLongestFrontier) return {.too_long = true};
   }
   return frontier;
 }

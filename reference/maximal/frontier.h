@@ -29,7 +29,7 @@ class Frontiers {
   // Call both for each deletion, on either side of the edit.
   void BeforeDeletion(NodeId copy);
   void AfterDeletion();
-  // For a deletion that moves buffers to other homes.
+  // For a deletion that moves buffers to other lasting buffers.
   void ForgetAll();
 
  private:
@@ -37,14 +37,14 @@ class Frontiers {
     bool too_long = false;  // Then the lists mean nothing.
     std::uint32_t made_at = 0;
     std::vector<Access> accesses;
-    std::vector<Port> housed;  // The port's origins that have a home.
+    std::vector<Port> lasting_origins;  // The port's origins that lie in a lasting buffer.
   };
   using Table = std::unordered_map<std::uint32_t, Frontier>;  // By port.
 
   const Frontier* FindIn(bool exposing_table, Port port) const;
   const Frontier* Find(Port port, bool exposing_only) const;
-  bool WalkUp(Port start, bool exposing_only, const AccessVisitor& visit, std::vector<Port>& housed);
-  bool WalkHomes(std::vector<Port>& housed, const AccessVisitor& visit);
+  bool WalkUp(Port start, bool exposing_only, const AccessVisitor& visit, std::vector<Port>& lasting_origins);
+  bool WalkLasting(std::vector<Port>& lasting_origins, const AccessVisitor& visit);
   void Prepare(Port start, bool exposing_only);
   Frontier Make(Port port, bool exposing_only);
 

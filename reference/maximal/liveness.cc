@@ -41,10 +41,11 @@ bool Liveness::AnyReadOfCopy(const Access& copy_read, const AccessVisitor& visit
         order.LoopAround(access.event) != kNone && order.LoopAround(copy_read.event) != kNone;
     return (repeats || !order.Before(access.event, copy_read.event)) && visit(access);
   };
-  std::vector<Port> housed;
+  std::vector<Port> lasting_origins;
   walker_.Start({});
-  return walker_.Up(written, visit_if_later, housed) || std::ranges::any_of(housed, [&](Port origin) {
-           return walker_.AtHome(analysis_.aliases.LastingOf(origin), visit_if_later);
+  return walker_.Up(written, visit_if_later, lasting_origins) ||
+         std::ranges::any_of(lasting_origins, [&](Port origin) {
+           return walker_.AtLasting(analysis_.aliases.LastingOf(origin), visit_if_later);
          });
 }
 

@@ -26,8 +26,8 @@ class Merger::Search {
       if (AtBranch(state[0]) || AtBranch(state[1])) {
         Expand(state);
         if (seen_.size() > kMostStates) return true;
-      } else if (const Meeting meeting = Meet(state); meeting.shared_before || meeting.shared_after) {
-        if (test(meeting)) return true;
+      } else if (const BufferPair pair = PairOf(state); pair.shared_before || pair.shared_after) {
+        if (test(pair)) return true;
       }
       if (open_.empty()) return false;
       state = open_.back();
@@ -84,24 +84,25 @@ class Merger::Search {
     return true;
   }
 
-  Lineage LineageOf(const Climber& climber, const Access& access) const {
-    if (!climber.anchor.connected()) return {.home_before = access.index, .home_after = access.index};
+  PathBuffer BufferOf(const Climber& climber, const Access& access) const {
+    if (!climber.anchor.connected()) return {.lasting_before = access.index, .lasting_after = access.index};
     return {climber.anchor, climber.through,
-            climber.through ? merger_.home() : aliases_.LastingOf(climber.anchor),
-            merger_.HomeAfter(climber.anchor)};
+            climber.through ? merger_.lasting() : aliases_.LastingOf(climber.anchor),
+            merger_.LastingAfter(climber.anchor)};
   }
 
-  Meeting Meet(const State& state) const {
-    const Lineage a = LineageOf(state[0], *accesses_[0]);
-    const Lineage b = LineageOf(state[1], *accesses_[1]);
-    const auto same = [&](std::uint32_t home_a, std::uint32_t home_b, Port origin_a, Port origin_b) {
-      return home_a == home_b && (home_a != kNone || (origin_a == origin_b && !RunsEachTrip(origin_a.node)));
+  BufferPair PairOf(const State& state) const {
+    const PathBuffer a = BufferOf(state[0], *accesses_[0]);
+    const PathBuffer b = BufferOf(state[1], *accesses_[1]);
+    const auto same = [&](LastingId lasting_a, LastingId lasting_b, Port origin_a, Port origin_b) {
+      return lasting_a == lasting_b &&
+             (lasting_a != kNone || (origin_a == origin_b && !RunsEachTrip(origin_a.node)));
     };
-    const auto until_then = [&](const Lineage& lineage) {
-      return lineage.through ? merger_.result() : lineage.origin;
+    const auto until_then = [&](const PathBuffer& buffer) {
+      return buffer.through ? merger_.result() : buffer.origin;
     };
-    return {a, b, same(a.home_before, b.home_before, until_then(a), until_then(b)),
-            same(a.home_after, b.home_after, a.origin, b.origin)};
+    return {a, b, same(a.lasting_before, b.lasting_before, until_then(a), until_then(b)),
+            same(a.lasting_after, b.lasting_after, a.origin, b.origin)};
   }
 
   Merger& merger_;
@@ -119,7 +120,7 @@ Merger::Merger(Analysis& analysis, NodeId copy)
       aliases_(analysis.aliases),
       copy_(copy),
       source_(analysis.graph.source({copy, 0})),
-      home_(aliases_.LastingOf(result())) {
+      lasting_(aliases_.LastingOf(result())) {
   const std::uint32_t output = aliases_.first_output(result());
   if (output == kNone || analysis.graph.reuse().pairs.empty()) return;
   aliases_.AnyOrigin(
@@ -133,7 +134,7 @@ Merger::Merger(Analysis& analysis, NodeId copy)
   std::ranges::sort(displaced_);
 }
 
-std::uint32_t Merger::HomeAfter(Port origin) const {
+LastingId Merger::LastingAfter(Port origin) const {
   if (!std::ranges::binary_search(displaced_, origin)) return aliases_.LastingOf(origin);
   return aliases_.LastingIfFirstOutput(origin, aliases_.first_output(result()));
 }
@@ -143,7 +144,7 @@ Port Merger::Anchor(Port port, Side side) {
   return side == Side::kAfter && anchor == result() ? aliases_.Anchor(source_) : anchor;
 }
 
-std::uint32_t Merger::SoleHomeAfter(Port port) {
+LastingId Merger::SoleLastingAfter(Port port) {
   constexpr int kMostOrigins = 32;
   int origins = 0;
   std::optional<std::uint32_t> sole;
@@ -151,8 +152,8 @@ std::uint32_t Merger::SoleHomeAfter(Port port) {
   const auto differs = [&](Port origin) {
     through = through || origin == result();
     if (origin == result()) return false;
-    if (!sole) sole = HomeAfter(origin);
-    return *sole == kNone || *sole != HomeAfter(origin) || ++origins > kMostOrigins;
+    if (!sole) sole = LastingAfter(origin);
+    return *sole == kNone || *sole != LastingAfter(origin) || ++origins > kMostOrigins;
   };
   if (aliases_.AnyOrigin(port, differs)) return kNone;
   return through && aliases_.AnyOrigin(source_, differs) ? kNone : sole.value_or(kNone);
@@ -160,13 +161,15 @@ std::uint32_t Merger::SoleHomeAfter(Port port) {
 
 bool Merger::AlwaysShared(Port a, Port b, Side side) {
   if (Anchor(a, side) == Anchor(b, side)) return true;
-  const auto sole_home = [&](Port port) {
-    return side == Side::kBefore ? aliases_.SoleLasting(port) : SoleHomeAfter(port);
+  const auto sole_lasting = [&](Port port) {
+    return side == Side::kBefore ? aliases_.SoleLasting(port) : SoleLastingAfter(port);
   };
-  const std::uint32_t home = sole_home(a);
-  return home != kNone && home == sole_home(b);
+  const LastingId lasting = sole_lasting(a);
+  return lasting != kNone && lasting == sole_lasting(b);
 }
 
+// No path runs both `r` and `w`:
+//   m = TensorMove(f); i = If(x, f, m) { a = Data(1); r = Neg(a) } { b = Data(2); w = Scale(inout b) }
 bool Merger::OnSomePath(const Access& first, const Access& second, NodeId loop, const Test& test) {
   if (loop == kNone && analysis_.order.Exclusive(first.event, second.event)) return false;
   return Search(*this, first, second, loop).Run(test);
@@ -174,7 +177,7 @@ bool Merger::OnSomePath(const Access& first, const Access& second, NodeId loop, 
 
 bool Merger::SharingChanges(const Access& first, const Access& second) {
   return OnSomePath(first, second, kNone,
-                    [](const Meeting& meeting) { return meeting.shared_before != meeting.shared_after; });
+                    [](const BufferPair& pair) { return pair.shared_before != pair.shared_after; });
 }
 
 }  // namespace copyproof::maximal

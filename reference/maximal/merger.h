@@ -12,17 +12,17 @@ namespace copyproof::maximal {
 enum class Side : std::uint8_t { kBefore, kAfter };  // Of the deletion.
 
 // The buffer of an access on one path.
-struct Lineage {
-  Port origin;           // Once the copy is gone. Unconnected for the end of the run at a home.
+struct PathBuffer {
+  Port origin;           // Once the copy is gone. Unconnected for a final state.
   bool through = false;  // It comes through the copy, which is its origin until then.
-  std::uint32_t home_before = kNone;
-  std::uint32_t home_after = kNone;
+  LastingId lasting_before = kNone;
+  LastingId lasting_after = kNone;
 };
 
 // The buffers of two accesses on one path.
-struct Meeting {
-  Lineage first;
-  Lineage second;
+struct BufferPair {
+  PathBuffer first;
+  PathBuffer second;
   bool shared_before = false;
   bool shared_after = false;
 
@@ -31,23 +31,23 @@ struct Meeting {
 
 class Merger {
  public:
-  using Test = std::function<bool(const Meeting&)>;
+  using Test = std::function<bool(const BufferPair&)>;
 
   Merger(Analysis& analysis, NodeId copy);
 
   NodeId copy() const { return copy_; }
   Port source() const { return source_; }
   Port result() const { return {copy_, 0}; }
-  std::uint32_t home() const { return home_; }  // Of the destination, until the copy goes.
+  LastingId lasting() const { return lasting_; }  // Of the destination, until the copy goes.
 
   // The source's origins that the deletion places in a paired input, or takes out of one.
   const std::vector<Port>& displaced() const { return displaced_; }
   // Whether it does more than put a fresh destination into the source's buffer.
-  bool MovesHomes() const { return home_ != kNone || !displaced_.empty(); }
-  std::uint32_t HomeAfter(Port origin) const;
+  bool MovesLasting() const { return lasting_ != kNone || !displaced_.empty(); }
+  LastingId LastingAfter(Port origin) const;
   Port Anchor(Port port, Side side);
-  // The one home of all the origins that `port` can have once the copy is gone. Else kNone.
-  std::uint32_t SoleHomeAfter(Port port);
+  // The one lasting buffer of all the origins that `port` can have once the copy is gone. Else kNone.
+  LastingId SoleLastingAfter(Port port);
   // Whether the two are one buffer on every path.
   bool AlwaysShared(Port a, Port b, Side side);
 
@@ -65,7 +65,7 @@ class Merger {
   Aliases& aliases_;
   NodeId copy_;
   Port source_;
-  std::uint32_t home_;
+  LastingId lasting_;
   std::vector<Port> displaced_;  // Sorted.
 };
 

@@ -47,17 +47,17 @@ std::vector<Access> Races::NearestAccesses(Merger& merger) {
     accesses.push_back(access);
     return accesses.size() >= limit;
   };
-  std::vector<Port> housed;
+  std::vector<Port> lasting_origins;
   walker_.Start({});
   limit = kMostAccesses;
   walker_.Down(merger.result(), note);
   limit = accesses.size() + kMostAccesses;
-  walker_.Up(merger.source(), note, housed);
+  walker_.Up(merger.source(), note, lasting_origins);
   limit = accesses.size() + kMostAccesses;
-  housed.insert(housed.end(), merger.displaced().begin(), merger.displaced().end());
-  for (const Port origin : housed) {
-    const std::uint32_t home = merger.HomeAfter(origin);
-    if (home != kNone && walker_.AtHome(home, note)) break;
+  lasting_origins.insert(lasting_origins.end(), merger.displaced().begin(), merger.displaced().end());
+  for (const Port origin : lasting_origins) {
+    const LastingId lasting = merger.LastingAfter(origin);
+    if (lasting != kNone && walker_.AtLasting(lasting, note)) break;
   }
   return accesses;
 }
@@ -65,9 +65,9 @@ std::vector<Access> Races::NearestAccesses(Merger& merger) {
 // Either the two race while the copy is there, or the read takes over a race of the copy's own read.
 bool Races::RacesAlready(const Race& race, Merger& merger) {
   if (!Unordered(race.read.event, race.write.event)) return false;
-  return merger.OnSomePath(race.write, race.read, kNone, [&](const Meeting& meeting) {
-    const bool inherited = meeting.second.through && Unordered(merger.copy(), race.write.event);
-    return meeting.shared_after && (meeting.shared_before || inherited);
+  return merger.OnSomePath(race.write, race.read, kNone, [&](const BufferPair& pair) {
+    const bool inherited = pair.second.through && Unordered(merger.copy(), race.write.event);
+    return pair.shared_after && (pair.shared_before || inherited);
   });
 }
 

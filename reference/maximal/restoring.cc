@@ -28,7 +28,7 @@ bool RestoringCopies::IsUntouchedCopy(Port origin, Merger& merger, Side side) {
   if (IsWrittenBelow(origin)) return false;
   if (side == Side::kBefore) return aliases.LastingOf(origin) == kNone;
   const auto is_origin = [&](Port other) { return other == origin; };
-  return merger.HomeAfter(origin) == kNone &&
+  return merger.LastingAfter(origin) == kNone &&
          !(IsWrittenBelow(merger.result()) && aliases.AnyOrigin(merger.source(), is_origin));
 }
 
@@ -50,22 +50,21 @@ bool RestoringCopies::MayBeWrittenSince(NodeId snapshot, const Access& write, Me
     if (!other.writes() || other == write || (side == Side::kAfter && other.node == merger.copy()))
       return false;
     if (order.Before(other.event, snapshot) || order.Before(write.event, other.event)) return false;
-    return merger.OnSomePath(other, write, kNone,
-                             [&](const Meeting& meeting) { return meeting.shared(side); });
+    return merger.OnSomePath(other, write, kNone, [&](const BufferPair& pair) { return pair.shared(side); });
   };
   // What can share the write's buffer on either side: its own aliases, and those of all that the deletion
   // moves.
-  std::vector<Port> housed;
+  std::vector<Port> lasting_origins;
   walker_.Start({.exposing_only = true});
   for (const Port start : {write.port, merger.source(), merger.result()}) {
-    if (walker_.Up(start, comes_between, housed)) return true;
+    if (walker_.Up(start, comes_between, lasting_origins)) return true;
   }
   const auto is_written_between = [&](Port origin) {
     return comes_between(WriteOf(analysis_.graph, origin));
   };
   return std::ranges::any_of(merger.displaced(), is_written_between) ||
-         std::ranges::any_of(housed, [&](Port origin) {
-           return walker_.AtHome(analysis_.aliases.LastingOf(origin), comes_between);
+         std::ranges::any_of(lasting_origins, [&](Port origin) {
+           return walker_.AtLasting(analysis_.aliases.LastingOf(origin), comes_between);
          });
 }
 

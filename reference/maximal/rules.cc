@@ -8,7 +8,6 @@
 
 #include <fmt/format.h>
 
-#include "reference/basic/trace.h"
 #include "reference/layout/layout.h"
 #include "reference/maximal/races.h"
 #include "reference/maximal/search.h"
@@ -66,7 +65,7 @@ class MaximalRules final : public Rules {
   void BeforeDeletion(const Deletion& deletion) override {
     const NodeId copy = deletion.copy;
     const bool stored = !graph_.store({copy, 0}).empty();
-    if (stored || (!CopiesOntoItself(copy) && Merger(tables_->analysis, copy).MovesHomes()))
+    if (stored || (!CopiesOntoItself(copy) && Merger(tables_->analysis, copy).MovesLasting()))
       tables_->frontiers.ForgetAll();
     tables_->frontiers.BeforeDeletion(copy);
     tables_->analysis.aliases.FollowDeletion(copy);
@@ -86,7 +85,7 @@ class MaximalRules final : public Rules {
   // Edges cost parallelism, so they are added only for the copies that stay without them.
   void Traverse(const Offer& offer) override {
     const std::vector<NodeId> copies = LargestFirst(graph_);
-    // The tables keep some fears that a deletion has made groundless, such as a copy-back that is no more.
+    // The tables still list some writes that a deletion has removed, such as a copy-back that is no more.
     // With new ones for each round, the last round finds what a second run of the pass would.
     const auto renew = [&] {
       if (tables_->edited) tables_.emplace(graph_, symbols_);
@@ -99,12 +98,14 @@ class MaximalRules final : public Rules {
   }
 
  private:
+  // By an alias, a pair or a store:
+  //   s = Variable(); m = TensorMove(s) into s
   bool CopiesOntoItself(NodeId copy) {
     Aliases& aliases = tables_->analysis.aliases;
     const Port result{copy, 0};
     if (!aliases.IsOrigin(result)) return true;
-    const std::uint32_t home = aliases.LastingOf(result);
-    return home != kNone && home == aliases.SoleLasting(graph_.source({copy, 0})) &&
+    const LastingId lasting = aliases.LastingOf(result);
+    return lasting != kNone && lasting == aliases.SoleLasting(graph_.source({copy, 0})) &&
            Merger(tables_->analysis, copy).displaced().empty();
   }
 
@@ -123,7 +124,7 @@ class MaximalRules final : public Rules {
     if (const auto conflict = tables_->layout->NewConflict(copy)) {
       return {"layout", "GE would put it back: " + copyproof::Describe(graph_, *conflict)};
     }
-    if (orders_races_ && tables_->search.Doubt(copy) == nullptr) {
+    if (orders_races_ && tables_->search.Approximation(copy) == nullptr) {
       if (const auto race = tables_->races.OrderReadersFirst(copy, plan)) {
         permission.reason +=
             fmt::format("; {} raced with {}, and now runs first", Tell(race->read), Tell(race->write));
@@ -141,7 +142,7 @@ class MaximalRules final : public Rules {
                                        Name(edges[0].to), others)};
     }
     const std::string source = Quote(graph_, merger.source());
-    if (merger.MovesHomes()) {
+    if (merger.MovesLasting()) {
       return {"harmless-move",
               fmt::format("nothing conflicts when {} takes over its place or its consumers", source)};
     }
@@ -164,11 +165,11 @@ class MaximalRules final : public Rules {
       case Conflict::Kind::kOutputAlias:
         return {"output-alias",
                 fmt::format("{} would be the buffer of {}", Tell(first),
-                            second.kind == Kind::kFinal ? TellHome(second.index) : Tell(second))};
-      case Conflict::Kind::kDoubt:
+                            second.kind == Kind::kFinal ? TellLasting(second.index) : Tell(second))};
+      case Conflict::Kind::kApproximated:
         return {"beyond-model",
                 "its contents are copied to or from a buffer that is beyond the memory model: " +
-                    *tables_->search.Doubt(copy)};
+                    *tables_->search.Approximation(copy)};
       case Conflict::Kind::kTooLarge:
         break;
     }
@@ -177,14 +178,14 @@ class MaximalRules final : public Rules {
 
   std::string Tell(const Access& access) const {
     if (access.kind == Kind::kOutput) return fmt::format("output {}", access.index);
-    if (access.kind == Kind::kFinal) return fmt::format("the final state of {}", TellHome(access.index));
+    if (access.kind == Kind::kFinal) return fmt::format("the final state of {}", TellLasting(access.index));
     if (access.event == access.node) return fmt::format("'{}'", Name(access.node));
     return fmt::format("the {} of '{}'", access.kind == Kind::kRead ? "test" : "copy-back",
                        Name(access.node));
   }
 
-  std::string TellHome(std::uint32_t home) const {
-    const LastingBuffer& buffer = graph_.lasting_buffers()[home];
+  std::string TellLasting(LastingId lasting) const {
+    const LastingBuffer& buffer = graph_.lasting_buffers()[lasting];
     if (buffer.kind == LastingBuffer::Kind::kInput) return fmt::format("input '{}'", buffer.name);
     return fmt::format("{} '{}'", buffer.kind == LastingBuffer::Kind::kVariable ? "variable" : "constant",
                        buffer.name);

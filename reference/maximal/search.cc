@@ -48,13 +48,14 @@ class MovedBuffers {
     origins_ = {merger_.result()};
     if (std::ranges::any_of(merger_.displaced(), overflows)) return false;
     if (aliases_.AnyOrigin(merger_.source(), overflows)) return false;
-    std::set<std::uint32_t> homes;
-    for (const Port origin : origins_) homes.insert({aliases_.LastingOf(origin), merger_.HomeAfter(origin)});
-    homes.erase(kNone);
-    for (const std::uint32_t home : homes) {
-      ends_.push_back({.kind = Kind::kFinal, .event = analysis_.order.Last(), .index = home});
-      for (const Port origin : aliases_.origins_in(home)) {
-        if (aliases_.LiesIn(origin, home) && overflows(origin)) return false;
+    std::set<std::uint32_t> buffers;
+    for (const Port origin : origins_)
+      buffers.insert({aliases_.LastingOf(origin), merger_.LastingAfter(origin)});
+    buffers.erase(kNone);
+    for (const LastingId lasting : buffers) {
+      ends_.push_back({.kind = Kind::kFinal, .event = analysis_.order.Last(), .index = lasting});
+      for (const Port origin : aliases_.origins_in(lasting)) {
+        if (aliases_.LiesIn(origin, lasting) && overflows(origin)) return false;
       }
     }
     return true;
@@ -127,7 +128,8 @@ class ConflictSearch::SourceAgainstDestination {
 
  private:
   // Whether a write to the destination is out of reach of later trips, and of all that follows the loop: the
-  // source was made in this trip, or is a slot that the trip ends by copying into.
+  // source was made in this trip, or is a slot that the trip ends by copying into:
+  //   l = While(f) { test } { d = Data(0); m = TensorMove(d); w = Scale(inout m); return w }
   bool IsSourceRenewedEachTrip() {
     const NodeId loop = order_.LoopAround(copy_);
     const auto is_renewed_slot = [&](Port anchor) {
@@ -155,6 +157,9 @@ class ConflictSearch::SourceAgainstDestination {
   bool ConflictsWithDestination(const Access& access) {
     if (access.writes()) return ConflictsWithAnyAccess(access);
     if (access.event == order_.Last() && ConflictsWithOutputs(access)) return true;
+    // Nobody looks at a donated input afterwards:
+    //   option ge.exec.inputReuseMemIndexes "0"
+    //   m = TensorMove(x); w = Scale(inout m)
     if (access.kind == Kind::kFinal && !aliases_.KeepsState(access.index)) return false;
     return destination_written_ && ConflictsWithWrites(access);
   }
@@ -221,7 +226,9 @@ class ConflictSearch::SourceAgainstDestination {
   }
 
   // If the destination is only read, nothing below a port of the source matters once those reads are over;
-  // nor if nothing below it writes, unless the destination is an output.
+  // nor if nothing below it writes, unless the destination is an output:
+  //   m = TensorMove(f); a = Neg(m); b = Abs(f)
+  //   m = TensorMove(f); r = Neg(m); w = Scale(inout f) after r
   bool IsHarmlessBelow(Port port) {
     constexpr std::size_t kFewReads = 32;
     if (destination_written_) return false;
@@ -253,24 +260,28 @@ ConflictSearch::ConflictSearch(Analysis& analysis, Frontiers& frontiers)
       frontiers_(frontiers),
       exemptions_{Liveness(analysis), RestoringCopies(analysis)},
       walker_(analysis),
-      doubts_(FindDoubts(analysis.graph, analysis.symbols)) {}
+      approximations_(FindApproximations(analysis.graph, analysis.symbols)) {}
 
-const std::string* ConflictSearch::Doubt(NodeId copy) const {
-  return doubts_.empty() ? nullptr : doubts_[analysis_.graph.port_number({copy, 0})];
+const std::string* ConflictSearch::Approximation(NodeId copy) const {
+  return approximations_.empty() ? nullptr : approximations_[analysis_.graph.port_number({copy, 0})];
 }
 
 std::optional<Conflict> ConflictSearch::Find(Merger& merger, EdgePlan* edges) {
-  const bool doubtful = Doubt(merger.copy()) != nullptr;
-  if (doubtful && merger.MovesHomes()) return Conflict{Conflict::Kind::kDoubt};
-  // A copy into a home can race with the home's other readers, which may need it to have run.
-  if (merger.home() != kNone) {
+  const bool approximated = Approximation(merger.copy()) != nullptr;
+  if (approximated && merger.MovesLasting()) return Conflict{Conflict::Kind::kApproximated};
+  // A copy into a lasting buffer can race with its other readers, which may need it to have run. Without `m`,
+  // `f` is placed in `x`, and `old` sees what it would if `m` ran right after `f`:
+  //   option ge.exec.outputReuseInputMemIndexes "0,1"
+  //   old = Neg(x) after f; m = TensorMove(f); return old, m
+  if (merger.lasting() != kNone) {
     PairTest early(analysis_, exemptions_, merger, CopyRuns::kEarly, nullptr);
     if (!MovedBuffers(analysis_, walker_, merger, early).Find()) return std::nullopt;
   }
   PairTest test(analysis_, exemptions_, merger, CopyRuns::kLate, edges);
-  if (merger.MovesHomes()) return MovedBuffers(analysis_, walker_, merger, test).Find();
+  if (merger.MovesLasting()) return MovedBuffers(analysis_, walker_, merger, test).Find();
   std::optional<Conflict> conflict = SourceAgainstDestination(*this, merger, test).Find();
-  if (!conflict && doubtful && test.weighed_contents()) conflict = Conflict{Conflict::Kind::kDoubt};
+  if (!conflict && approximated && test.weighed_contents())
+    conflict = Conflict{Conflict::Kind::kApproximated};
   return conflict;
 }
 

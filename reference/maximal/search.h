@@ -19,8 +19,8 @@ class ConflictSearch {
   // The first conflict found that `edges`, if set, cannot order away.
   std::optional<Conflict> Find(Merger& merger, EdgePlan* edges);
 
-  // Why the contents of the copy's buffers are in doubt, or null.
-  const std::string* Doubt(NodeId copy) const;
+  // Why the model only approximates the contents of the copy's buffers, or null.
+  const std::string* Approximation(NodeId copy) const;
 
  private:
   class SourceAgainstDestination;
@@ -29,7 +29,7 @@ class ConflictSearch {
   Frontiers& frontiers_;
   Exemptions exemptions_;
   AccessWalker walker_;
-  std::vector<const std::string*> doubts_;
+  std::vector<const std::string*> approximations_;
 };
 
 }  // namespace copyproof::maximal

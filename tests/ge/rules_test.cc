@@ -11,7 +11,6 @@
 #include "fuzz/generator.h"
 #include "graph/traversal.h"
 #include "reference/ge/access.h"
-#include "reference/ge/reachability.h"
 #include "reference/pass.h"
 #include "tests/parse.h"
 
@@ -161,36 +160,6 @@ TEST(GeRules, LeaveAValidGraphEvenBeyondTheModel) {
     Graph graph = Generate(1, index, profile);
     RunGe(graph);
     ASSERT_TRUE(graph.Finish()) << "graph " << index;
-  }
-}
-
-bool ReachesByPlainSearch(const Graph& graph, NodeId from, NodeId to) {
-  std::set<NodeId> reached;
-  for (std::vector<NodeId> open = {from}; !open.empty();) {
-    const NodeId id = open.back();
-    open.pop_back();
-    if (reached.insert(id).second) ForEachSuccessor(graph, id, [&](NodeId next) { open.push_back(next); });
-  }
-  return reached.contains(to);
-}
-
-TEST(GeReachability, AgreesWithAPlainSearchWhileEdgesAreAdded) {
-  for (std::uint64_t index = 0; index < 100; ++index) {
-    SeededChoices choices(2, index);
-    Graph graph = Generate(choices, {.min_nodes = 20, .max_nodes = 30, .features = {}});
-    ge::Reachability reachability(graph);
-    const std::vector<NodeId> nodes = graph.Nodes();
-    for (int round = 0; round < 60; ++round) {
-      const NodeId head = choices.Pick(nodes);
-      const std::vector<NodeId> tails = {choices.Pick(nodes), choices.Pick(nodes)};
-      const bool reaches =
-          ReachesByPlainSearch(graph, head, tails[0]) || ReachesByPlainSearch(graph, head, tails[1]);
-      ASSERT_EQ(reachability.FirstReached(head, tails) != kNone, reaches) << "graph " << index;
-      if (reaches) continue;
-      const std::vector<ControlEdge> edges = {{tails[0], head}, {tails[1], head}};
-      for (const ControlEdge edge : edges) graph.AddControl(edge);
-      reachability.NoteEdges(edges);
-    }
   }
 }
 

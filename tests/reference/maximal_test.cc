@@ -2,6 +2,7 @@
 // its summaries.
 #include <algorithm>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -204,6 +205,33 @@ TEST(Order, FollowsAnEdgeAgainstItsRanks) {
   order.AddControl({graph.Find("d"), graph.Find("a")});
   EXPECT_TRUE(order.Before(graph.Find("c"), graph.Find("b")));
   EXPECT_FALSE(order.Before(graph.Find("a"), graph.Find("d")));
+}
+
+bool ReachesByPlainSearch(const Graph& graph, NodeId from, NodeId to) {
+  std::set<NodeId> reached;
+  for (std::vector<NodeId> open = {from}; !open.empty();) {
+    const NodeId id = open.back();
+    open.pop_back();
+    if (reached.insert(id).second) ForEachSuccessor(graph, id, [&](NodeId next) { open.push_back(next); });
+  }
+  return reached.contains(to);
+}
+
+TEST(Order, AgreesWithAPlainSearchWhileEdgesAreAdded) {
+  for (std::uint64_t index = 0; index < 100; ++index) {
+    SeededChoices choices(2, index);
+    Graph graph = Generate(choices, {.min_nodes = 20, .max_nodes = 30, .features = {}});
+    analysis::Order order(graph);
+    const std::vector<NodeId> nodes = graph.Nodes();
+    for (int round = 0; round < 100; ++round) {
+      const ControlEdge edge = {choices.Pick(nodes), choices.Pick(nodes)};
+      const bool cycle = ReachesByPlainSearch(graph, edge.to, edge.from);
+      ASSERT_EQ(order.Leads(edge.to, edge.from), cycle) << "graph " << index;
+      if (cycle) continue;
+      graph.AddControl(edge);
+      order.AddControl(edge);
+    }
+  }
 }
 
 // The pass remembers what it found above a port, and must forget it when a deletion makes it untrue.
