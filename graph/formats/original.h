@@ -11,6 +11,10 @@
 
 namespace copyproof {
 
+namespace formats {
+struct OpForms;
+}
+
 struct Original {
   // A GraphDef of a GE file. Its ops are the nodes of its body, in order, but for a NetOutput that only
   // `outputs` stands for, which comes last.
@@ -28,6 +32,8 @@ struct Original {
   std::vector<formats::Span> statements;  // Of the notation, by node id. A wrapper's ends before its bodies.
 
   std::vector<GeGraph> ge_graphs;
+  // They point into `content`. Null if a later file cannot use them.
+  std::shared_ptr<const formats::OpForms> op_forms;
   bool bare_graph = false;  // The content is one GraphDef, not a ModelDef.
   bool has_ranks = false;
   bool has_unlifted_attributes = false;

@@ -31,6 +31,15 @@ std::string Torchair(std::string_view name) {
   return Must(ReadWholeFile(fmt::format(COPYPROOF_SOURCE_DIR "/corpus/torchair/{}", name)));
 }
 
+TEST(NamedWrites, OutliveTheirNamesInTheNotation) {
+  const std::string file = R"(
+    op { name: "x" type: "Const" output_desc {} }
+    op { name: "n" type: "ApplyAdam" input: "x:0" input: "x:0" input: "x:0" input: "x:0"
+         input_desc { name: "grad" } input_desc { name: "var" } input_desc { name: "m" } input_desc { name: "v" } })";
+  const Graph graph = Read(AsNotation(file)).graph;
+  for (std::uint32_t k = 1; k < 4; ++k) EXPECT_TRUE(graph.writes({graph.Find("n"), k})) << k;
+}
+
 TEST(Digests, TellEveryValueFromEveryOtherInBothEncodings) {
   const std::string weights(5000, 'w');
   const std::vector<std::string> values = {"i: 0",

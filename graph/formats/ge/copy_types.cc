@@ -65,18 +65,17 @@ bool PortsDiffer(const ge_ir::OpDef& op, const Node& node) {
   return false;
 }
 
-void NoteUntypedCopy(const ge_ir::OpDef& op, const Graph& graph, NodeId id,
-                     std::vector<UntypedCopy>& copies) {
-  const Node& node = graph.node(id);
-  const auto stated = [](const Result& result) { return result.type.IsStated(); };
-  if (std::ranges::all_of(node.results, stated) || node.converts || !IsCopy(node, graph.operators())) return;
-  if (AttrOrEmpty(op.attr(), marker::kKeepsType).b()) return;
+std::vector<UntypedCopy> UntypedCopies(const ge_ir::OpDef& op, const Node& node,
+                                       const OperatorTable& operators) {
+  if (node.converts || !IsCopy(node, operators) || AttrOrEmpty(op.attr(), marker::kKeepsType).b()) return {};
+  std::vector<UntypedCopy> copies;
   for (int k = 0; k < op.output_desc_size(); ++k) {
-    if (stated(node.results[k])) continue;
+    if (node.results[k].type.IsStated()) continue;
     std::optional<TensorType> by_torch = TypeOfMeta(op.output_desc(k));
     if (!by_torch) by_torch = TypeOfMeta(op.input_desc(k));
-    copies.push_back({{id, static_cast<std::uint32_t>(k)}, std::move(by_torch)});
+    copies.push_back({{kNone, static_cast<std::uint32_t>(k)}, std::move(by_torch)});
   }
+  return copies;
 }
 
 // `_meta` comes last: it may describe a later view of the tensor, of the same size but another shape.

@@ -24,7 +24,9 @@ struct UntypedCopy {
   Port result;
   std::optional<TensorType> by_torch;
 };
-void NoteUntypedCopy(const ge_ir::OpDef& op, const Graph& graph, NodeId id, std::vector<UntypedCopy>& copies);
+// The caller fills in `result.node`.
+std::vector<UntypedCopy> UntypedCopies(const ge_ir::OpDef& op, const Node& node,
+                                       const OperatorTable& operators);
 // Once the graph has its edges. Descriptions stay as the file has them, so this makes no two files differ.
 void InferTypes(const std::vector<UntypedCopy>& copies, Graph& graph);
 

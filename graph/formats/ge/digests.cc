@@ -114,28 +114,4 @@ void DigestAttributes(const ge_ir::OpDef& op, Description& description) {
   }
 }
 
-void DescriptionPool::Share(SharedDescription& description) {
-  key_.clear();
-  const auto add = [&](std::uint64_t number) {
-    key_.append(std::bit_cast<std::array<char, 8>>(number).data(), 8);
-  };
-  const auto add_text = [&](const std::string& text) {
-    add(text.size());
-    key_ += text;
-  };
-  for (const auto* ports : {&description.pointer->operands, &description.pointer->results}) {
-    add(ports->size());
-    for (const auto& [name, type, format] : *ports) {
-      for (const std::string* text : {&name, &type.dtype, &format}) add_text(*text);
-      add(type.shape ? type.shape->size() + 1 : 0);
-      if (type.shape) std::ranges::for_each(*type.shape, add);
-    }
-  }
-  for (const auto& [name, digest] : description.pointer->attributes) {
-    add_text(name);
-    add(digest);
-  }
-  description.pointer = known_.try_emplace(key_, description.pointer).first->second;
-}
-
 }  // namespace copyproof::formats

@@ -25,13 +25,15 @@ struct Field {
   std::string_view name;  // Only in text.
   Span whole;
   std::optional<Span> inside;  // The fields of its value, if that can be one message.
+  Span scalar;                 // Only in text: its value, if that is no message and no list.
 };
 using FieldVisitor = std::function<void(const Field&)>;
 
 // Both functions throw `BadInput`.
 class FieldReader {
  public:
-  static constexpr std::size_t kMaxUnknownNames = 8;
+  static constexpr std::size_t kMaxUnknownNames = 8;  // Besides this one, which is known to hold no effects:
+  static constexpr const char* kAttrGroups = "attr_groups";
 
   explicit FieldReader(std::string_view content) : content_(content) {}
   virtual ~FieldReader() = default;

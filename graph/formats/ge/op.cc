@@ -68,12 +68,8 @@ std::shared_ptr<const Description> Describe(const ge_ir::OpDef& op, const Node& 
 
 void DropImpliedInput(const ge_ir::OpDef& op, Node& node) {
   const auto aliases = [](const Result& result) { return result.alias != kNone; };
-  const auto connects = [](const std::string& entry) {
-    const std::optional<Endpoint> from = ParseEndpoint(entry);
-    return from && from->port >= 0;
-  };
   if (node.operands.size() == 1 && node.operands[0] == Operand() &&
-      std::ranges::none_of(node.results, aliases) && std::ranges::none_of(op.input(), connects)) {
+      std::ranges::none_of(node.results, aliases) && std::ranges::none_of(op.input(), IsDataEdge)) {
     node.operands.clear();
   }
 }
@@ -318,6 +314,11 @@ std::optional<Endpoint> ParseEndpoint(std::string_view entry) {
   Endpoint endpoint = {entry.substr(0, colon)};
   const auto [end, error] = std::from_chars(entry.begin() + colon + 1, entry.end(), endpoint.port);
   return error == std::errc() && end == entry.end() ? std::optional(endpoint) : std::nullopt;
+}
+
+bool IsDataEdge(std::string_view entry) {
+  const std::optional<Endpoint> from = ParseEndpoint(entry);
+  return from && from->port >= 0;
 }
 
 }  // namespace copyproof::formats

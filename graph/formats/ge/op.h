@@ -25,6 +25,8 @@ ge_ir::AttrValue& AddAttr(AttrList& attrs, std::string_view key);
 
 // These throw `BadInput`, with no place.
 std::uint32_t CheckedIndex(std::int64_t value, std::string_view what);
+// Ops of one form share a node (op_reader.h), so nothing else in it may depend on the op's name, and of its
+// inputs only whether one is a data edge.
 Node LiftNode(const ge_ir::OpDef& op, bool in_root, const OperatorTable& operators);
 TensorType LiftType(const ge_ir::TensorDescriptor& desc);
 Attributes LiftAttributes(const AttrList& attrs, std::span<const std::string_view> keys);
@@ -54,5 +56,6 @@ struct Endpoint {
 };
 // Empty unless the entry has the form "node:number".
 std::optional<Endpoint> ParseEndpoint(std::string_view entry);
+bool IsDataEdge(std::string_view entry);
 
 }  // namespace copyproof::formats

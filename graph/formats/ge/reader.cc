@@ -1,6 +1,7 @@
 // Builds a graph from a GE file, text or binary.
 #include <algorithm>
 #include <filesystem>
+#include <memory_resource>
 #include <unordered_map>
 
 #include <fmt/format.h>
@@ -8,11 +9,11 @@
 
 #include "graph/attribute_names.h"
 #include "graph/formats/ge/copy_types.h"
-#include "graph/formats/ge/digests.h"
 #include "graph/formats/ge/doubts.h"
 #include "graph/formats/ge/field_reader.h"
 #include "graph/formats/ge/markers.h"
 #include "graph/formats/ge/op.h"
+#include "graph/formats/ge/op_reader.h"
 #include "graph/formats/ge/torchair.h"
 #include "graph/formats/notation/defaults.h"
 #include "graph/formats/original.h"
@@ -35,7 +36,7 @@ struct FileGraph {
 struct Edge {
   NodeId to = kNone;
   std::uint32_t operand = kNone;  // kNone for a control edge.
-  std::string from;
+  std::string_view from;
   std::int64_t port = 0;
   std::pair<std::int64_t, std::size_t> order;  // Its rank, then its place in the file.
 };
@@ -61,23 +62,25 @@ BadInput OnnxRefusal(std::string_view name) {
       file));
 }
 
-// GE keeps `_meta`, and sets `has_out_attr` in every descriptor that it writes.
-bool IsTorchairs(const ge_ir::TensorDescriptor& desc) {
-  return !desc.has_out_attr() && FindAttr(desc.attr(), marker::kTorchMeta) != nullptr;
+const OpForms* FormsToReuse(const Original* similar, Format format, const Graph& graph) {
+  const bool alike = similar != nullptr && similar->format == format &&
+                     similar->as_read.shared_operators() == graph.shared_operators();
+  return alike ? similar->op_forms.get() : nullptr;
 }
 
 class GeReader {
  public:
-  GeReader(Original& original, Document& document, std::set<std::string> unknown_names)
+  GeReader(Original& original, Document& document, const Original* similar,
+           std::set<std::string> unknown_names)
       : in_(original.format == Format::kGeText ? TextFieldReader(original.content)
                                                : BinaryFieldReader(original.content)),
         original_(original),
         document_(document),
         graph_(document.graph),
-        unknown_names_(std::move(unknown_names)) {}
+        unknown_names_(std::move(unknown_names)),
+        ops_(*in_, graph_.operators(), *forms_, FormsToReuse(similar, original.format, graph_)) {}
 
   void Read(std::string_view name, const ReadSettings& settings) {
-    if (settings.operators) graph_.SetOperators(settings.operators);
     IndexModel(name);
     for (Open(0, kNone); !frames_.empty();) Step();
     InferTypes(untyped_copies_, graph_);
@@ -199,53 +202,56 @@ class GeReader {
 
   void ReadOp(Span span, Frame& frame) {
     const BodyId body = original_.ge_graphs[frame.graph].body;
-    in_->Parse(span, op_);
-    guard_.AddPorts(op_.input_size() + op_.input_desc_size() + op_.output_desc_size(), in_->place(span));
+    ops_.Read(span, body == kRoot, op_);
+    const OpForm& form = *op_.form;
+    guard_.AddPorts(op_.inputs.size() + form.input_descs + form.node.results.size(), in_->place(span));
+    Node node = form.node;
+    node.name = op_.name;
     try {
-      Node node = LiftNode(op_, body == kRoot, graph_.operators());
-      descriptions_.Share(node.description);
       ReadInputs(frame.edges);
-      if (node.type == "NetOutput") BindOutputs(frame, node, &op_);
-      frame.wrapper = graph_.AddNode(body, std::move(node));
     } catch (const BadInput& bad) {
-      throw BadInput(fmt::format("node '{}': {}", op_.name(), bad.what()), in_->place(span));
+      throw BadInput(fmt::format("node '{}': {}", op_.name, bad.what()), in_->place(span));
     }
+    if (node.type == "NetOutput") BindOutputs(frame, node, &op_);
+    frame.wrapper = graph_.AddNode(body, std::move(node));
     places_.push_back(in_->place(span));
-    NoteUntypedCopy(op_, graph_, frame.wrapper, untyped_copies_);
-    has_torchairs_descriptors_ =
-        has_torchairs_descriptors_ || std::ranges::any_of(op_.output_desc(), IsTorchairs);
-    frame.unread_bodies.assign(op_.subgraph_name().rbegin(), op_.subgraph_name().rend());
-    original_.has_unlifted_attributes = original_.has_unlifted_attributes || HasUnliftedAttributes(op_);
+    for (const UntypedCopy& copy : form.untyped_copies)
+      untyped_copies_.emplace_back(copy).result.node = frame.wrapper;
+    frame.unread_bodies.assign(form.bodies.rbegin(), form.bodies.rend());
+    has_torchairs_descriptors_ |= form.has_torchairs_descriptors;
+    original_.has_unlifted_attributes |= form.has_unlifted_attributes;
+    original_.has_ranks |= form.ranks.has_value();
   }
 
   // A node's operands are fixed when it is added, and the list may name ops that come after it.
   const OutputList::ResultCounts& ResultCounts(Frame& frame) {
     if (frame.result_counts) return *frame.result_counts;
     OutputList::ResultCounts& counts = frame.result_counts.emplace();
-    ge_ir::OpDef op;
+    Op op;
     for (const Span span : graphs_[frame.graph].ops) {
-      in_->Parse(span, op);
-      counts.emplace(op.name(), op.output_desc_size());
+      ops_.Read(span, frame.graph == 0, op);
+      counts.emplace(op.name, op.form->node.results.size());
     }
     return counts;
   }
 
   // `node` is the next to be added. `op` is null if the file has none for it.
-  void BindOutputs(Frame& frame, Node& node, const ge_ir::OpDef* op) {
+  void BindOutputs(Frame& frame, Node& node, const Op* op) {
     OutputList& list = original_.ge_graphs[frame.graph].outputs;
     if (list.entries.empty() || list.node != kNone) return;
     list.node = graph_.node_limit();
     list.has_op = op != nullptr;
     std::vector<std::string> inputs;
-    for (int k = 0; op != nullptr && k < op->input_size() && inputs.size() < node.operands.size(); ++k) {
-      const std::optional<Endpoint> from = ParseEndpoint(op->input(k));
-      if (!from || from->port >= 0) inputs.push_back(op->input(k));
+    for (std::size_t k = 0; op != nullptr && k < op->inputs.size() && inputs.size() < node.operands.size();
+         ++k) {
+      const std::optional<Endpoint> from = ParseEndpoint(op->inputs[k]);
+      if (!from || from->port >= 0) inputs.emplace_back(op->inputs[k]);
     }
     for (const std::size_t k :
          list.Bind(node, inputs, [&]() -> const auto& { return ResultCounts(frame); })) {
       const Endpoint from = ParseEndpoint(list.entries[k]).value_or(Endpoint());
       frame.edges.push_back(
-          {list.node, list.operands[k], std::string(from.node), from.port, {kUnranked, frame.edges.size()}});
+          {list.node, list.operands[k], from.node, from.port, {kUnranked, frame.edges.size()}});
     }
   }
 
@@ -286,37 +292,37 @@ class GeReader {
   }
 
   void ReadInputs(std::vector<Edge>& edges) {
-    const ge_ir::AttrValue* ranks = FindAttr(op_.attr(), kRankAttribute);
-    original_.has_ranks = original_.has_ranks || ranks != nullptr;
+    const OpForm& form = *op_.form;
     int operand = 0;
-    for (int k = 0; k < op_.input_size(); ++k) {
-      const std::string& entry = op_.input(k);
+    for (std::size_t k = 0; k < op_.inputs.size(); ++k) {
+      const std::string_view entry = op_.inputs[k];
       if (entry.find(':') == std::string::npos) {
         if (!entry.empty() && portless_input_.empty())
-          portless_input_ = fmt::format("'{}' of '{}'", entry, op_.name());
+          portless_input_ = fmt::format("'{}' of '{}'", entry, op_.name);
         ++operand;
         continue;
       }
       const std::optional<Endpoint> from = ParseEndpoint(entry);
       if (!from) throw BadInput(fmt::format("input '{}' does not end in a port number", entry));
-      Edge edge = {.to = graph_.node_limit(), .from = std::string(from->node), .port = from->port};
-      const bool ranked = ranks != nullptr && k < ranks->list().i_size();
-      edge.order = {ranked ? ranks->list().i(k) : kUnranked, edges.size()};
+      Edge edge = {.to = graph_.node_limit(), .from = from->node, .port = from->port};
+      const bool ranked = form.ranks && k < form.ranks->size();
+      edge.order = {ranked ? (*form.ranks)[k] : kUnranked, edges.size()};
       if (from->port >= 0) {
-        if (operand >= op_.input_desc_size()) {
-          throw BadInput(fmt::format("input port {} is out of range: it has {} input_desc", operand,
-                                     op_.input_desc_size()));
+        if (operand >= form.input_descs) {
+          throw BadInput(
+              fmt::format("input port {} is out of range: it has {} input_desc", operand, form.input_descs));
         }
         edge.operand = operand++;
       }
-      edges.push_back(std::move(edge));
+      edges.push_back(edge);
     }
   }
 
   // In order of rank, which gives each port its consumers in the order that GE had them.
   void AddEdges(Frame& frame) {
     const std::vector<NodeId> nodes = graph_.NodesIn(original_.ge_graphs[frame.graph].body);
-    std::unordered_map<std::string_view, NodeId> by_name(nodes.size());
+    std::pmr::monotonic_buffer_resource arena;
+    std::pmr::unordered_map<std::string_view, NodeId> by_name(nodes.size(), &arena);
     for (const NodeId id : nodes) {
       const std::string& name = graph_.node(id).name;
       if (!by_name.emplace(name, id).second && !name.empty())
@@ -341,9 +347,10 @@ class GeReader {
 
   // They are written back, so they must not be damaged.
   void CheckUnusedGraphs() {
+    ge_ir::OpDef op;
     for (std::size_t k = 0; k < graphs_.size(); ++k) {
       if (original_.ge_graphs[k].body != kNone) continue;
-      for (const Span span : graphs_[k].ops) in_->Parse(span, op_);
+      for (const Span span : graphs_[k].ops) in_->Parse(span, op);
     }
   }
 
@@ -367,8 +374,10 @@ class GeReader {
     }
     std::set<std::string> unknown = in_->unknown_names();
     unknown.merge(unknown_names_);
-    unknown.erase("attr_groups");  // Known to hold no effects.
-    if (!unknown.empty()) {
+    unknown.erase(FieldReader::kAttrGroups);
+    if (unknown.empty()) {
+      original_.op_forms = forms_;  // A form does not say what was passed over in it.
+    } else {
       warnings.push_back(
           fmt::format("unknown fields or values are taken to have no effect: {}", fmt::join(unknown, ", ")));
     }
@@ -380,7 +389,8 @@ class GeReader {
   Graph& graph_;
   std::set<std::string> unknown_names_;  // From before `in_`.
   SizeGuard guard_;
-  DescriptionPool descriptions_;
+  std::shared_ptr<OpForms> forms_ = std::make_shared<OpForms>();
+  OpReader ops_;
   std::vector<FileGraph> graphs_;
   std::unordered_map<std::string, std::size_t> graphs_by_name_;  // The root aside.
   std::vector<Frame> frames_;
@@ -389,7 +399,7 @@ class GeReader {
   std::string portless_input_;
   std::vector<UntypedCopy> untyped_copies_;
   bool has_torchairs_descriptors_ = false;
-  ge_ir::OpDef op_;  // Reused, to spare allocations.
+  Op op_;  // Reused, to spare allocations.
 };
 
 }  // namespace
@@ -400,7 +410,8 @@ void ReadGe(std::string_view name, Original& original, const ReadSettings& setti
     original.content = GraphOfPbtxt(original.content, unknown_names);
     original.format = Format::kGeBinary;
   }
-  GeReader(original, document, std::move(unknown_names)).Read(name, settings);
+  if (settings.operators) document.graph.SetOperators(settings.operators);
+  GeReader(original, document, settings.similar.get(), std::move(unknown_names)).Read(name, settings);
 }
 
 }  // namespace copyproof::formats

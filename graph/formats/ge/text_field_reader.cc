@@ -33,6 +33,18 @@ constexpr auto kStructural = [] {
   return structural;
 }();
 
+[[noreturn]] void RefuseOpenString(std::size_t open) {
+  throw BadInput("a string is cut short: its line ends before its closing quote", open);
+}
+
+inline std::size_t ClosingQuote(std::string_view text, std::size_t open) {
+  for (std::size_t at = open + 1; at < text.size() && text[at] != '\n'; ++at) {
+    if (text[at] == text[open]) return at;
+    if (text[at] == '\\') ++at;
+  }
+  RefuseOpenString(open);
+}
+
 struct Hidden {
   Span span;
   std::string_view unknown_name;
@@ -67,8 +79,9 @@ class Scanner {
       field.inside = ScanMessage(known, depth);
     } else if (!colon) {
       Unexpected("':' or '{'");
-    } else if (const std::string_view word = ScanScalar(); IsUnknownEnum(known, word)) {
-      unknown = word;
+    } else {
+      field.scalar = ScanScalar();
+      if (IsUnknownEnum(known, field.scalar.in(text_))) unknown = field.scalar.in(text_);
     }
     field.whole.end = at_;
     if (Accept(',') || Accept(';')) field.whole.end = at_;
@@ -122,26 +135,13 @@ class Scanner {
     return Span{begin, at_}.in(text_);
   }
 
-  void SkipString() {
-    const char quote = text_[at_];
-    for (std::size_t end = at_ + 1; end < text_.size() && text_[end] != '\n'; ++end) {
-      if (text_[end] == '\\') {
-        ++end;
-      } else if (text_[end] == quote) {
-        at_ = end + 1;
-        return;
-      }
-    }
-    throw BadInput("a string is cut short: its line ends before its closing quote", at_);
-  }
-
-  // Returns the value if it is a word, and nothing for a string.
-  std::string_view ScanScalar() {
-    if (!IsQuote(Peek())) return Word("a value");
-    std::size_t end = at_;
-    for (; IsQuote(Peek()); end = at_) SkipString();
-    at_ = end;
-    return {};
+  Span ScanScalar() {
+    const bool quoted = IsQuote(Peek());
+    Span value = {at_, at_};
+    if (!quoted) value.end += Word("a value").size();
+    for (; quoted && IsQuote(Peek()); value.end = at_) at_ = ClosingQuote(text_, at_) + 1;
+    at_ = value.end;
+    return value;
   }
 
   void ScanList(const protobuf::FieldDescriptor* field, int depth) {
@@ -167,24 +167,27 @@ class Scanner {
     return {open + 1, at_ - 1};
   }
 
+  // Most of a file's bytes pass through here, more than once.
   void SkipToClose(std::size_t open) {
-    for (std::size_t unclosed = 1; unclosed > 0;) {
-      const auto structural = [](unsigned char c) { return kStructural[c]; };
-      at_ = std::find_if(text_.begin() + at_, text_.end(), structural) - text_.begin();
-      const char c = Peek();
-      if (at_ == text_.size()) {
-        throw BadInput(fmt::format("the file is cut short: the '{}' of line {} is never closed", text_[open],
-                                   1 + std::ranges::count(text_.substr(0, open), '\n')),
-                       at_ - 1);
-      }
+    const std::string_view text = text_;
+    std::size_t unclosed = 1;
+    for (std::size_t at = at_; at < text.size(); ++at) {
+      const char c = text[at];
+      if (!kStructural[static_cast<unsigned char>(c)]) continue;
       if (IsQuote(c)) {
-        SkipString();
-        continue;
+        at = ClosingQuote(text, at);
+      } else if (c == '#') {
+        at = std::min(text.find('\n', at), text.size());
+      } else if (c == '{' || c == '<') {
+        ++unclosed;
+      } else if (--unclosed == 0) {
+        at_ = at + 1;
+        return;
       }
-      if (c == '{' || c == '<') ++unclosed;
-      if (c == '}' || c == '>') --unclosed;
-      ++at_;
     }
+    throw BadInput(fmt::format("the file is cut short: the '{}' of line {} is never closed", text[open],
+                               1 + std::ranges::count(text.substr(0, open), '\n')),
+                   text.size() - 1);
   }
 
   std::string_view text_;
@@ -283,7 +286,8 @@ class TextReader : public FieldReader {
   }
 
   void NoteUnknown(std::string_view name) {
-    if (unknown_names_.size() < kMaxUnknownNames) unknown_names_.emplace(name.substr(0, 60));
+    if (unknown_names_.size() - unknown_names_.count(kAttrGroups) < kMaxUnknownNames)
+      unknown_names_.emplace(name.substr(0, 60));
   }
 
   // Hidden fields leave their line ends, so that the parser's line numbers hold.

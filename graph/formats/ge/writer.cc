@@ -99,12 +99,13 @@ bool SameInputs(const Graph& before, const Graph& after, NodeId id) {
 class ScratchWriter {
  public:
   ScratchWriter(const Graph& graph, const Options* options, const Original* original, FieldWriter& out)
-      : graph_(graph), options_(options), out_(out), ranks_(graph), names_(graph.body_limit()) {
-    writes_ranks_ = original == nullptr ? !ranks_.in_file_order() : original->has_ranks;
+      : graph_(graph), options_(options), out_(out), names_(graph.body_limit()) {
+    if (original == nullptr || original->has_ranks) ranks_.emplace(graph);
+    if (original == nullptr && ranks_->in_file_order()) ranks_.reset();
     NameBodies(original);
   }
 
-  const Ranks& ranks() const { return ranks_; }
+  const Ranks& ranks() const { return *ranks_; }
   const std::string& name(BodyId body) const { return names_[body]; }
   const std::string& unknown_dtype() const { return unknown_dtype_; }
   bool Exists(BodyId body) const { return body == kRoot || graph_.contains(graph_.body(body).wrapper); }
@@ -129,8 +130,8 @@ class ScratchWriter {
     OpDef& op = *fields_.add_op();
     LowerNode(graph_, id, op);
     LowerInputs(graph_, id, graph_.operand_count(id), op);
-    if (writes_ranks_)
-      LowerRanks(ranks_.Of(id, graph_.operand_count(id)), AddAttr(*op.mutable_attr(), kRankAttribute));
+    if (ranks_)
+      LowerRanks(ranks_->Of(id, graph_.operand_count(id)), AddAttr(*op.mutable_attr(), kRankAttribute));
     for (const BodyId body : graph_.bodies(id)) op.add_subgraph_name(names_[body]);
     out_.Put(fields_);
     for (const Result& result : graph_.node(id).results) {
@@ -179,8 +180,7 @@ class ScratchWriter {
   const Graph& graph_;
   const Options* options_;
   FieldWriter& out_;
-  Ranks ranks_;
-  bool writes_ranks_ = false;
+  std::optional<Ranks> ranks_;  // Empty if the file goes without.
   std::vector<std::string> names_;
   std::string unknown_dtype_;
   GraphDef fields_;
