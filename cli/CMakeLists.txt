@@ -1,6 +1,6 @@
 # Everything but main, so that the tests can link it.
 copyproof_library(cli)
-file(GLOB parts CONFIGURE_DEPENDS commands/*.cc explain/*.cc show/*.cc)
+file(GLOB parts CONFIGURE_DEPENDS commands/*.cc ../explain/*.cc show/*.cc)
 target_sources(copyproof_cli PRIVATE ${parts})
 target_link_libraries(copyproof_cli
                       PUBLIC copyproof::formats copyproof::fuzz copyproof::reference copyproof::verifier

@@ -5,9 +5,9 @@
 
 #include "cli/commands/commands.h"
 #include "cli/commands/proof_flags.h"
-#include "cli/explain/explanation.h"
-#include "cli/explain/report.h"
+#include "cli/show/explanation.h"
 #include "cli/show/text.h"
+#include "explain/explanation.h"
 #include "graph/traversal.h"
 
 namespace copyproof::cli {

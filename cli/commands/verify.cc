@@ -7,12 +7,12 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/dump_folder.h"
 #include "cli/commands/proof_flags.h"
-#include "cli/explain/rewiring.h"
 #include "cli/show/assumptions.h"
 #include "cli/show/page.h"
 #include "cli/show/story.h"
 #include "cli/show/summary.h"
 #include "cli/show/text.h"
+#include "explain/rewiring.h"
 #include "graph/traversal.h"
 #include "verifier/matching.h"
 

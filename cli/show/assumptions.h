@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/explain/assumptions.h"
 #include "cli/show/json.h"
+#include "explain/assumptions.h"
 
 namespace copyproof::cli {
 

@@ -10,8 +10,8 @@
 
 #include "cli/console.h"
 #include "cli/context.h"
-#include "cli/show/buffers.h"
 #include "cli/show/story.h"
+#include "explain/buffers.h"
 
 namespace copyproof::cli {
 

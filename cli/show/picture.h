@@ -4,8 +4,8 @@
 #include <functional>
 #include <string>
 
-#include "cli/show/buffers.h"
 #include "cli/show/scene.h"
+#include "explain/buffers.h"
 #include "graph/graph.h"
 #include "verifier/verdict.h"
 

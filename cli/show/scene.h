@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "cli/show/buffers.h"
 #include "cli/show/story.h"
+#include "explain/buffers.h"
 #include "graph/graph.h"
 
 namespace copyproof::cli {

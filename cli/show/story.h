@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/explain/rewiring.h"
 #include "cli/show/json.h"
-#include "cli/show/name_index.h"
+#include "explain/name_index.h"
+#include "explain/rewiring.h"
 #include "verifier/verdict.h"
 
 namespace copyproof::cli {

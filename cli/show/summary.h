@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/explain/sizes.h"
 #include "cli/show/json.h"
+#include "explain/sizes.h"
 #include "graph/graph.h"
 #include "reference/decision.h"
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "cli/show/name_index.h"
+#include "explain/name_index.h"
 #include "verifier/matching.h"
 #include "verifier/verdict.h"
 

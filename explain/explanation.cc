@@ -1,4 +1,4 @@
-#include "cli/explain/explanation.h"
+#include "explain/explanation.h"
 
 #include <algorithm>
 #include <map>

@@ -4,9 +4,9 @@
 #include <string>
 
 #include "cli/console.h"
-#include "cli/explain/explanation.h"
 #include "cli/show/json.h"
 #include "cli/show/page.h"
+#include "explain/explanation.h"
 
 namespace copyproof::cli {
 

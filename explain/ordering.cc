@@ -1,4 +1,4 @@
-#include "cli/explain/ordering.h"
+#include "explain/ordering.h"
 
 #include <algorithm>
 #include <unordered_set>

@@ -1,4 +1,4 @@
-#include "cli/show/name_index.h"
+#include "explain/name_index.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "cli/explain/report.h"
+#include "cli/show/explanation.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "cli/explain/rewiring.h"
+#include "explain/rewiring.h"
 
 #include <set>
 #include <vector>

@@ -1,4 +1,4 @@
-// Why each copy is still there, as data. cli/explain/report.h presents it.
+// Why each copy is still there, as data. cli/show/explanation.h presents it.
 #pragma once
 
 #include <array>
@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "cli/console.h"
-#include "cli/explain/effects.h"
-#include "cli/explain/remedies.h"
-#include "cli/explain/sizes.h"
-#include "cli/show/buffers.h"
-#include "cli/show/name_index.h"
+#include "explain/buffers.h"
+#include "explain/effects.h"
+#include "explain/name_index.h"
+#include "explain/remedies.h"
+#include "explain/sizes.h"
 #include "reference/layout/layout.h"
 #include "reference/pass.h"
 #include "verifier/prover.h"

@@ -1,4 +1,4 @@
-#include "cli/explain/remedies.h"
+#include "explain/remedies.h"
 
 #include <algorithm>
 #include <utility>

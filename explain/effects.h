@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "cli/show/buffers.h"
-#include "cli/show/name_index.h"
+#include "explain/buffers.h"
+#include "explain/name_index.h"
 #include "graph/graph.h"
 #include "verifier/verdict.h"
 

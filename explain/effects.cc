@@ -1,4 +1,4 @@
-#include "cli/explain/effects.h"
+#include "explain/effects.h"
 
 #include <algorithm>
 #include <optional>

@@ -7,9 +7,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "cli/explain/assumptions.h"
-#include "cli/explain/ordering.h"
-#include "cli/show/name_index.h"
+#include "explain/assumptions.h"
+#include "explain/name_index.h"
+#include "explain/ordering.h"
 #include "verifier/prover.h"
 
 namespace copyproof::cli {
