@@ -16,6 +16,7 @@ add_subdirectory(graph)
 
 add_subdirectory(reference)
 add_subdirectory(verifier)
+add_subdirectory(explain)
 add_subdirectory(fuzz)
 
 add_subdirectory(cli)

@@ -1,9 +1,9 @@
 # Everything but main, so that the tests can link it.
 copyproof_library(cli)
-file(GLOB parts CONFIGURE_DEPENDS commands/*.cc ../explain/*.cc show/*.cc)
+file(GLOB parts CONFIGURE_DEPENDS commands/*.cc show/*.cc)
 target_sources(copyproof_cli PRIVATE ${parts})
 target_link_libraries(copyproof_cli
-                      PUBLIC copyproof::formats copyproof::fuzz copyproof::reference copyproof::verifier
+                      PUBLIC copyproof::explain copyproof::fuzz
                       PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
 set_source_files_properties(command_line.cc PROPERTIES COMPILE_DEFINITIONS COPYPROOF_VERSION="${PROJECT_VERSION}")
 

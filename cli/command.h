@@ -1,6 +1,8 @@
 // What a command is. To add one, write a subclass of `Command` in cli/commands/ and list it in commands.h.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -8,7 +10,6 @@
 #include <vector>
 
 #include "cli/context.h"
-#include "graph/error.h"
 #include "verifier/verdict.h"
 
 namespace copyproof::cli {
@@ -24,6 +25,12 @@ enum class Exit : std::uint8_t {
 constexpr Exit ExitFor(Outcome outcome) {
   if (outcome == Outcome::kProved) return Exit::kSuccess;
   return outcome == Outcome::kRefuted ? Exit::kRefuted : Exit::kUnknown;
+}
+
+// A refutation outweighs an error, and that an unknown: none may hide behind a milder one.
+inline Exit Worst(Exit a, Exit b) {
+  constexpr std::array kOrder = {Exit::kSuccess, Exit::kUnknown, Exit::kError, Exit::kRefuted};
+  return std::ranges::find(kOrder, a) < std::ranges::find(kOrder, b) ? b : a;
 }
 
 struct Argument {
@@ -51,8 +58,7 @@ class Command {
   virtual ~Command() = default;
   // The targets of the arguments are members of the command.
   virtual Usage Describe() = 0;
-  // An error is printed for the command, and ends with Exit::kError.
-  virtual Expected<Exit> Run(Context& context) = 0;
+  virtual Exit Run(Context& context) = 0;  // Or throws `Stop`.
 };
 
 using Commands = std::vector<std::unique_ptr<Command>>;

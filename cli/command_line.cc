@@ -175,16 +175,14 @@ Exit Report(Exit exit, const std::string& message, bool json, Console& console) 
   return exit;
 }
 
-Expected<Exit> ParseAndRun(const Commands& commands, const std::vector<std::string>& arguments,
-                           Console& console) {
+Exit ParseAndRun(const Commands& commands, const std::vector<std::string>& arguments, Console& console) {
   SharedFlags flags;
-  const Expected<Command*> command = Parse(commands, arguments, flags, console);
-  if (!command) return tl::unexpected(command.error());
-  if (*command == nullptr) return Exit::kSuccess;
+  Command* command = OrStop(Parse(commands, arguments, flags, console));
+  if (command == nullptr) return Exit::kSuccess;
   Context context(flags, console);
-  const Expected<Exit> exit = (*command)->Run(context);
-  if (exit && flags.json) console.Print(context.TakeJson().Dump() + "\n");
-  if (exit && console.failed()) return Fail("cannot write to standard output");
+  const Exit exit = command->Run(context);
+  if (flags.json) console.Print(context.TakeJson().Dump() + "\n");
+  if (console.failed()) throw Stop("cannot write to standard output");
   return exit;
 }
 
@@ -194,8 +192,9 @@ Exit RunCommandLine(const Commands& commands, const std::vector<std::string>& ar
   // Looked for by hand, so that an error in another argument is JSON too.
   const bool json = std::ranges::count(arguments, "--json") > 0;
   try {
-    const Expected<Exit> exit = ParseAndRun(commands, arguments, console);
-    return exit ? *exit : Report(Exit::kError, exit.error().message, json, console);
+    return ParseAndRun(commands, arguments, console);
+  } catch (const Stop& stop) {
+    return Report(Exit::kError, stop.what(), json, console);
   } catch (const std::bad_alloc&) {
     return Report(Exit::kError, "out of memory", json, console);
   } catch (const std::exception& error) {

@@ -63,25 +63,21 @@ void Console::ShowStatus(std::string_view line) {
   err_.flush();
 }
 
-BrokenPipeDelay::BrokenPipeDelay() {
-  sigset_t broken_pipe;
-  sigemptyset(&broken_pipe);
-  sigaddset(&broken_pipe, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &broken_pipe, &blocked_before_);
+sigset_t SignalSet(std::initializer_list<int> numbers) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : numbers) sigaddset(&signals, number);
+  return signals;
 }
-
-BrokenPipeDelay::~BrokenPipeDelay() { pthread_sigmask(SIG_SETMASK, &blocked_before_, nullptr); }
 
 Progress::Progress(Console& console, std::string activity) : activity_(std::move(activity)) {
   if (!console.interactive_) return;
   // The ticker starts with all signals blocked: Ctrl-C must go to the thread that writes files, which holds
   // it off at the right moments.
   sigset_t all;
-  sigset_t before;
   sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &before);
+  const BlockedSignals blocked(all);
   ticker_ = std::jthread([this, &console](const std::stop_token& stop) { Tick(console, stop); });
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 void Progress::Begin(std::string activity) {

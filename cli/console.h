@@ -43,17 +43,18 @@ class Console {
   std::mutex mutex_;
 };
 
-// Writing to a closed pipe, as after `| head`, ends the process. While this lives, that end is put off, so
-// that the command can still write its files.
-class BrokenPipeDelay {
+sigset_t SignalSet(std::initializer_list<int> numbers);
+
+// While it lives, these signals wait, in this thread and in those that it starts.
+class BlockedSignals {
  public:
-  BrokenPipeDelay();
-  BrokenPipeDelay(const BrokenPipeDelay&) = delete;
-  BrokenPipeDelay& operator=(const BrokenPipeDelay&) = delete;
-  ~BrokenPipeDelay();
+  explicit BlockedSignals(const sigset_t& signals) { pthread_sigmask(SIG_BLOCK, &signals, &before_); }
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
+  ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
  private:
-  sigset_t blocked_before_ = {};
+  sigset_t before_ = {};
 };
 
 // While it lives, and from its first second on, a terminal shows a line such as "proving: 120 of 2240 (3 s)".

@@ -34,6 +34,10 @@ void Context::Print(std::string_view text) {
   if (!flags_.json) console_.Print(text);
 }
 
+void Context::PrintBeside(const std::filesystem::path& out, std::string_view text) {
+  IsStandardOutput(out) ? console_.Diagnose(text) : Print(text);
+}
+
 void Context::Warn(std::string_view message) {
   console_.Announce("warning:", Colour::kYellow, message);
   warnings_.emplace_back(message);
@@ -46,42 +50,32 @@ Json Context::TakeJson() {
   return std::exchange(json_, Json::Object());
 }
 
-Expected<Options> Context::overrides() const {
+Options Context::overrides() const {
   Options overrides;
   for (const std::string& option : flags_.options) {
     const std::string plain = WithPlainSpaces(option);
     const std::size_t equals = plain.find('=');
     const std::string key = Trimmed(plain.substr(0, equals));
     if (key.empty() || equals == std::string::npos) {
-      return Fail(fmt::format("--option '{}': write KEY=VALUE, as in {}=0", option, kDonateOption));
+      throw Stop(fmt::format("--option '{}': write KEY=VALUE, as in {}=0", option, kDonateOption));
     }
     overrides[key] = Trimmed(plain.substr(equals + 1));
   }
-  if (const Expected<Reuse> reuse = Reuse::Parse(overrides); !reuse)
-    return Fail("--" + reuse.error().message);
+  if (const Expected<Reuse> reuse = Reuse::Parse(overrides); !reuse) throw Stop("--" + reuse.error().message);
   return overrides;
 }
 
-Expected<ReadSettings> Context::read_settings() const {
-  const Expected<Options> given = overrides();
-  if (!given) return tl::unexpected(given.error());
-  ReadSettings settings = {.overrides = *given};
-  if (flags_.effects.empty()) return settings;
-  return ReadEffects(flags_.effects).map([&](OperatorTable operators) {
-    settings.operators = std::make_shared<const OperatorTable>(std::move(operators));
-    return settings;
-  });
+ReadSettings Context::read_settings() const {
+  ReadSettings settings = {.overrides = overrides()};
+  if (!flags_.effects.empty())
+    settings.operators = std::make_shared<const OperatorTable>(OrStop(ReadEffects(flags_.effects)));
+  return settings;
 }
 
-Expected<Document> Context::Read(const std::filesystem::path& path) {
-  return read_settings().and_then([&](const ReadSettings& settings) { return Read(path, settings); });
-}
-
-Expected<Document> Context::Read(const std::filesystem::path& path, const ReadSettings& settings) {
-  Expected<Document> document = ReadFile(path, settings);
-  if (!document) return document;
+Document Context::Read(const std::filesystem::path& path, const ReadSettings& settings) {
+  Document document = OrStop(ReadFile(path, settings));
   std::set<std::string, std::less<>> faults;
-  for (const std::string& warning : document->warnings) {
+  for (const std::string& warning : document.warnings) {
     const std::string_view fault = FaultOf(warning, path.string());
     if (!faults_of_files_.contains(fault)) Warn(warning);
     faults.emplace(fault);
@@ -90,41 +84,40 @@ Expected<Document> Context::Read(const std::filesystem::path& path, const ReadSe
   return document;
 }
 
-Expected<void> Context::CheckGraphOutput(const std::filesystem::path& path, std::string_view also) const {
+void Context::CheckGraphOutput(const std::filesystem::path& path, std::string_view also) const {
   if (flags_.json && IsStandardOutput(path))
-    return Fail("--json and the graph cannot both go to standard output");
+    throw Stop("--json and the graph cannot both go to standard output");
   const bool device = path == "-" || (path.string().starts_with("/dev/") && !path.has_extension());
-  return CheckWritable(path).and_then([&]() -> Expected<void> {
-    if (device || FormatOfPath(path)) return {};
-    return Fail(
-        fmt::format("{}: the extension tells the format; use .graph, .txt (GE text), .air (GE binary){}",
-                    path.string(), also));
-  });
+  CheckWritable(path);
+  if (device || FormatOfPath(path)) return;
+  throw Stop(fmt::format("{}: the extension tells the format; use .graph, .txt (GE text), .air (GE binary){}",
+                         path.string(), also));
 }
 
-Expected<void> Context::Write(const Document& document, const std::filesystem::path& path) {
-  const Expected<std::vector<std::string>> warnings = WriteFile(document, path);
-  if (!warnings) return tl::unexpected(warnings.error());
-  for (const std::string& warning : *warnings) Warn(warning);
-  return {};
+void Context::Write(const Document& document, const std::filesystem::path& path) {
+  for (const std::string& warning : OrStop(WriteFile(document, path))) Warn(warning);
 }
 
-Expected<void> CheckWritable(const std::filesystem::path& path) {
+void CheckWritable(const std::filesystem::path& path) {
   namespace fs = std::filesystem;
   std::error_code ignored;
-  if (path.empty()) return Fail("the name of the file to write is empty");
-  if (fs::is_directory(path, ignored))
-    return Fail(fmt::format("{}: is a folder; name a file", path.string()));
-  if (path == "-" || fs::is_other(path, ignored)) return {};
+  if (path.empty()) throw Stop("the name of the file to write is empty");
+  if (fs::is_directory(path, ignored)) throw Stop(fmt::format("{}: is a folder; name a file", path.string()));
+  if (path == "-" || fs::is_other(path, ignored)) return;
   const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
   if (!fs::is_directory(folder, ignored)) {
-    return Fail(fmt::format("{}: there is no folder '{}'", path.string(), folder.string()));
+    throw Stop(fmt::format("{}: there is no folder '{}'", path.string(), folder.string()));
   }
   if (access(folder.c_str(), W_OK) != 0) {
-    return Fail(
+    throw Stop(
         fmt::format("{}: cannot write in '{}': {}", path.string(), folder.string(), std::strerror(errno)));
   }
-  return {};
+}
+
+void MakeFolder(const std::string& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) throw Stop(fmt::format("{}: cannot make the folder: {}", folder, error.message()));
 }
 
 }  // namespace copyproof::cli

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <set>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,17 @@
 #include "verifier/prover.h"
 
 namespace copyproof::cli {
+
+// Bad input or bad usage. It ends the command with its message and Exit::kError.
+struct Stop : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+template <typename T>
+T OrStop(Expected<T> result) {
+  if (!result) throw Stop(result.error().message);
+  if constexpr (!std::is_void_v<T>) return *std::move(result);
+}
 
 struct SharedFlags {
   bool json = false;
@@ -33,6 +45,8 @@ class Context {
 
   // To standard output, unless --json was given. Users' text must be `Printable`.
   void Print(std::string_view text);
+  // The same, but to standard error if the graph goes to `out` and that is standard output.
+  void PrintBeside(const std::filesystem::path& out, std::string_view text);
   Json& json() { return json_; }
   // To standard error, into the JSON's "warnings", and onto the page.
   void Warn(std::string_view message);
@@ -41,15 +55,15 @@ class Context {
   void Complain(std::string_view message);
   Json TakeJson();
 
-  Expected<Options> overrides() const;  // From --option.
-  // From --option and --effects.
-  Expected<ReadSettings> read_settings() const;
+  // These `Stop` on bad input.
+  Options overrides() const;           // From --option.
+  ReadSettings read_settings() const;  // From --option and --effects.
   // Reads with those settings, or the given ones, and passes on the warnings that no earlier file gave.
-  Expected<Document> Read(const std::filesystem::path& path);
-  Expected<Document> Read(const std::filesystem::path& path, const ReadSettings& settings);
-  // Fails if `Write` clearly would. Ask before the work. `also` lists the command's other extensions.
-  Expected<void> CheckGraphOutput(const std::filesystem::path& path, std::string_view also = {}) const;
-  Expected<void> Write(const Document& document, const std::filesystem::path& path);
+  Document Read(const std::filesystem::path& path) { return Read(path, read_settings()); }
+  Document Read(const std::filesystem::path& path, const ReadSettings& settings);
+  // Stops if `Write` clearly would. Ask before the work. `also` lists the command's other extensions.
+  void CheckGraphOutput(const std::filesystem::path& path, std::string_view also = {}) const;
+  void Write(const Document& document, const std::filesystem::path& path);
 
   ProverSettings prover_settings() const { return {.budget = flags_.budget}; }
 
@@ -65,7 +79,8 @@ inline bool IsStandardOutput(const std::filesystem::path& path) {
   return path == "-" || path == "/dev/stdout";
 }
 
-// Fails if a file clearly cannot be written there. Ask before the work.
-Expected<void> CheckWritable(const std::filesystem::path& path);
+// Stops if a file clearly cannot be written there. Ask before the work.
+void CheckWritable(const std::filesystem::path& path);
+void MakeFolder(const std::string& folder);
 
 }  // namespace copyproof::cli

@@ -9,28 +9,18 @@ constexpr timespec kPause = {.tv_nsec = 20'000'000};
 // A proof cannot be broken off. By this many pauses after a signal, all that can has tidied up.
 constexpr int kPausesBeforeGivingUp = 250;
 
-bool IsIgnored(int number) {
-  struct sigaction action = {};
-  return sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+sigset_t EndingSignals() {
+  sigset_t signals = SignalSet({SIGINT, SIGTERM, SIGQUIT});
+  struct sigaction hangup = {};
+  sigaction(SIGHUP, nullptr, &hangup);
+  if (hangup.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);  // Not under nohup.
+  return signals;
 }
 
 }  // namespace
 
-Interrupt::Interrupt() {
-  sigemptyset(&watched_);
-  for (const int number : {SIGINT, SIGTERM, SIGQUIT}) sigaddset(&watched_, number);
-  if (!IsIgnored(SIGHUP)) sigaddset(&watched_, SIGHUP);  // Not under nohup.
-  sigset_t blocked = watched_;
-  sigaddset(&blocked, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &blocked, &blocked_before_);
-  watcher_ = std::jthread([this](const std::stop_token& done) { Watch(done); });
-}
-
-Interrupt::~Interrupt() {
-  watcher_.request_stop();
-  watcher_.join();
-  pthread_sigmask(SIG_SETMASK, &blocked_before_, nullptr);
-}
+Interrupt::Interrupt()
+    : watched_(EndingSignals()), watcher_([this](const std::stop_token& done) { Watch(done); }) {}
 
 void Interrupt::Watch(const std::stop_token& done) {
   for (int pauses = 0; !done.stop_requested(); pauses += happened() ? 1 : 0) {

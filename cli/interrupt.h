@@ -14,9 +14,6 @@ namespace copyproof::cli {
 class Interrupt {
  public:
   Interrupt();
-  Interrupt(const Interrupt&) = delete;
-  Interrupt& operator=(const Interrupt&) = delete;
-  ~Interrupt();
 
   std::stop_token token() const { return requested_.get_token(); }
   bool happened() const { return signal_ != 0; }
@@ -26,10 +23,11 @@ class Interrupt {
   void Watch(const std::stop_token& done);
 
   sigset_t watched_;
-  sigset_t blocked_before_;
+  BlockedSignals blocked_{watched_};
+  BlockedSignals broken_pipe_{SignalSet({SIGPIPE})};
   std::atomic<int> signal_ = 0;
   std::stop_source requested_;
-  std::jthread watcher_;
+  std::jthread watcher_;  // Last, so that it stops before the rest goes.
 };
 
 }  // namespace copyproof::cli

@@ -7,13 +7,15 @@
 #include "graph/graph.h"
 #include "reference/analysis/symbol_table.h"
 
-namespace copyproof::cli {
+namespace copyproof::explain {
 
-// Groups the results that can be one buffer on some path. It picks colours and candidates; no verdict rests
-// on it.
+// The pass's symbols: results that can be one buffer on some path. They pick colours and candidates; no
+// verdict rests on them.
 class Buffers {
  public:
   explicit Buffers(const Graph& graph) : graph_(graph), symbols_(graph) {}
+
+  const BufferFlow& flow() const { return symbols_.flow(); }
 
   // kNone for the source of an unconnected operand.
   Symbol Of(Port port) const { return port.connected() ? symbols_.SymbolOf(port) : kNone; }
@@ -34,4 +36,4 @@ class Buffers {
   SymbolTable symbols_;
 };
 
-}  // namespace copyproof::cli
+}  // namespace copyproof::explain

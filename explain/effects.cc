@@ -6,7 +6,7 @@
 
 #include "graph/traversal.h"
 
-namespace copyproof::cli {
+namespace copyproof::explain {
 namespace {
 
 using Kind = Effect::Kind;
@@ -139,4 +139,4 @@ std::vector<Effect> EffectIndex::Behind(NodeId copy, const Verdict& verdict) con
   return strongest;
 }
 
-}  // namespace copyproof::cli
+}  // namespace copyproof::explain

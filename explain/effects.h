@@ -1,39 +1,14 @@
 // What the judges take operators to do, and on whose word.
 #pragma once
 
-#include <compare>
-#include <cstdint>
-#include <string_view>
 #include <unordered_map>
 #include <vector>
 
 #include "explain/buffers.h"
+#include "explain/explanation.h"
 #include "explain/name_index.h"
-#include "graph/graph.h"
-#include "verifier/verdict.h"
 
-namespace copyproof::cli {
-
-// Its text views the graph, or literals.
-struct Effect {
-  // The strongest first. kWritesOthers: it reads the copy's buffer, and writes some other operand.
-  enum class Kind : std::uint8_t {
-    kInPlace,
-    kClobbers,
-    kWrites,
-    kStores,
-    kView,
-    kCopy,
-    kWritesOthers,
-    kElementwise,
-    kReads
-  };
-  Kind kind = Kind::kReads;
-  std::string_view origin;  // A marker in the file, "built in", or a place in the user's effects file.
-  std::string_view type;
-  bool declared = false;  // By the user.
-  auto operator<=>(const Effect&) const = default;
-};
+namespace copyproof::explain {
 
 // The effects on each buffer, gathered in one walk of the graph.
 class EffectIndex {
@@ -53,4 +28,4 @@ class EffectIndex {
   std::unordered_map<std::uint32_t, std::vector<Effect>> effects_;  // Only of buffers at a TensorMove.
 };
 
-}  // namespace copyproof::cli
+}  // namespace copyproof::explain

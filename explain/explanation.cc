@@ -4,9 +4,12 @@
 #include <map>
 #include <unordered_map>
 
+#include "explain/effects.h"
+#include "explain/remedies.h"
 #include "graph/traversal.h"
+#include "reference/layout/layout.h"
 
-namespace copyproof::cli {
+namespace copyproof::explain {
 namespace {
 
 // All pairs are tried among this many copies on one buffer. Among more, each is tried against a few.
@@ -15,39 +18,25 @@ constexpr std::size_t kRivalsInLargeCrowd = 2;
 
 class Explainer {
  public:
-  Explainer(const NameIndex& names, const Buffers& buffers, Prover& prover)
-      : graph_(names.graph()),
-        buffers_(buffers),
-        session_(prover, graph_),
-        layout_(graph_),
-        effects_(names, buffers),
-        remedies_(names, session_) {}
+  Explainer(const Graph& graph, Prover& prover) : graph_(graph), session_(prover, graph) {}
 
-  Explanation Explain(const std::vector<NodeId>& copies, Progress& progress) {
+  Explanation Explain(const std::vector<NodeId>& copies, const OnProgress& progress) {
     Explanation explanation;
     for (const NodeId copy : copies) explanation.copies.push_back({copy, CopyBytes(graph_, copy)});
     std::ranges::sort(explanation.copies, std::greater(),
                       [](const ExplainedCopy& entry) { return std::pair(entry.bytes, kNone - entry.copy); });
     for (ExplainedCopy& entry : explanation.copies) entries_.emplace(entry.copy, &entry);
 
-    progress.Begin("running the rule sets");
-    for (const RuleSet rules : kRuleSets) RunRules(rules);
-    progress.Begin("judging copies");
+    progress("running the rule sets", 0, 0);
+    for (const RuleSet rules : {RuleSet::kBasic, RuleSet::kGe, RuleSet::kMaximal}) RunRules(rules);
     explanation.race = session_.FindRace();
-    for (std::size_t k = 0; k < copies.size(); ++k) {
-      progress.Count(k, copies.size());
-      Judge(explanation.copies[k]);
-    }
-    progress.Begin("looking for copies that exclude each other");
-    FindExclusions();
-
-    for (const ExplainedCopy& entry : explanation.copies) {
+    for (std::size_t done = 0; ExplainedCopy & entry : explanation.copies) {
+      progress("judging copies", done++, copies.size());
+      Judge(entry);
       explanation.assumes.insert(entry.assumes.begin(), entry.assumes.end());
-      explanation.totals.at(static_cast<std::size_t>(entry.status)).Add(entry.bytes);
-      for (std::size_t k = 0; k < kRuleSets.size(); ++k) {
-        if (entry.decisions.at(k).fate == Fate::kDeleted) explanation.deleted.at(k).Add(entry.bytes);
-      }
     }
+    progress("looking for copies that exclude each other", 0, 0);
+    FindExclusions();
     return explanation;
   }
 
@@ -71,11 +60,12 @@ class Explainer {
   void Judge(ExplainedCopy& entry) {
     entry.verdict = session_.Judge(PlanDeletion(graph_, entry.copy));
     entry.effects = effects_.Behind(entry.copy, entry.verdict);
-    const Node& node = graph_.node(entry.copy);
-    if (!node.pinned && !graph_.converts(entry.copy)) entry.put_back = layout_.NewConflict(entry.copy);
-    if (node.pinned) {
+    if (graph_.node(entry.copy).pinned) {
       entry.status = Status::kProtected;
-    } else if (graph_.converts(entry.copy) || entry.put_back) {
+    } else if (graph_.converts(entry.copy)) {
+      entry.status = Status::kNeeded;
+    } else if (const std::optional<LayoutConflict> conflict = layout_.NewConflict(entry.copy)) {
+      entry.put_back = Describe(graph_, *conflict);
       entry.status = Status::kNeeded;
     } else if (entry.verdict.counterexample) {
       entry.remedies = remedies_.Find(entry.copy, *entry.verdict.counterexample);
@@ -85,7 +75,7 @@ class Explainer {
     }
     removable_[entry.copy] = entry.status == Status::kRemovable;
     entry.assumes = entry.remedies.assumes;
-    entry.assumes.merge(AssumptionsOf(entry.verdict));
+    entry.assumes.insert(entry.verdict.assumes.begin(), entry.verdict.assumes.end());
   }
 
   bool IsRemovable(NodeId copy) {
@@ -126,11 +116,12 @@ class Explainer {
   }
 
   const Graph& graph_;
-  const Buffers& buffers_;
   ProofSession session_;
-  Layout layout_;
-  EffectIndex effects_;
-  RemedySearch remedies_;
+  const NameIndex names_{graph_};
+  const Buffers buffers_{graph_};
+  Layout layout_{graph_};
+  EffectIndex effects_{names_, buffers_};
+  RemedySearch remedies_{names_, buffers_.flow(), session_};
   std::unordered_map<NodeId, ExplainedCopy*> entries_;
   std::unordered_map<NodeId, bool> go_together_;
   std::unordered_map<NodeId, bool> removable_;
@@ -138,9 +129,16 @@ class Explainer {
 
 }  // namespace
 
-Explanation Explain(const NameIndex& names, const Buffers& buffers, const std::vector<NodeId>& copies,
-                    Prover& prover, Progress& progress) {
-  return Explainer(names, buffers, prover).Explain(copies, progress);
+Explanation Explain(const Graph& graph, const std::vector<NodeId>& copies, Prover& prover,
+                    const OnProgress& on_progress) {
+  return Explainer(graph, prover).Explain(copies, on_progress ? on_progress : [](auto...) {});
 }
 
-}  // namespace copyproof::cli
+std::optional<std::uint64_t> CopyBytes(const Graph& graph, NodeId copy) {
+  if (graph.result_count(copy) == 0) return 0;
+  if (const auto bytes = graph.node(copy).results[0].type.Bytes()) return bytes;
+  const Port source = graph.source({copy, 0});
+  return source.connected() ? graph.node(source.node).results[source.index].type.Bytes() : std::nullopt;
+}
+
+}  // namespace copyproof::explain

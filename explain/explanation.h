@@ -1,52 +1,88 @@
-// Why each copy is still there, as data. cli/show/explanation.h presents it.
+// Why each copy is still there, and what would free it, as data. docs/commands.md tells what the parts mean.
 #pragma once
 
 #include <array>
+#include <compare>
 #include <cstdint>
+#include <functional>
 #include <optional>
+#include <set>
+#include <string>
+#include <string_view>
 #include <vector>
 
-#include "cli/console.h"
-#include "explain/buffers.h"
-#include "explain/effects.h"
-#include "explain/name_index.h"
-#include "explain/remedies.h"
-#include "explain/sizes.h"
-#include "reference/layout/layout.h"
 #include "reference/pass.h"
 #include "verifier/prover.h"
 
-namespace copyproof::cli {
+namespace copyproof::explain {
 
 enum class Status : std::uint8_t { kRemovable, kRemediable, kNeeded, kProtected, kUnknown };
-inline constexpr std::array kStatuses = {Status::kRemovable, Status::kRemediable, Status::kNeeded,
-                                         Status::kProtected, Status::kUnknown};
-inline constexpr std::array kRuleSets = {RuleSet::kBasic, RuleSet::kGe, RuleSet::kMaximal};
+
+// What a verdict takes an operator type to do, and on whose word. Its text views the graph, or literals.
+struct Effect {
+  // The strongest first. kWritesOthers: it reads the copy's buffer, and writes some other operand.
+  enum class Kind : std::uint8_t {
+    kInPlace,
+    kClobbers,
+    kWrites,
+    kStores,
+    kView,
+    kCopy,
+    kWritesOthers,
+    kElementwise,
+    kReads
+  };
+  Kind kind = Kind::kReads;
+  std::string_view origin;  // A marker in the file, "built in", or a place in the user's effects file.
+  std::string_view type;
+  bool declared = false;  // By the user.
+  auto operator<=>(const Effect&) const = default;
+};
+
+// Changes to a graph or its options that let a copy go.
+struct Remedies {
+  // A change that rules out the first failure, and the one that it lays bare.
+  struct DeadEnd {
+    Supposition tried;
+    Counterexample failure;
+  };
+
+  std::vector<Supposition> proved;  // Alternatives.
+  std::set<Assumption> assumes;     // Of their proofs, or of `doubted`.
+  // The rest is set only if there are none.
+  std::optional<Supposition> doubted;  // It would do, but for an assumption that a strict prover refuses.
+  std::optional<DeadEnd> dead_end;
+  bool gave_up = false;  // Something was left untried or undecided.
+};
 
 struct ExplainedCopy {
   NodeId copy = kNone;
   std::optional<std::uint64_t> bytes;
   Status status = Status::kUnknown;
   Verdict verdict;  // On deleting it alone.
-  // GE would answer the deletion with a new copy, whatever remedy came with it.
-  std::optional<LayoutConflict> put_back;
+  // The layout conflict, as a clause, that GE would answer with a new copy, whatever the remedy.
+  std::optional<std::string> put_back;
   Remedies remedies;
-  Assumptions assumes;                               // Of the verdict and the remedies.
-  std::vector<NodeId> excludes;                      // Removable copies that cannot go as well as this one.
-  std::array<Decision, kRuleSets.size()> decisions;  // In a whole run of each rule set.
+  std::set<Assumption> assumes;       // Of the verdict and the remedies.
+  std::vector<NodeId> excludes;       // Removable copies that cannot go as well as this one.
+  std::array<Decision, 3> decisions;  // By `RuleSet`, in a whole run of each.
   std::vector<Effect> effects;
 };
 
 struct Explanation {
   std::vector<ExplainedCopy> copies;  // Largest first, and those of unknown size last.
-  std::array<Tally, kStatuses.size()> totals;
-  std::array<Tally, kRuleSets.size()> deleted;  // By each rule set.
-  std::optional<Race> race;
-  Assumptions assumes;  // Of all the copies.
+  std::optional<Race> race;           // One that the graph has already.
+  std::set<Assumption> assumes;       // Of all the copies.
 };
 
-// `copies` are TensorMoves of the graph that `names` indexes, which must outlive the result.
-Explanation Explain(const NameIndex& names, const Buffers& buffers, const std::vector<NodeId>& copies,
-                    Prover& prover, Progress& progress);
+// A total of 0 is an unknown one.
+using OnProgress = std::function<void(std::string_view activity, std::size_t done, std::size_t total)>;
 
-}  // namespace copyproof::cli
+// `copies` are among `TensorMoves(graph)`. The graph must outlive the result.
+Explanation Explain(const Graph& graph, const std::vector<NodeId>& copies, Prover& prover,
+                    const OnProgress& on_progress = {});
+
+// By its result's type, or else its operand's; empty if neither has a known shape. Ask before deleting it.
+std::optional<std::uint64_t> CopyBytes(const Graph& graph, NodeId copy);
+
+}  // namespace copyproof::explain

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace copyproof::cli {
+namespace copyproof::explain {
 
 NameIndex::NameIndex(const Graph& graph) : graph_(graph) {
   first_.reserve(graph.node_limit());
@@ -28,4 +28,4 @@ NodeId NameIndex::Find(std::string_view name, NodeId near) const {
       distance);
 }
 
-}  // namespace copyproof::cli
+}  // namespace copyproof::explain

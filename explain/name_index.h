@@ -6,7 +6,7 @@
 
 #include "graph/graph.h"
 
-namespace copyproof::cli {
+namespace copyproof::explain {
 
 // From the names in a verdict back to nodes, without a walk of the graph. The graph must outlive it and gain
 // no node. Removed nodes are found too: a story may name a copy that has gone since.
@@ -24,4 +24,4 @@ class NameIndex {
   std::unordered_map<NodeId, std::vector<NodeId>> namesakes_;  // After the first, by id.
 };
 
-}  // namespace copyproof::cli
+}  // namespace copyproof::explain

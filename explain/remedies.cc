@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace copyproof::cli {
+namespace copyproof::explain {
 namespace {
 
 // Verdicts that the search for one copy's remedy may ask for.
@@ -20,40 +20,11 @@ std::size_t FanOut(const Graph& graph, NodeId copy) {
   return source.connected() ? graph.uses(source).size() : 0;
 }
 
-// The result whose buffer `port` is on every path, one step up. Unconnected if there is none.
-Port Upstream(const Graph& graph, Port port) {
-  Use use = {port.node, graph.aliased_operand(port)};
-  if (graph.role(port.node) == Role::kLoop) use.index = port.index;
-  if (graph.role(port.node) == Role::kCall) use = graph.returned(graph.bodies(port.node).front(), port.index);
-  if (graph.role(port.node) == Role::kParameter)
-    use = {graph.wrapper_of(port.node), graph.node(port.node).index};
-  return use.node != kNone && use.index < graph.operand_count(use.node) ? graph.source(use) : Port{};
+std::set<Assumption> AssumptionsOf(const Verdict& verdict) {
+  return {verdict.assumes.begin(), verdict.assumes.end()};
 }
 
 }  // namespace
-
-RemedySearch::RemedySearch(const NameIndex& names, ProofSession& session)
-    : names_(names), graph_(names.graph()), session_(session), ordering_(graph_) {
-  FindOutputsOfCopies();
-}
-
-void RemedySearch::FindOutputsOfCopies() {
-  std::set<std::uint32_t> paired_outputs;
-  for (const auto& [input, output] : graph_.reuse().pairs) paired_outputs.insert(output);
-  std::vector<bool> walked(graph_.port_limit());
-  for (std::uint32_t output = 0; output < graph_.output_count(); ++output) {
-    for (Port port = graph_.source({graph_.return_node(kRoot), output});
-         port.connected() && !walked[graph_.port_number(port)]; port = Upstream(graph_, port)) {
-      walked[graph_.port_number(port)] = true;
-      if (graph_.role(port.node) == Role::kCopy && !paired_outputs.contains(output))
-        output_of_[port.node] = output;
-    }
-  }
-}
-
-bool RemedySearch::Frees(NodeId copy, const Supposition& supposition) {
-  return session_.JudgeSupposing(copy, supposition).outcome == Outcome::kProved;
-}
 
 Remedies RemedySearch::Find(NodeId copy, const Counterexample& failure) {
   if (failure.obligation == Obligation::kRead && failure.frequency != Frequency::kEverySchedule &&
@@ -63,11 +34,11 @@ Remedies RemedySearch::Find(NodeId copy, const Counterexample& failure) {
   Remedies remedies = Search(copy, failure);
   if (remedies.proved.empty()) return remedies;
   Supposition& remedy = remedies.proved.front();
-  const std::size_t edges = remedy.edges.size();
-  if (edges <= 2 * kFewReaders) DropNeedlessEdges(copy, remedy);
-  if (remedy.edges.size() != edges) remedies.assumes = AssumptionsOf(session_.JudgeSupposing(copy, remedy));
-  if (const std::optional<Supposition> pair = PairInPlaceOfDonation(copy, remedy)) {
-    remedies.assumes.merge(AssumptionsOf(session_.JudgeSupposing(copy, *pair)));
+  if (remedy.edges.size() <= 2 * kFewReaders) DropNeedlessEdges(copy, remedy, remedies.assumes);
+  const std::optional<Supposition> pair = PairInPlaceOfDonation(copy, remedy);
+  if (!pair) return remedies;
+  if (const Verdict verdict = session_.JudgeSupposing(copy, *pair); verdict.outcome == Outcome::kProved) {
+    remedies.assumes.merge(AssumptionsOf(verdict));
     remedies.proved.insert(remedies.proved.begin(), *pair);
   }
   return remedies;
@@ -101,14 +72,14 @@ Remedies RemedySearch::Search(NodeId copy, const Counterexample& failure) {
 
 // The likeliest first.
 std::vector<Supposition> RemedySearch::Extensions(NodeId copy, const Supposition& so_far,
-                                                  const Counterexample& failure) const {
+                                                  const Counterexample& failure) {
   std::vector<Supposition> extensions;
-  const auto extend = [&](const std::vector<ControlEdge>& edges) {
+  const auto extend = [&](const Edges& edges) {
     if (!edges.empty()) std::ranges::copy(edges, std::back_inserter(extensions.emplace_back(so_far).edges));
   };
-  const std::vector<ControlEdge> orders = WantedOrders(copy, failure);
+  const Edges orders = WantedOrders(copy, failure);
   if (so_far.edges.empty() && !orders.empty()) extend(AllReadersBefore(copy, orders.front().to));
-  for (const auto [first, second] : orders) extend(ordering_.EdgesFor(first, second, so_far.edges));
+  for (const auto [first, second] : orders) extend(EdgesFor(first, second, so_far.edges));
   if (const std::uint32_t input = InputToDonate(failure);
       input != kNone && !so_far.reuse.donated.contains(input))
     extensions.emplace_back(so_far).reuse.donated.insert(input);
@@ -129,19 +100,19 @@ std::uint32_t RemedySearch::InputToDonate(const Counterexample& failure) const {
 
 // A short cut where there are many. They are in one body, so in each body all the edges end at one node, and
 // cannot close a cycle together.
-std::vector<ControlEdge> RemedySearch::AllReadersBefore(NodeId copy, NodeId writer) const {
+RemedySearch::Edges RemedySearch::AllReadersBefore(NodeId copy, NodeId writer) {
   if (const std::size_t readers = FanOut(graph_, copy); readers <= kFewReaders || readers > kMostReaders)
     return {};
   std::set<ControlEdge> edges;
   for (const Use use : graph_.uses(graph_.source({copy, 0}))) {
     if (use.node == copy) continue;
-    for (const ControlEdge edge : ordering_.EdgesFor(use.node, writer, {})) edges.insert(edge);
+    for (const ControlEdge edge : EdgesFor(use.node, writer, {})) edges.insert(edge);
   }
   return {edges.begin(), edges.end()};
 }
 
 // Orders that the failing schedule goes against, between nodes of any bodies.
-std::vector<ControlEdge> RemedySearch::WantedOrders(NodeId copy, const Counterexample& failure) const {
+RemedySearch::Edges RemedySearch::WantedOrders(NodeId copy, const Counterexample& failure) const {
   // An edge only rules schedules out.
   if (failure.frequency == Frequency::kEverySchedule) return {};
   std::vector<NodeId> steps;
@@ -149,7 +120,7 @@ std::vector<ControlEdge> RemedySearch::WantedOrders(NodeId copy, const Counterex
   const NodeId overwriter = failure.overwriter ? names_.Find(failure.overwriter->node, copy) : kNone;
 
   // What the overwriter overtook comes first, the nearest step first: that is the weakest edge.
-  std::vector<ControlEdge> orders;
+  Edges orders;
   for (const bool by_overwriter : {true, false}) {
     for (std::size_t earlier = 0; earlier < steps.size(); ++earlier) {
       if ((steps[earlier] == overwriter) != by_overwriter) continue;
@@ -162,11 +133,52 @@ std::vector<ControlEdge> RemedySearch::WantedOrders(NodeId copy, const Counterex
   return orders;
 }
 
-void RemedySearch::DropNeedlessEdges(NodeId copy, Supposition& remedy) {
+// The edges, beyond `supposed`, that make `first` run before `second`. Each joins two nodes of one body, and
+// together they close no cycle. Empty if there are none such, or if the order holds already.
+RemedySearch::Edges RemedySearch::EdgesFor(NodeId first, NodeId second, const Edges& supposed) {
+  if (first == kNone || second == kNone) return {};
+  Edges edges;
+  for (; !order_.InBody(second, graph_.body_of(first)); first = graph_.wrapper_of(first)) {
+    // A call's successors wait only for its NetOutput.
+    const NodeId end = graph_.return_node(graph_.body_of(first));
+    if (graph_.role(graph_.wrapper_of(first)) == Role::kCall && end != kNone && end != first)
+      edges.push_back({first, end});
+  }
+  while (graph_.body_of(second) != graph_.body_of(first)) second = graph_.wrapper_of(second);
+  if (graph_.role(first) == Role::kReturn) return {};
+  edges.push_back({first, second});
+
+  // Each is in a body of its own, so they cannot close a cycle with one another.
+  if (std::ranges::any_of(edges, [&](ControlEdge edge) { return Leads(edge.to, edge.from, supposed); }))
+    return {};
+  std::erase_if(edges, [&](ControlEdge edge) {
+    if (graph_.role(edge.to) != Role::kCall) return Leads(edge.from, edge.to, supposed);
+    // A call's body waits only for control edges.
+    return graph_.HasControl(edge) || std::ranges::count(supposed, edge) > 0;
+  });
+  return edges;
+}
+
+// `Order::Leads`, between nodes of one body, on a path that may also take the supposed edges.
+bool RemedySearch::Leads(NodeId from, NodeId to, const Edges& supposed) {
+  std::vector<NodeId> reached = {from};
+  for (std::size_t k = 0; k < reached.size(); ++k) {
+    if (order_.Leads(reached[k], to)) return true;
+    for (const ControlEdge edge : supposed) {
+      if (graph_.body_of(edge.to) == graph_.body_of(to) && std::ranges::count(reached, edge.to) == 0 &&
+          order_.Leads(reached[k], edge.from))
+        reached.push_back(edge.to);
+    }
+  }
+  return false;
+}
+
+void RemedySearch::DropNeedlessEdges(NodeId copy, Supposition& remedy, std::set<Assumption>& assumes) {
   for (std::size_t k = 0; k < remedy.edges.size() && remedy.edges.size() + remedy.reuse.donated.size() > 1;) {
     Supposition smaller = remedy;
     smaller.edges.erase(smaller.edges.begin() + static_cast<std::ptrdiff_t>(k));
-    if (Frees(copy, smaller)) {
+    if (const Verdict verdict = session_.JudgeSupposing(copy, smaller); verdict.outcome == Outcome::kProved) {
+      assumes = AssumptionsOf(verdict);
       remedy = std::move(smaller);
     } else {
       ++k;
@@ -178,14 +190,18 @@ void RemedySearch::DropNeedlessEdges(NodeId copy, Supposition& remedy) {
 // the pair does not notice. So one is offered only where it does what the proved donation does: it puts this
 // very copy's result, which is the output on every path, in the input's buffer.
 std::optional<Supposition> RemedySearch::PairInPlaceOfDonation(NodeId copy, Supposition remedy) {
-  const auto output = output_of_.find(copy);
-  if (output == output_of_.end() || remedy.reuse.donated.size() != 1) return std::nullopt;
+  const Port source = graph_.source({copy, 0});
+  if (remedy.reuse.donated.size() != 1 || !source.connected() || graph_.result_count(copy) == 0)
+    return std::nullopt;
+  const std::uint32_t output = aliases_.first_output({copy, 0});
+  if (output == kNone || flow_.paired_with(output) != kNone ||
+      aliases_.Anchor(graph_.source({graph_.return_node(kRoot), output})) != aliases_.Anchor({copy, 0}))
+    return std::nullopt;
   const std::uint32_t input = *remedy.reuse.donated.begin();
-  Port source = graph_.source({copy, 0});
-  while (source.connected() && graph_.role(source.node) != Role::kInput) source = Upstream(graph_, source);
-  if (!source.connected() || graph_.node(source.node).index != input) return std::nullopt;
-  remedy.reuse = {.pairs = {{input, output->second}}};
-  return Frees(copy, remedy) ? std::optional(remedy) : std::nullopt;
+  const NodeId origin = aliases_.Anchor(source).node;
+  if (graph_.role(origin) != Role::kInput || graph_.node(origin).index != input) return std::nullopt;
+  remedy.reuse = {.pairs = {{input, output}}};
+  return remedy;
 }
 
-}  // namespace copyproof::cli
+}  // namespace copyproof::explain

@@ -1,60 +1,44 @@
-// Changes to a graph or its options that let a copy go. The search guesses; the prover has the last word.
+// Searches for changes that let a copy go. The search guesses; the prover has the last word.
 #pragma once
 
 #include <cstdint>
 #include <optional>
-#include <set>
-#include <unordered_map>
 #include <vector>
 
-#include "explain/assumptions.h"
+#include "explain/explanation.h"
 #include "explain/name_index.h"
-#include "explain/ordering.h"
-#include "verifier/prover.h"
+#include "reference/analysis/aliases.h"
+#include "reference/analysis/order.h"
 
-namespace copyproof::cli {
-
-struct Remedies {
-  // A change that rules out the first failure, and the one that it lays bare.
-  struct DeadEnd {
-    Supposition tried;
-    Counterexample failure;
-  };
-
-  std::vector<Supposition> proved;  // Alternatives.
-  Assumptions assumes;              // Of their proofs, or of `doubted`.
-  // The rest is set only if there are none.
-  std::optional<Supposition> doubted;  // It would do, but for an assumption that a strict prover refuses.
-  std::optional<DeadEnd> dead_end;
-  bool gave_up = false;  // Something was left untried or undecided.
-};
+namespace copyproof::explain {
 
 class RemedySearch {
  public:
-  RemedySearch(const NameIndex& names, ProofSession& session);
+  RemedySearch(const NameIndex& names, const BufferFlow& flow, ProofSession& session)
+      : names_(names), flow_(flow), session_(session) {}
 
   // For a copy whose deletion fails as `failure` tells.
   Remedies Find(NodeId copy, const Counterexample& failure);
 
  private:
+  using Edges = std::vector<ControlEdge>;
+
   Remedies Search(NodeId copy, const Counterexample& failure);
-  std::vector<Supposition> Extensions(NodeId copy, const Supposition& so_far,
-                                      const Counterexample& failure) const;
-  std::vector<ControlEdge> AllReadersBefore(NodeId copy, NodeId writer) const;
-  std::vector<ControlEdge> WantedOrders(NodeId copy, const Counterexample& failure) const;
-  void DropNeedlessEdges(NodeId copy, Supposition& remedy);
-  std::optional<Supposition> PairInPlaceOfDonation(NodeId copy, Supposition remedy);
-  void FindOutputsOfCopies();
+  std::vector<Supposition> Extensions(NodeId copy, const Supposition& so_far, const Counterexample& failure);
   std::uint32_t InputToDonate(const Counterexample& failure) const;
-  bool Frees(NodeId copy, const Supposition& supposition);
+  Edges AllReadersBefore(NodeId copy, NodeId writer);
+  Edges WantedOrders(NodeId copy, const Counterexample& failure) const;
+  Edges EdgesFor(NodeId first, NodeId second, const Edges& supposed);
+  bool Leads(NodeId from, NodeId to, const Edges& supposed);
+  void DropNeedlessEdges(NodeId copy, Supposition& remedy, std::set<Assumption>& assumes);
+  std::optional<Supposition> PairInPlaceOfDonation(NodeId copy, Supposition remedy);
 
   const NameIndex& names_;
-  const Graph& graph_;
+  const BufferFlow& flow_;
   ProofSession& session_;
-  Ordering ordering_;
-
-  std::unordered_map<NodeId, std::uint32_t>
-      output_of_;  // An unpaired one that is the copy's buffer on every path.
+  const Graph& graph_ = names_.graph();
+  analysis::Order order_{graph_};
+  analysis::Aliases aliases_{graph_, flow_};
 };
 
-}  // namespace copyproof::cli
+}  // namespace copyproof::explain

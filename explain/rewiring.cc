@@ -3,7 +3,9 @@
 #include <set>
 #include <vector>
 
-namespace copyproof::cli {
+#include "reference/analysis/flow.h"
+
+namespace copyproof::explain {
 namespace {
 
 Port SourceBehindCopies(const Graph& graph, Use use) {
@@ -18,17 +20,18 @@ Rewiring::Producer ProducerOf(const Graph& graph, Port port) {
 }
 
 // The operands whose contents `port` hands on as they are, on the failing path as far as branches go.
-std::vector<Use> HandedOnFrom(const Graph& graph, Port port, const Counterexample& failure) {
+std::vector<Use> HandedOnFrom(const Graph& graph, const BufferFlow& flow, Port port,
+                              const Counterexample& failure) {
   const Role role = graph.role(port.node);
-  if (role == Role::kView) return {{port.node, 0}};
-  if (role == Role::kParameter) return {{graph.wrapper_of(port.node), graph.node(port.node).index}};
-  if (role == Role::kCall) return {graph.returned(graph.bodies(port.node).front(), port.index)};
-  if (role == Role::kLoop)
-    return {{port.node, port.index}, graph.returned(graph.bodies(port.node).back(), port.index)};
+  if (role == Role::kOperator) return {};
+  const auto bodies = graph.bodies(port.node);
   std::vector<Use> uses;
+  if (role != Role::kBranch) uses.assign(flow.feeds(port).begin(), flow.feeds(port).end());
+  if (role == Role::kLoop) uses.push_back(graph.returned(bodies.back(), port.index));
   for (const PathChoice& choice : failure.path) {
-    if (choice.wrapper.node == graph.node(port.node).name && choice.value < graph.bodies(port.node).size())
-      uses.push_back(graph.returned(graph.bodies(port.node)[choice.value], port.index));
+    if (role == Role::kBranch && choice.wrapper.node == graph.node(port.node).name &&
+        choice.value < bodies.size())
+      uses.push_back(graph.returned(bodies[choice.value], port.index));
   }
   return uses;
 }
@@ -43,6 +46,7 @@ std::optional<Rewiring> FindRewiring(const Counterexample& failure, const NameIn
   const NodeId at =
       reads ? before.Find(failure.at.node, before.Find(failure.copy)) : graph.return_node(kRoot);
   std::vector<Use> pending = {{at, failure.port}};
+  const BufferFlow flow(graph);
   std::set<Use> visited;
   for (std::size_t next = 0; next < pending.size(); ++next) {
     const Use use = pending[next];
@@ -55,9 +59,9 @@ std::optional<Rewiring> FindRewiring(const Counterexample& failure, const NameIn
     if (was.connected() ? is != Port{matching.in_after[was.node], was.index} : is.connected())
       return Rewiring{graph.node(use.node).name, use.index, ProducerOf(graph, was), ProducerOf(after, is)};
     if (!was.connected()) continue;
-    for (const Use further : HandedOnFrom(graph, was, failure)) pending.push_back(further);
+    for (const Use further : HandedOnFrom(graph, flow, was, failure)) pending.push_back(further);
   }
   return std::nullopt;
 }
 
-}  // namespace copyproof::cli
+}  // namespace copyproof::explain

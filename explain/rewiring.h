@@ -9,7 +9,7 @@
 #include "verifier/matching.h"
 #include "verifier/verdict.h"
 
-namespace copyproof::cli {
+namespace copyproof::explain {
 
 // Copies aside, `operand` of `node` came from one result, and now comes from another.
 struct Rewiring {
@@ -27,4 +27,4 @@ struct Rewiring {
 std::optional<Rewiring> FindRewiring(const Counterexample& failure, const NameIndex& before,
                                      const Graph& after, const Matching& matching);
 
-}  // namespace copyproof::cli
+}  // namespace copyproof::explain

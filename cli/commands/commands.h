@@ -15,17 +15,14 @@ std::unique_ptr<Command> DiffCommand();
 std::unique_ptr<Command> GenerateCommand();
 std::unique_ptr<Command> ReduceCommand();
 
+inline std::vector<std::string> RuleSetNames() { return {"basic", "ge", "maximal"}; }
+
 // In the order in which --help lists them.
 inline Commands AllCommands() {
   Commands commands;
-  commands.push_back(OptimizeCommand());
-  commands.push_back(VerifyCommand());
-  commands.push_back(ExplainCommand());
-  commands.push_back(ConvertCommand());
-  commands.push_back(DiffCommand());
-
-  commands.push_back(GenerateCommand());
-  commands.push_back(ReduceCommand());
+  for (const auto make : {OptimizeCommand, VerifyCommand, ExplainCommand, ConvertCommand, DiffCommand,
+                          GenerateCommand, ReduceCommand})
+    commands.push_back(make());
   return commands;
 }
 

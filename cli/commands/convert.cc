@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include "cli/commands/commands.h"
-#include "cli/show/graphviz.h"
 #include "cli/show/picture.h"
 #include "cli/show/text.h"
 #include "graph/formats/bytes/files.h"
@@ -26,37 +25,32 @@ class Convert : public Command {
         .proves = false};
   }
 
-  Expected<Exit> Run(Context& context) override {
+  Exit Run(Context& context) override {
     const std::string extension = LowerCase(std::filesystem::path(out_).extension());
     const bool picture = extension == ".dot" || extension == ".svg";
-    const Expected<void> writable =
-        picture ? CheckWritable(out_) : context.CheckGraphOutput(out_, ", .dot or .svg");
-    if (!writable) return tl::unexpected(writable.error());
+    picture ? CheckWritable(out_) : context.CheckGraphOutput(out_, ", .dot or .svg");
 
     Progress progress(context.console(), "reading");
-    Expected<Document> document = context.Read(in_);
-    if (!document) return tl::unexpected(document.error());
-    document->write_overrides = true;
+    Document document = context.Read(in_);
+    document.write_overrides = true;
     progress.Begin("writing");
-    const Expected<void> written =
-        picture ? Draw(document->graph, extension == ".svg") : context.Write(*document, out_);
+    picture ? OrStop(WriteAtomically(out_, Draw(document.graph, extension == ".svg")))
+            : context.Write(document, out_);
     context.json().Set("output", out_);
-    context.json().Set("nodes", document->graph.Nodes().size());
-    return written.map([] { return Exit::kSuccess; });
+    context.json().Set("nodes", document.graph.Nodes().size());
+    return Exit::kSuccess;
   }
 
  private:
-  Expected<void> Draw(const Graph& graph, bool svg) const {
-    if (!svg) return WriteAtomically(out_, DrawGraph(graph));
+  std::string Draw(const Graph& graph, bool svg) const {
+    if (!svg) return DrawGraph(graph);
     if (graph.node_limit() > kLargestSvg) {
-      return Fail(
+      throw Stop(
           fmt::format("{}: {} nodes are too many for one picture (the limit is {}); write a .dot file, or "
                       "see each copy's neighbourhood with 'copyproof explain --html'",
                       in_, graph.node_limit(), kLargestSvg));
     }
-    return RenderSvg(DrawGraph(graph)).and_then([&](const std::string& text) {
-      return WriteAtomically(out_, text);
-    });
+    return OrStop(RenderSvg(DrawGraph(graph)));
   }
 
   std::string in_;

@@ -31,14 +31,14 @@ bool Mentions(const Words& words, std::string_view placeholder) {
 }
 
 // The folder is made only when there is something to put in it.
-Expected<void> CheckFolderCanBeMade(const fs::path& folder) {
-  if (folder.empty()) return Fail("--findings: the folder's name is empty");
+void CheckFolderCanBeMade(const fs::path& folder) {
+  if (folder.empty()) throw Stop("--findings: the folder's name is empty");
   std::error_code ignored;
   fs::path existing = fs::absolute(folder, ignored);
   while (!fs::exists(existing, ignored) && existing.has_relative_path()) existing = existing.parent_path();
-  if (fs::is_directory(existing, ignored) && access(existing.c_str(), W_OK | X_OK) == 0) return {};
-  return Fail(fmt::format("--findings {}: '{}' is not a folder that can be written in", folder.string(),
-                          existing.string()));
+  if (fs::is_directory(existing, ignored) && access(existing.c_str(), W_OK | X_OK) == 0) return;
+  throw Stop(fmt::format("--findings {}: '{}' is not a folder that can be written in", folder.string(),
+                         existing.string()));
 }
 
 // The campaign reads its files by itself, so no reader's warning reaches the user.
@@ -59,12 +59,8 @@ class Diff : public Command {
                       {"--pass", &pass_,
                        "Run this for each graph, with no shell; it may use {in}, {out} and {options}", "CMD"},
                       {"--worker", &worker_, "Or start this once, and speak JSON Lines to it", "CMD"},
-                      {"--rules",
-                       &rules_,
-                       "Or test one of copyproof's rule sets",
-                       "NAME",
-                       false,
-                       {"basic", "ge", "maximal"}},
+                      {"--rules", &rules_, "Or test one of copyproof's rule sets", "NAME", false,
+                       RuleSetNames()},
                       {"--format", &format_, "Of {in} and {out}", "NAME", false, {"txt", "air", "graph"}},
                       {"--timeout", &timeout_, "Seconds after which a call is a hang", "N"},
                       {"--seed", &seed_, "Of the random graphs", "S"},
@@ -85,37 +81,34 @@ class Diff : public Command {
             "copyproof diff --worker scripts/inductor/worker --profile functional"}};
   }
 
-  Expected<Exit> Run(Context& context) override {
-    const Expected<SubjectFactory> subject = MakeSubject(context);
-    if (!subject) return tl::unexpected(subject.error());
-    Expected<DiffSettings> settings = MakeSettings(context);
-    if (!settings) return tl::unexpected(settings.error());
+  Exit Run(Context& context) override {
+    const SubjectFactory subject = MakeSubject(context);
+    DiffSettings settings = MakeSettings(context);
 
     const Interrupt interrupt;
-    settings->stop = interrupt.token();
-    const Expected<DiffReport> report = RunShowingProgress(*subject, *settings, context);
-    if (!report) return tl::unexpected(report.error());
-    context.Print(DiffText(*report, folders_));
-    SetDiffReport(context.json(), *report, folders_);
+    settings.stop = interrupt.token();
+    const DiffReport report = OrStop(RunShowingProgress(subject, settings, context));
+    context.Print(DiffText(report, folders_));
+    SetDiffReport(context.json(), report, folders_);
     if (interrupt.happened()) {
       context.Warn("interrupted: the run is not complete");
       return interrupt.exit();
     }
-    if (report->outcomes.size() == 1 && report->outcomes.contains(TrialKind::kSkipped)) {
+    if (report.outcomes.size() == 1 && report.outcomes.contains(TrialKind::kSkipped)) {
       context.Warn("every graph was skipped, so nothing was tested");
     }
-    return report->findings.empty() ? Exit::kSuccess : Exit::kRefuted;
+    return report.findings.empty() ? Exit::kSuccess : Exit::kRefuted;
   }
 
  private:
-  Expected<SubjectFactory> MakeSubject(Context& context) const {
+  SubjectFactory MakeSubject(Context& context) const {
     if (std::ranges::count(std::array{pass_.empty(), worker_.empty(), rules_.empty()}, false) != 1) {
-      return Fail("name the pass to test with exactly one of --pass, --worker and --rules");
+      throw Stop("name the pass to test with exactly one of --pass, --worker and --rules");
     }
     if (!rules_.empty()) return RuleSetSubject(*ParseRuleSet(rules_));
     const auto [flag, command] = Choice();
     const Expected<Words> words = SplitWords(command);
-    if (!words) return Fail(fmt::format("{}: {}", flag, words.error().message));
+    if (!words) throw Stop(fmt::format("{}: {}", flag, words.error().message));
     for (const char* shell_word : {"<", ">", "|", "&&", ";"}) {
       if (std::ranges::count(*words, shell_word) == 0) continue;
       context.Warn(
@@ -124,7 +117,7 @@ class Diff : public Command {
     const Format format = FormatsByExtension().at(format_);
     if (!worker_.empty()) return WorkerSubject(*words, format);
     if (Mentions(*words, "{in}") && Mentions(*words, "{out}")) return CommandSubject(*words, format);
-    return Fail("--pass: the command needs {in}, the graph to read, and {out}, the file to write");
+    throw Stop("--pass: the command needs {in}, the graph to read, and {out}, the file to write");
   }
 
   std::pair<std::string, std::string> Choice() const {
@@ -132,38 +125,35 @@ class Diff : public Command {
     return worker_.empty() ? std::pair("--rules", rules_) : std::pair("--worker", worker_);
   }
 
-  Expected<void> CheckFlags(const SharedFlags& shared) const {
+  void CheckFlags(const SharedFlags& shared) const {
     if (timeout_ <= 0 || timeout_ > kLongestTimeout)
-      return Fail("--timeout must be above 0 and at most 1000000");
-    if (jobs_ > kMostJobs) return Fail(fmt::format("--jobs must be at most {}", kMostJobs));
+      throw Stop("--timeout must be above 0 and at most 1000000");
+    if (jobs_ > kMostJobs) throw Stop(fmt::format("--jobs must be at most {}", kMostJobs));
     if (files_.empty() && !shared.options.empty())
-      return Fail("--option needs FILES: random graphs have their own options");
+      throw Stop("--option needs FILES: random graphs have their own options");
     if (files_.empty() && !shared.effects.empty())
-      return Fail("--effects needs FILES: random graphs use no effects file");
+      throw Stop("--effects needs FILES: random graphs use no effects file");
     for (const std::string& file : files_) {
       std::error_code ignored;
       if (file != "-" && !fs::exists(file, ignored))
-        return Fail(fmt::format("{}: there is no such file", file));
+        throw Stop(fmt::format("{}: there is no such file", file));
     }
-    return no_save_ ? Expected<void>() : CheckFolderCanBeMade(findings_);
+    if (!no_save_) CheckFolderCanBeMade(findings_);
   }
 
-  Expected<DiffSettings> MakeSettings(Context& context) const {
-    if (const auto checked = CheckFlags(context.flags()); !checked) return tl::unexpected(checked.error());
-    const Expected<ReadSettings> reading = context.read_settings();
-    if (!reading) return tl::unexpected(reading.error());
-    WarnOfMisspeltOptions(reading->overrides, context);
-    auto known = known_.empty() ? std::set<std::string>() : ReadKnownSignatures(known_);
-    if (!known) return tl::unexpected(known.error());
+  DiffSettings MakeSettings(Context& context) const {
+    CheckFlags(context.flags());
+    const ReadSettings reading = context.read_settings();
+    WarnOfMisspeltOptions(reading.overrides, context);
     DiffSettings settings = {
         .duration = Seconds(std::numeric_limits<double>::infinity()),
         .jobs = jobs_ != 0 ? static_cast<unsigned>(jobs_) : std::thread::hardware_concurrency(),
         .call_limit = Seconds(timeout_),
         .reduction_limit = Seconds(reduce_seconds_),
-        .known = *std::move(known),
+        .known = known_.empty() ? std::set<std::string>() : OrStop(ReadKnownSignatures(known_)),
         .prover = context.prover_settings()};
     if (!files_.empty()) {
-      settings.specimens = FileSpecimens({files_.begin(), files_.end()}, *reading);
+      settings.specimens = FileSpecimens({files_.begin(), files_.end()}, reading);
       settings.count = files_.size();
       return settings;
     }

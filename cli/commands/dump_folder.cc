@@ -7,14 +7,15 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <stdexcept>
 #include <tuple>
 
 #include <fmt/format.h>
 
+#include "cli/context.h"
 #include "cli/show/text.h"
 #include "graph/formats/bytes/decoding.h"
 #include "graph/formats/bytes/files.h"
-#include "graph/formats/reading.h"
 
 namespace copyproof::cli {
 namespace {
@@ -83,7 +84,7 @@ class Walk {
  public:
   explicit Walk(std::vector<std::string>& warnings) : warnings_(warnings) {}
 
-  Expected<std::vector<Dump>> From(const fs::path& root) && {
+  std::vector<Dump> From(const fs::path& root) && {
     std::error_code error;
     const fs::path real_root = fs::canonical(root, error);
     std::set<fs::path> visited;
@@ -101,7 +102,7 @@ class Walk {
       for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error))
         entries.insert(entry->path());
       if (error)
-        return Fail(fmt::format("{}: cannot read all of the folder: {}", folder.string(), error.message()));
+        throw Stop(fmt::format("{}: cannot read all of the folder: {}", folder.string(), error.message()));
       for (const fs::path& path : entries) Visit(path);
     }
     return std::move(dumps_);
@@ -162,12 +163,9 @@ void DropStrayTags(std::vector<Dump>& dumps) {
 
 // False if either cannot be read, which judging it will then report.
 bool SameContent(const fs::path& a, const fs::path& b) {
-  Expected<std::string> first = ReadWholeFile(a);
-  Expected<std::string> second = ReadWholeFile(b);
   try {
-    return first && second &&
-           formats::Decompressed(*std::move(first)) == formats::Decompressed(*std::move(second));
-  } catch (const formats::BadInput&) {
+    return formats::Decompressed(OrStop(ReadWholeFile(a))) == formats::Decompressed(OrStop(ReadWholeFile(b)));
+  } catch (const std::runtime_error&) {
     return false;
   }
 }
@@ -205,18 +203,17 @@ std::vector<Stages> Group(const std::vector<Dump>& dumps, const fs::path& root) 
 
 }  // namespace
 
-Expected<DumpFolder> ReadDumpFolder(const fs::path& folder) {
+DumpFolder ReadDumpFolder(const fs::path& folder) {
   DumpFolder found;
-  Expected<std::vector<Dump>> dumps = Walk(found.warnings).From(folder);
-  if (!dumps) return tl::unexpected(dumps.error());
-  DropViewerFiles(*dumps, found.warnings);
-  DropStrayTags(*dumps);
+  std::vector<Dump> dumps = Walk(found.warnings).From(folder);
+  DropViewerFiles(dumps, found.warnings);
+  DropStrayTags(dumps);
   // Of a dump's several names, the one that GE gave it is the shortest.
-  std::ranges::sort(*dumps, {}, [](const Dump& dump) {
+  std::ranges::sort(dumps, {}, [](const Dump& dump) {
     return std::tuple_cat(std::tie(dump.folder, dump.tag, dump.counter, dump.stage),
                           std::tuple(dump.path.native().size()), std::tie(dump.path));
   });
-  for (const Stages& stages : Group(*dumps, folder)) {
+  for (const Stages& stages : Group(dumps, folder)) {
     const fs::path after = stages.path(Stage::kAfter);
     const fs::path again = stages.path(Stage::kAfterAgain);
     Compilation compilation = {stages.title, stages.path(Stage::kBefore), after.empty() ? again : after,

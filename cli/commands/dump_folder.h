@@ -6,8 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "graph/error.h"
-
 namespace copyproof::cli {
 
 inline constexpr std::string_view kBeforeStage = "PreRunAfterOptimizeGraphBeforeBuild";
@@ -30,7 +28,7 @@ struct DumpFolder {
 };
 
 // Looks in nested folders too, since GE makes one for each process, and follows links.
-Expected<DumpFolder> ReadDumpFolder(const std::filesystem::path& folder);
+DumpFolder ReadDumpFolder(const std::filesystem::path& folder);
 
 // The setting that makes GE dump all three stages.
 std::string DumpLevelLine();

@@ -7,7 +7,6 @@
 #include "cli/commands/proof_flags.h"
 #include "cli/show/explanation.h"
 #include "cli/show/text.h"
-#include "explain/explanation.h"
 #include "graph/traversal.h"
 
 namespace copyproof::cli {
@@ -26,43 +25,40 @@ class ExplainCopies : public Command {
                          "copyproof explain dump.txt TensorMove_17"}};
   }
 
-  Expected<Exit> Run(Context& context) override {
-    if (const auto writable = CheckPageOutput(html_); !writable) return tl::unexpected(writable.error());
-    std::optional<BrokenPipeDelay> until_the_page_is_written;
-    if (!html_.empty()) until_the_page_is_written.emplace();
+  Exit Run(Context& context) override {
+    std::optional<Page> page;
+    if (!html_.empty()) page.emplace(html_, "Copies in " + Printable(in_));
     Progress progress(context.console(), "reading");
-    const Expected<Document> document = context.Read(in_);
-    if (!document) return tl::unexpected(document.error());
-    WarnOfMissingOptions(*document, in_, context);
-    const NameIndex names(document->graph);
-    const Expected<std::vector<NodeId>> copies = Chosen(names);
-    if (!copies) return tl::unexpected(copies.error());
-    const Expected<ProverSettings> settings = proof_flags_.Settings(context, IsGeFile(*document));
-    if (!settings) return tl::unexpected(settings.error());
+    const Document document = ReadFirstGraph(in_, context);
+    const NameIndex names(document.graph);
+    const std::vector<NodeId> copies = Chosen(names);
 
-    Prover prover(*settings);
-    const Buffers buffers(document->graph);
-    const Explanation explanation = Explain(names, buffers, *copies, prover, progress);
+    Prover prover(proof_flags_.Settings(context, IsGeFile(document)));
+    const Explanation explanation = explain::Explain(
+        document.graph, copies, prover, [&](std::string_view activity, std::size_t done, std::size_t total) {
+          if (done == 0) progress.Begin(std::string(activity));
+          progress.Count(done, total);
+        });
     WarnOfRace(explanation.race, in_, context);
     progress.Begin("writing");
-    const std::string advice = document->from_torchair ? TorchairAdvice(explanation) : "";
+    const std::string advice = document.from_torchair ? TorchairAdvice(explanation) : "";
     if (context.flags().json) {
       SetExplanation(context.json(), explanation, names);
     } else {
       context.Print(ExplanationText(explanation, names, context.console()));
       if (!advice.empty()) context.Print(advice + "\n");
     }
-    if (!html_.empty()) {
-      Page page("Copies in " + Printable(in_));
-      AddExplanation(page, explanation, names, buffers);
-      if (!advice.empty()) page.AddSummary(advice);
-      if (const auto written = page.Write(html_, context); !written) return tl::unexpected(written.error());
+    if (page) {
+      AddExplanation(*page, explanation, names);
+      if (!advice.empty()) page->AddSummary(advice);
+      page->Write(context);
     }
-    return proof_flags_.Finish(prover, context).map([] { return Exit::kSuccess; });
+    proof_flags_.Finish(prover, context);
+    return Exit::kSuccess;
   }
 
  private:
-  Expected<std::vector<NodeId>> Chosen(const NameIndex& names) const {
+  std::vector<NodeId> Chosen(const NameIndex& names) const {
     const Graph& graph = names.graph();
     std::vector<NodeId> copies = TensorMoves(graph);
     if (wanted_.empty()) return copies;
@@ -73,9 +69,8 @@ class ExplainCopies : public Command {
     if (missing.empty()) return copies;
     const std::string_view name = *missing.begin();
     const NodeId id = names.Find(name);
-    if (id == kNone) return Fail(fmt::format("{}: no node is named '{}'", in_, name));
-    return Fail(
-        fmt::format("{}: '{}' is no TensorMove copy; its type is {}", in_, name, graph.node(id).type));
+    if (id == kNone) throw Stop(fmt::format("{}: no node is named '{}'", in_, name));
+    throw Stop(fmt::format("{}: '{}' is no TensorMove copy; its type is {}", in_, name, graph.node(id).type));
   }
 
   std::string in_;

@@ -87,21 +87,17 @@ class GenerateGraphs : public Command {
         .reads_graphs = false};
   }
 
-  Expected<Exit> Run(Context& context) override {
-    const Expected<Profile> profile = MakeProfile();
-    if (!profile) return tl::unexpected(profile.error());
-    std::error_code error;
-    std::filesystem::create_directories(folder_, error);
-    if (error) return Fail(fmt::format("{}: cannot make the folder: {}", folder_, error.message()));
+  Exit Run(Context& context) override {
+    const Profile profile = MakeProfile();
+    MakeFolder(folder_);
 
     Survey survey(context.prover_settings());
     Progress progress(context.console(), "generating");
     std::vector<std::string> files;
     for (std::uint64_t index = 0; index < count_; ++index) {
-      const Graph graph = Generate(seed_, index, *profile);
+      const Graph graph = Generate(seed_, index, profile);
       files.push_back(std::filesystem::path(folder_) / fmt::format("{}-{:05}.graph", seed_, index));
-      const Expected<void> written = WriteAtomically(files.back(), PrintNotation(graph));
-      if (!written) return tl::unexpected(written.error());
+      OrStop(WriteAtomically(files.back(), PrintNotation(graph)));
       if (!no_stats_) survey.Add(graph);
       progress.Count(index + 1, count_);
     }
@@ -112,16 +108,16 @@ class GenerateGraphs : public Command {
   }
 
  private:
-  Expected<Profile> MakeProfile() const {
+  Profile MakeProfile() const {
     if (nodes_ > kMaxGeneratedNodes) {
-      return Fail(fmt::format("--nodes {} is too many: the limit is {}", nodes_, kMaxGeneratedNodes));
+      throw Stop(fmt::format("--nodes {} is too many: the limit is {}", nodes_, kMaxGeneratedNodes));
     }
     Profile profile{.racy = racy_};
     if (nodes_ > 0) profile.min_nodes = profile.max_nodes = static_cast<std::uint32_t>(nodes_);
     for (const std::vector<std::string>* names : {&with_, &without_}) {
       for (const std::string& name : *names) {
         const auto found = FeaturesByName().find(name);
-        if (found == FeaturesByName().end()) return Fail(NoSuchFeature(name));
+        if (found == FeaturesByName().end()) throw Stop(NoSuchFeature(name));
         profile.features.erase(found->second);
         if (names == &with_) profile.features.insert(found->second);
       }

@@ -1,7 +1,5 @@
 #include "cli/commands/proof_flags.h"
 
-#include <filesystem>
-
 #include <fmt/format.h>
 
 #include "graph/formats/bytes/files.h"
@@ -18,16 +16,14 @@ std::vector<Argument> ProofFlags::After(std::vector<Argument> arguments) {
   return arguments;
 }
 
-Expected<ProverSettings> ProofFlags::Settings(const Context& context, bool from_ge) {
+ProverSettings ProofFlags::Settings(const Context& context, bool from_ge) {
   ProverSettings settings = context.prover_settings();
   settings.memo = !no_memo_;
   settings.list_assumptions = true;
   settings.doubt_unknown_types = from_ge;
   settings.strict = strict_;
   if (smt_folder_.empty()) return settings;
-  std::error_code error;
-  std::filesystem::create_directories(smt_folder_, error);
-  if (error) return Fail(fmt::format("{}: cannot make the folder: {}", smt_folder_, error.message()));
+  MakeFolder(smt_folder_);
   settings.on_query = [this](std::string_view script) {
     if (dumped_)
       dumped_ = WriteAtomically(fmt::format("{}/query-{:06}.smt2", smt_folder_, ++queries_), script);
@@ -35,11 +31,11 @@ Expected<ProverSettings> ProofFlags::Settings(const Context& context, bool from_
   return settings;
 }
 
-Expected<void> ProofFlags::Finish(const Prover& prover, Context& context) const {
+void ProofFlags::Finish(const Prover& prover, Context& context) const {
   const ProverStatistics& counts = prover.statistics();
   context.json().Set("prover",
                      Json::Object({{"solver_calls", counts.solver_calls}, {"memo_hits", counts.memo_hits}}));
-  return dumped_;
+  OrStop(dumped_);
 }
 
 void WarnOfRace(const std::optional<Race>& race, std::string_view file, Context& context) {
@@ -48,9 +44,10 @@ void WarnOfRace(const std::optional<Race>& race, std::string_view file, Context&
                            file, race->writer, race->other));
 }
 
-void WarnOfMissingOptions(const Document& document, std::string_view file, Context& context) {
+Document ReadFirstGraph(const std::string& file, Context& context) {
+  Document document = context.Read(file);
   if (document.options_recorded || !context.flags().options.empty() || TensorMoves(document.graph).empty())
-    return;
+    return document;
   const std::string advice =
       document.from_torchair
           ? fmt::format(
@@ -60,6 +57,7 @@ void WarnOfMissingOptions(const Document& document, std::string_view file, Conte
           : "pass them with --option, or dump with DUMP_GE_GRAPH=2";
   context.Warn(fmt::format("{} does not record its options, so no input counts as donated or paired; {}",
                            file, advice));
+  return document;
 }
 
 }  // namespace copyproof::cli

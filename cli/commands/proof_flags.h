@@ -16,11 +16,11 @@ class ProofFlags {
   std::vector<Argument> After(std::vector<Argument> arguments);  // The command's own, and then these.
 
   // Makes the folder of --dump-smt. This object must outlive the prover. `from_ge`: some input is GE's file.
-  Expected<ProverSettings> Settings(const Context& context, bool from_ge);
+  ProverSettings Settings(const Context& context, bool from_ge);
   bool strict() const { return strict_; }
 
-  // Puts the prover's counts in the JSON. Fails if a query could not be written.
-  Expected<void> Finish(const Prover& prover, Context& context) const;
+  // Puts the prover's counts in the JSON. Stops if a query could not be written.
+  void Finish(const Prover& prover, Context& context) const;
 
  private:
   std::string smt_folder_;
@@ -34,7 +34,7 @@ inline bool IsGeFile(const Document& document) { return document.format != Forma
 
 void WarnOfRace(const std::optional<Race>& race, std::string_view file, Context& context);
 
-// Donations and pairs change verdicts, so the user should know if the file is silent about them.
-void WarnOfMissingOptions(const Document& document, std::string_view file, Context& context);
+// Donations and pairs change verdicts, so this warns if the file is silent about them.
+Document ReadFirstGraph(const std::string& file, Context& context);
 
 }  // namespace copyproof::cli

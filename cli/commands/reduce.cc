@@ -55,12 +55,7 @@ class ReduceGraph : public Command {
              {"--after-output", &after_out_, "Also write the refuted form of the reduced graph", "FILE"},
              {"--copy", &copy_, "Keep deleting this copy wrong; by default, the first that cannot go",
               "NAME"},
-             {"--rules",
-              &rules_,
-              "Keep the result of this rule set wrong",
-              "RULES",
-              false,
-              {"basic", "ge", "maximal"}},
+             {"--rules", &rules_, "Keep the result of this rule set wrong", "RULES", false, RuleSetNames()},
              {"--test", &test_, "Keep this command exiting with 0; {in} is the graph, in OUT's format",
               "CMD"},
              {"--timeout", &timeout_, "Seconds for one run of the command", "N"},
@@ -71,43 +66,34 @@ class ReduceGraph : public Command {
                      "copyproof reduce dump.txt --test './still-crashes {in}' -o small.txt"}};
   }
 
-  Expected<Exit> Run(Context& context) override {
-    if (const Expected<void> usable = CheckArguments(context); !usable) return tl::unexpected(usable.error());
-    const Expected<Document> document = context.Read(in_);
-    if (!document) return tl::unexpected(document.error());
-    const Expected<Graph> reduced =
-        test_.empty() ? KeepRefuted(context, document->graph) : KeepPassingTest(context, document->graph);
-    if (!reduced) return tl::unexpected(reduced.error());
-    if (const Expected<void> written = context.Write({*reduced}, out_); !written) {
-      return tl::unexpected(written.error());
-    }
-    const std::size_t nodes = document->graph.Nodes().size();
+  Exit Run(Context& context) override {
+    CheckArguments(context);
+    const Graph graph = context.Read(in_).graph;
+    const Graph reduced = test_.empty() ? KeepRefuted(context, graph) : KeepPassingTest(context, graph);
+    context.Write({reduced}, out_);
+    const std::size_t nodes = graph.Nodes().size();
     if (cut_short_) context.Warn("the time ran out, so the graph may shrink further");
-    Tell(context, fmt::format("reduced {} to {}\n", Counted(nodes, "node"), reduced->Nodes().size()));
+    context.PrintBeside(out_,
+                        fmt::format("reduced {} to {}\n", Counted(nodes, "node"), reduced.Nodes().size()));
     context.json().Set("output", out_);
     context.json().Set("nodes_before", nodes);
-    context.json().Set("nodes", reduced->Nodes().size());
+    context.json().Set("nodes", reduced.Nodes().size());
     context.json().Set("minimal", !cut_short_);
     return Exit::kSuccess;
   }
 
  private:
-  Expected<void> CheckArguments(const Context& context) {
+  void CheckArguments(const Context& context) {
     int ways = 0;
     for (const std::string* way : {&after_, &copy_, &rules_, &test_}) ways += way->empty() ? 0 : 1;
-    if (ways > 1) return Fail("give only one of AFTER, --copy, --rules and --test");
-    if (!test_.empty() && !after_out_.empty())
-      return Fail("with --test there is no graph for --after-output");
+    if (ways > 1) throw Stop("give only one of AFTER, --copy, --rules and --test");
+    if (!test_.empty() && !after_out_.empty()) throw Stop("with --test there is no graph for --after-output");
     if (std::error_code ignored; std::filesystem::is_directory(in_, ignored)) {
       if (ways == 0) after_ = std::filesystem::path(in_) / "after.graph";
       in_ = std::filesystem::path(in_) / "before.graph";
     }
-    return context.CheckGraphOutput(out_).and_then(
-        [&] { return after_out_.empty() ? Expected<void>() : context.CheckGraphOutput(after_out_); });
-  }
-
-  void Tell(Context& context, std::string_view text) const {
-    IsStandardOutput(out_) ? context.console().Diagnose(text) : context.Print(text);
+    context.CheckGraphOutput(out_);
+    if (!after_out_.empty()) context.CheckGraphOutput(after_out_);
   }
 
   // The names stay, so that the result can be found in the original.
@@ -122,20 +108,17 @@ class ReduceGraph : public Command {
     return Reduce(graph, interesting, {.rename = false, .keep_going = keep_going});
   }
 
-  Expected<Edit> ChooseEdit(Context& context, Prover& prover, const Graph& graph) const {
+  Edit ChooseEdit(Context& context, Prover& prover, const Graph& graph) const {
     if (!rules_.empty()) return Optimizing(ParseRuleSet(rules_).value());
     if (!after_.empty()) {
-      Expected<ReadSettings> settings = context.read_settings();
-      if (!settings) return tl::unexpected(settings.error());
-      settings->replacement = graph.options();
-      return context.Read(after_, *settings)
-          .and_then([&](const Document& after) { return NamedEdit::Between(graph, after.graph); })
-          .map(Replaying);
+      ReadSettings settings = context.read_settings();
+      settings.replacement = graph.options();
+      return Replaying(OrStop(NamedEdit::Between(graph, context.Read(after_, settings).graph)));
     }
     if (!copy_.empty()) {
       const NodeId copy = graph.Find(copy_);
       if (copy == kNone || graph.role(copy) != Role::kCopy) {
-        return Fail(fmt::format("{}: there is no copy named '{}'", in_, copy_));
+        throw Stop(fmt::format("{}: there is no copy named '{}'", in_, copy_));
       }
       return Replaying({.deleted = {copy_}});
     }
@@ -145,68 +128,63 @@ class ReduceGraph : public Command {
         return Replaying({.deleted = {graph.node(copy).name}});
       }
     }
-    return Fail(fmt::format(
+    throw Stop(fmt::format(
         "{}: no deletion of one copy is refuted; say what fails with AFTER, --rules or --test", in_));
   }
 
-  Expected<Graph> KeepRefuted(Context& context, const Graph& graph) {
+  Graph KeepRefuted(Context& context, const Graph& graph) {
     Prover prover(context.prover_settings());
-    const Expected<Edit> edit = ChooseEdit(context, prover, graph);
-    if (!edit) return tl::unexpected(edit.error());
-    std::optional<Verdict> verdict = Refutation(prover, graph, *edit);
+    const Edit edit = ChooseEdit(context, prover, graph);
+    std::optional<Verdict> verdict = Refutation(prover, graph, edit);
     if (!verdict) {
-      return Fail(fmt::format("{}: nothing to reduce: {}", in_,
-                              after_.empty()
-                                  ? "the deletion is not refuted"
-                                  : "the deletions and control edges of AFTER are not refuted. If the "
-                                    "pass goes wrong in another way, use 'copyproof diff' or --test"));
+      throw Stop(fmt::format("{}: nothing to reduce: {}", in_,
+                             after_.empty()
+                                 ? "the deletion is not refuted"
+                                 : "the deletions and control edges of AFTER are not refuted. If the "
+                                   "pass goes wrong in another way, use 'copyproof diff' or --test"));
     }
     const std::string signature = Signature(graph, *verdict->counterexample);
     Graph reduced = Shrink(context, graph, [&](const Graph& candidate) {
-      std::optional<Verdict> again = Refutation(prover, candidate, *edit);
+      std::optional<Verdict> again = Refutation(prover, candidate, edit);
       if (!again || Signature(candidate, *again->counterexample) != signature) return false;
       verdict = std::move(again);
       return true;
     });
     const NameIndex names(reduced);
-    Tell(context, fmt::format("{}signature: {}\n", VerdictText(*verdict, names), signature));
+    context.PrintBeside(out_, fmt::format("{}signature: {}\n", VerdictText(*verdict, names), signature));
     SetVerdict(context.json(), *verdict, names);
     context.json().Set("signature", signature);
-    if (after_out_.empty()) return reduced;
-    return context.Write({(*edit)(reduced).value()}, after_out_).map([&] { return reduced; });
+    if (!after_out_.empty()) context.Write({edit(reduced).value()}, after_out_);
+    return reduced;
   }
 
-  Expected<bool> RunTest(const Words& command, const Graph& graph) const {
-    const Expected<ScratchFolder> folder = ScratchFolder::Make();
-    if (!folder) return tl::unexpected(folder.error());
-    std::filesystem::path file = folder->path() / "candidate.graph";
+  bool Passes(const Words& command, const Graph& graph) const {
+    const ScratchFolder folder = OrStop(ScratchFolder::Make());
+    std::filesystem::path file = folder.path() / "candidate.graph";
     if (FormatOfPath(out_)) file.replace_extension(std::filesystem::path(out_).extension());
-    return WriteFile({graph}, file)
-        .and_then(
-            [&](const auto& /*warnings*/) { return Process::Start(Substitute(command, {{"{in}", file}})); })
-        .map([&](const std::unique_ptr<Process>& process) {
-          const bool ended = process->Await({.time = Seconds(timeout_)}) == Process::Event::kEnded;
-          return ended && process->ending().signal == 0 && process->ending().status == 0;
-        });
+    OrStop(WriteFile({graph}, file));
+    const std::unique_ptr<Process> process = OrStop(Process::Start(Substitute(command, {{"{in}", file}})));
+    const bool ended = process->Await({.time = Seconds(timeout_)}) == Process::Event::kEnded;
+    return ended && process->ending().signal == 0 && process->ending().status == 0;
   }
 
-  Expected<Graph> KeepPassingTest(Context& context, const Graph& graph) {
-    Expected<Words> command = SplitWords(test_);
-    if (!command) return tl::unexpected(command.error());
-    if (test_.find("{in}") == std::string::npos) command->emplace_back("{in}");
-    Expected<bool> passes = RunTest(*command, graph);
-    if (!passes) return tl::unexpected(passes.error());
-    if (!*passes) {
-      return Fail(fmt::format("{}: nothing to reduce: the command does not exit with 0 on it within {} s",
-                              in_, timeout_));
+  Graph KeepPassingTest(Context& context, const Graph& graph) {
+    Words command = OrStop(SplitWords(test_));
+    if (test_.find("{in}") == std::string::npos) command.emplace_back("{in}");
+    if (!Passes(command, graph)) {
+      throw Stop(fmt::format("{}: nothing to reduce: the command does not exit with 0 on it within {} s", in_,
+                             timeout_));
     }
-    std::optional<Error> trouble;
+    std::string trouble;
     Graph reduced = Shrink(context, graph, [&](const Graph& candidate) {
-      passes = RunTest(*command, candidate);
-      if (!passes) trouble = passes.error();
-      return passes.value_or(false);
+      try {
+        return Passes(command, candidate);
+      } catch (const Stop& stop) {
+        trouble = stop.what();
+        return false;
+      }
     });
-    if (trouble) context.Warn("some smaller graphs could not be tried: " + trouble->message);
+    if (!trouble.empty()) context.Warn("some smaller graphs could not be tried: " + trouble);
     return reduced;
   }
 

@@ -1,5 +1,6 @@
 #include "cli/show/assumptions.h"
 
+#include <algorithm>
 #include <iterator>
 
 #include <fmt/format.h>
@@ -18,11 +19,17 @@ std::vector<Assumption> OfKind(const Assumptions& assumptions, Kind kind) {
   return found;
 }
 
+bool IsRace(const Assumption& assumption) {
+  return assumption.kind == Kind::kRace || assumption.kind == Kind::kPossibleRace;
+}
+
 std::string OtherPairs(std::size_t pairs) {
   return pairs <= 1 ? "" : fmt::format(" (and {})", Counted(pairs - 1, "more pair"));
 }
 
 }  // namespace
+
+bool AssumesRace(const Assumptions& assumptions) { return std::ranges::any_of(assumptions, IsRace); }
 
 std::string RacesText(const Assumptions& assumptions) {
   const auto first = std::ranges::find_if(assumptions, IsRace);

@@ -1,15 +1,24 @@
 // Assumptions in words that stay short however many there are, and in full as JSON.
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "cli/show/json.h"
-#include "explain/assumptions.h"
+#include "verifier/verdict.h"
 
 namespace copyproof::cli {
 
+using Assumptions = std::set<Assumption>;
+
+inline Assumptions AssumptionsOf(const Verdict& verdict) {
+  return {verdict.assumes.begin(), verdict.assumes.end()};
+}
+
+// Then a proof says only that the change makes nothing worse.
+bool AssumesRace(const Assumptions& assumptions);
 // Follows "proved" wherever a race is assumed.
 inline constexpr std::string_view kOnlyNoWorse = "only as no worse than before";
 

@@ -14,6 +14,12 @@
 namespace copyproof::cli {
 namespace {
 
+using explain::Effect;
+using explain::ExplainedCopy;
+using explain::Status;
+
+constexpr std::array kStatuses = {Status::kRemovable, Status::kRemediable, Status::kNeeded,
+                                  Status::kProtected, Status::kUnknown};
 // A longer option is not repeated for each copy: the remedy says what to add to it.
 constexpr std::size_t kLongestOption = 64;  // Entries.
 
@@ -121,7 +127,7 @@ std::string DecisionText(const Decision& decision, const Verdict& verdict, const
 }
 
 void NoteRemedies(const ExplainedCopy& entry, const NameIndex& names, PageRow& row) {
-  const Remedies& remedies = entry.remedies;
+  const explain::Remedies& remedies = entry.remedies;
   for (const Supposition& remedy : remedies.proved) {
     row.notes.push_back({row.notes.empty() ? "remedy" : "or", RemedyText(names.graph(), remedy)});
   }
@@ -141,10 +147,6 @@ void NoteRemedies(const ExplainedCopy& entry, const NameIndex& names, PageRow& r
         {"no remedy", fmt::format("even if you {}, {}", ChangeText(names.graph(), remedies.dead_end->tried),
                                   TellStory(failure, names).headline)});
   }
-}
-
-std::string PutBackText(const ExplainedCopy& entry, const Graph& graph) {
-  return "GE would put it back: " + Printable(copyproof::Describe(graph, *entry.put_back));
 }
 
 // For a copy whose deletion is not refuted.
@@ -172,13 +174,13 @@ PageRow Describe(const ExplainedCopy& entry, const NameIndex& names) {
     row.story.headline = Headline(entry);
   }
   NoteRemedies(entry, names, row);
-  if (entry.put_back) row.notes.push_back({"layout", PutBackText(entry, graph)});
+  if (entry.put_back) row.notes.push_back({"layout", "GE would put it back: " + Printable(*entry.put_back)});
   if (!entry.excludes.empty()) {
     row.notes.push_back({"excludes", NamesText(graph, entry.excludes) + ": either can go, but not both"});
   }
-  for (std::size_t k = 0; k < kRuleSets.size(); ++k) {
-    row.notes.push_back(
-        {std::string(ToString(kRuleSets.at(k))), DecisionText(entry.decisions.at(k), entry.verdict, graph)});
+  for (std::size_t k = 0; k < entry.decisions.size(); ++k) {
+    row.notes.push_back({std::string(ToString(static_cast<RuleSet>(k))),
+                         DecisionText(entry.decisions.at(k), entry.verdict, graph)});
   }
   for (PageRow::Note note : {PageRow::Note{"rests on", RestsOnText(entry)},
                              {"assumes", UnknownTypesText(entry.assumes)},
@@ -188,17 +190,28 @@ PageRow Describe(const ExplainedCopy& entry, const NameIndex& names) {
   return row;
 }
 
+Tally TotalOf(const Explanation& explanation, Status status) {
+  Tally tally;
+  for (const ExplainedCopy& entry : explanation.copies) {
+    if (entry.status == status) tally.Add(entry.bytes);
+  }
+  return tally;
+}
+
 std::vector<std::string> TotalLines(const Explanation& explanation) {
   if (explanation.copies.empty()) return {"The graph has no TensorMove."};
   std::vector<std::string> lines;
   for (const Status status : kStatuses) {
-    const Tally& tally = explanation.totals.at(static_cast<std::size_t>(status));
+    const Tally tally = TotalOf(explanation, status);
     if (tally.copies == 0 && status > Status::kNeeded) continue;
     lines.push_back(fmt::format("{:<25}{}", fmt::format("{}:", WordsFor(status).title), TallyText(tally)));
   }
-  lines.push_back(fmt::format("Of these, basic deletes {}, ge {} and maximal {}.",
-                              explanation.deleted[0].copies, explanation.deleted[1].copies,
-                              explanation.deleted[2].copies));
+  const auto deleted = [&](std::size_t rules) {
+    return std::ranges::count(explanation.copies, Fate::kDeleted,
+                              [&](const ExplainedCopy& entry) { return entry.decisions.at(rules).fate; });
+  };
+  lines.push_back(
+      fmt::format("Of these, basic deletes {}, ge {} and maximal {}.", deleted(0), deleted(1), deleted(2)));
   std::ranges::move(AssumptionLines(explanation.assumes), std::back_inserter(lines));
   return lines;
 }
@@ -223,14 +236,14 @@ Json CopyJson(const ExplainedCopy& entry, const NameIndex& names) {
   json.Set("excludes", NamesOf(graph, entry.excludes));
   SetVerdict(json, entry.verdict, names);
   SetAssumptions(json, entry.assumes);
-  if (entry.put_back) json.Set("put_back", copyproof::Describe(graph, *entry.put_back));
+  if (entry.put_back) json.Set("put_back", *entry.put_back);
   Json remedies = Json::Array();
   for (const Supposition& remedy : entry.remedies.proved) remedies.Append(RemedyJson(graph, remedy));
   json.Set("remedies", std::move(remedies));
   if (entry.remedies.gave_up) json.Set("gave_up", true);
   Json rules = Json::Object();
-  for (std::size_t k = 0; k < kRuleSets.size(); ++k) {
-    rules.Set(ToString(kRuleSets.at(k)), DecisionJson(entry.decisions.at(k), graph));
+  for (std::size_t k = 0; k < entry.decisions.size(); ++k) {
+    rules.Set(ToString(static_cast<RuleSet>(k)), DecisionJson(entry.decisions.at(k), graph));
   }
   json.Set("rules", std::move(rules));
   Json effects = Json::Array();
@@ -273,9 +286,8 @@ std::string ExplanationText(const Explanation& explanation, const NameIndex& nam
 
 void SetExplanation(Json& object, const Explanation& explanation, const NameIndex& names) {
   Json totals = Json::Object();
-  for (const Status status : kStatuses) {
-    totals.Set(WordsFor(status).key, TallyJson(explanation.totals.at(static_cast<std::size_t>(status))));
-  }
+  for (const Status status : kStatuses)
+    totals.Set(WordsFor(status).key, TallyJson(TotalOf(explanation, status)));
   object.Set("totals", std::move(totals));
   SetAssumptions(object, explanation.assumes);
   Json copies = Json::Array();
@@ -283,8 +295,8 @@ void SetExplanation(Json& object, const Explanation& explanation, const NameInde
   object.Set("copies", std::move(copies));
 }
 
-void AddExplanation(Page& page, const Explanation& explanation, const NameIndex& names,
-                    const Buffers& buffers) {
+void AddExplanation(Page& page, const Explanation& explanation, const NameIndex& names) {
+  const Buffers buffers(names.graph());
   for (std::string& line : TotalLines(explanation)) page.AddSummary(std::move(line));
   for (const ExplainedCopy& entry : explanation.copies)
     page.AddRow(names.graph(), buffers, Describe(entry, names));

@@ -10,12 +10,13 @@
 
 namespace copyproof::cli {
 
+using explain::Explanation;
+
 // What a user of torchair must know to apply the remedies. Empty if none changes an option.
 std::string TorchairAdvice(const Explanation& explanation);
 
 std::string ExplanationText(const Explanation& explanation, const NameIndex& names, const Console& console);
 void SetExplanation(Json& object, const Explanation& explanation, const NameIndex& names);
-void AddExplanation(Page& page, const Explanation& explanation, const NameIndex& names,
-                    const Buffers& buffers);
+void AddExplanation(Page& page, const Explanation& explanation, const NameIndex& names);
 
 }  // namespace copyproof::cli

@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "cli/show/graphviz.h"
 #include "cli/show/picture.h"
 #include "cli/show/story.h"
 #include "cli/show/text.h"
@@ -44,21 +43,13 @@ std::string StoryOf(const Finding& finding) {
   return story;
 }
 
-std::string Indented(std::string_view lines) {
-  std::string text;
-  for (const char c : lines) {
-    if (text.empty() || text.back() == '\n') text += "  ";
-    text += c;
-  }
-  return text;
-}
-
 std::string FindingText(const Finding& finding, std::uint64_t hits, const SavedFolders& folders) {
   std::string text =
       fmt::format("{}: {}, {}{}, from {}\n", Printable(finding.trial.signature), Counted(hits, "graph"),
                   finding.reduction == Reduction::kMinimal ? "reduced to " : "",
                   Counted(finding.before.graph.Nodes().size(), "node"), Printable(finding.origin));
-  text += Indented(StoryOf(finding));
+  const std::string story = StoryOf(finding);
+  text += fmt::format("  {}\n", Replaced(story.substr(0, story.size() - 1), '\n', "\n  "));
   if (const auto folder = folders.find(finding.trial.signature); folder != folders.end()) {
     text += fmt::format("  saved in {}\n", Printable(folder->second.string()));
   }

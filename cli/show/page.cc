@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "cli/show/graphviz.h"
 #include "cli/show/page_template.h"
 #include "cli/show/picture.h"
 #include "cli/show/text.h"
@@ -15,17 +14,7 @@ namespace {
 constexpr std::size_t kBlankStep = 4;
 
 // JSON that cannot end the <script> element around it.
-std::string Embedded(const Json& json) {
-  std::string text;
-  for (const char c : json.Dump()) {
-    if (c == '<') {
-      text += "\\u003c";
-    } else {
-      text += c;
-    }
-  }
-  return text;
-}
+std::string Embedded(const Json& json) { return Replaced(json.Dump(), '<', "\\u003c"); }
 
 std::string_view Tone(Colour colour) {
   if (colour == Colour::kGreen) return "good";
@@ -77,15 +66,14 @@ void Page::AddRow(const Graph& graph, const Buffers& buffers, const PageRow& row
   details_ += '\n';
 }
 
-Expected<void> CheckPageOutput(const std::string& path) {
-  if (path.empty()) return {};
+Page::Page(std::string path, std::string title) : path_(std::move(path)), title_(std::move(title)) {
   // In "--html dump.txt", the user has more likely left out the page's name than meant to lose the dump.
-  if (const std::string name = LowerCase(path); name.ends_with(".html") || name.ends_with(".htm"))
-    return CheckWritable(path);
-  return Fail(fmt::format("--html {}: the page's name must end in .html", path));
+  if (const std::string name = LowerCase(path_); !name.ends_with(".html") && !name.ends_with(".htm"))
+    throw Stop(fmt::format("--html {}: the page's name must end in .html", path_));
+  CheckWritable(path_);
 }
 
-Expected<void> Page::Write(const std::string& path, Context& context) const {
+void Page::Write(Context& context) const {
   const Expected<std::string> svg = dot_.empty() ? std::string() : RenderSvg(dot_);
   if (!svg || undrawn_ > 0) {
     const std::string omission =
@@ -104,7 +92,7 @@ Expected<void> Page::Write(const std::string& path, Context& context) const {
 
   const std::size_t table = kPageTemplate.find("<!-- table -->");
   const std::size_t details = kPageTemplate.find("<!-- details -->");
-  return StreamAtomically(path, [&](const Sink& sink) -> Expected<void> {
+  OrStop(StreamAtomically(path_, [&](const Sink& sink) -> Expected<void> {
     sink(kPageTemplate.substr(0, table));
     sink(fmt::format("<script type=\"application/json\" id=\"head\">{}</script>\n", Embedded(head)));
     sink(fmt::format("<script type=\"application/json\" id=\"rows\">[{}]</script>\n",
@@ -115,7 +103,7 @@ Expected<void> Page::Write(const std::string& path, Context& context) const {
     sink("</script>");
     sink(kPageTemplate.substr(details));
     return {};
-  });
+  }));
 }
 
 }  // namespace copyproof::cli

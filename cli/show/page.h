@@ -10,8 +10,8 @@
 
 #include "cli/console.h"
 #include "cli/context.h"
+#include "cli/show/scene.h"
 #include "cli/show/story.h"
-#include "explain/buffers.h"
 
 namespace copyproof::cli {
 
@@ -39,15 +39,19 @@ class Page {
   // Rows whose neighbourhood has yet another shape get no picture, and say so. Add the weightiest first.
   static constexpr std::size_t kMostShapes = 250;
 
-  explicit Page(std::string title) : title_(std::move(title)) {}
+  // Stops if it clearly cannot be written to `path`, so make it before the work.
+  Page(std::string path, std::string title);
 
   void AddSummary(std::string line) { summary_.push_back(std::move(line)); }
   void AddRow(const Graph& graph, const Buffers& buffers, const PageRow& row);
 
   // With all the warnings so far. If Graphviz fails, warns and writes the page without pictures.
-  Expected<void> Write(const std::string& path, Context& context) const;
+  void Write(Context& context) const;
 
  private:
+  // A closed pipe, as after `| head`, ends the process only once the page is written.
+  BlockedSignals broken_pipe_{SignalSet({SIGPIPE})};
+  std::string path_;
   std::string title_;
   std::vector<std::string> summary_;
   std::string rows_;     // JSON lists, each after a comma.
@@ -56,8 +60,5 @@ class Page {
   std::unordered_map<std::string, std::size_t> shapes_;
   std::size_t undrawn_ = 0;
 };
-
-// For the value of --html, which may be empty. Ask before the work.
-Expected<void> CheckPageOutput(const std::string& path);
 
 }  // namespace copyproof::cli

@@ -12,6 +12,7 @@
 #include "cli/show/story.h"
 #include "cli/show/summary.h"
 #include "cli/show/text.h"
+#include "fuzz/differential/process.h"
 #include "graph/traversal.h"
 
 namespace copyproof::cli {
@@ -38,12 +39,7 @@ constexpr std::array<Shade, 8> kShades = {{{"#d3e6fb", "#2a6fb8"},
 
 // For an HTML-like label, in which Graphviz would also expand \N and its kin.
 std::string Escaped(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    if (c == '\\') escaped += '\\';
-    escaped += c == '&' ? "&amp;" : c == '<' ? "&lt;" : c == '>' ? "&gt;" : std::string(1, c);
-  }
-  return escaped;
+  return Replaced(Replaced(Replaced(Replaced(text, '\\', "\\\\"), '&', "&amp;"), '<', "&lt;"), '>', "&gt;");
 }
 
 class Painter {
@@ -276,6 +272,16 @@ std::string DrawCounterexample(const Graph& before, const Counterexample& counte
   if (std::vector<NodeId> all = before.Nodes(); all.size() <= kLargestWholePicture)
     scene.nodes = std::move(all);
   return DrawScene(before, buffers, scene);
+}
+
+Expected<std::string> RenderSvg(std::string_view dot) {
+  constexpr unsigned kMostSeconds = 60;  // Deep nesting or dense edges can keep `dot` busy for hours.
+  const Expected<Process::Filtered> run = Process::Filter({"dot", "-Tsvg"}, dot, kMostSeconds);
+  if (!run) return Fail(run.error().message + "; install Graphviz");
+  if (run->ending.signal != 0)
+    return Fail(fmt::format("Graphviz's 'dot' crashed, or used up the {} s that it gets", kMostSeconds));
+  if (run->ending.status == 0) return run->output;
+  return Fail(fmt::format("Graphviz's 'dot' failed: {}", run->log.substr(0, run->log.find('\n'))));
 }
 
 }  // namespace copyproof::cli

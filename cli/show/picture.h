@@ -24,4 +24,7 @@ using Relabel = std::function<std::string(std::string label)>;
 std::string DrawScene(const Graph& graph, const Buffers& buffers, const Scene& scene,
                       const Relabel& relabel = {});
 
+// Runs Graphviz's `dot`, found on PATH. Gives one SVG document for each graph in `dot`, back to back.
+Expected<std::string> RenderSvg(std::string_view dot);
+
 }  // namespace copyproof::cli

@@ -9,6 +9,8 @@
 
 namespace copyproof::cli {
 
+using explain::Buffers;
+
 struct Scene {
   std::vector<NodeId> nodes;          // Sorted.
   NodeId copy = kNone;                // Stands out.

@@ -13,6 +13,9 @@
 
 namespace copyproof::cli {
 
+using explain::NameIndex;
+using explain::Rewiring;
+
 // All its text is `Printable`.
 struct Story {
   struct Step {

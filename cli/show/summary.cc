@@ -63,6 +63,16 @@ Json TallyJson(const Tally& tally) {
   return Json::Object({{"copies", tally.copies}, {"bytes", tally.bytes}, {"unsized", tally.unsized}});
 }
 
+std::string ConfirmationText(const Confirmation& confirmation) {
+  return confirmation.accepted ? "the checker confirmed the proof"
+                               : "the checker abstained: " + Printable(confirmation.abstention);
+}
+
+void SetConfirmation(Json& object, const std::optional<Confirmation>& confirmation) {
+  object.Set("checked", confirmation && confirmation->accepted);
+  if (confirmation && !confirmation->accepted) object.Set("abstention", confirmation->abstention);
+}
+
 std::string ReasonText(const Decision& decision, const Graph& graph) {
   const bool adds = !decision.added_edges.empty() && decision.fate != Fate::kKept;
   return fmt::format("{}{} [{}]", Printable(decision.reason),

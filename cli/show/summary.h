@@ -1,15 +1,18 @@
 // Small things that several commands report, each as text and as JSON.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "cli/show/json.h"
-#include "explain/sizes.h"
 #include "graph/graph.h"
 #include "reference/decision.h"
+#include "verifier/verdict.h"
 
 namespace copyproof::cli {
 
@@ -29,9 +32,26 @@ std::string NamesText(const Graph& graph, const std::vector<NodeId>& nodes);  //
 std::string EdgesText(const Graph& graph, const std::vector<ControlEdge>& edges);
 Json EdgesJson(const Graph& graph, const std::vector<ControlEdge>& edges);
 
+struct Tally {
+  std::uint64_t copies = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t unsized = 0;  // Copies that `bytes` leaves out.
+
+  void Add(std::optional<std::uint64_t> size) {
+    ++copies;
+    unsized += size ? 0 : 1;
+    bytes += std::min(size.value_or(0), std::numeric_limits<std::uint64_t>::max() - bytes);
+  }
+};
+
 // "3 copies (1.5 MiB)".
 std::string TallyText(const Tally& tally);
 Json TallyJson(const Tally& tally);
+
+// Whether the checker confirmed the proof, or why it abstained, as a printable clause.
+std::string ConfirmationText(const Confirmation& confirmation);
+// Sets "checked", and "abstention" if the checker was asked and gave one.
+void SetConfirmation(Json& object, const std::optional<Confirmation>& confirmation);
 
 // The reason, the edges that it adds, and the rule's id.
 std::string ReasonText(const Decision& decision, const Graph& graph);

@@ -98,6 +98,12 @@ std::string Shortened(std::string_view text, std::size_t width) {
                      text.substr(BytesWithin(text, whole - tail)));
 }
 
+std::string Replaced(std::string_view text, char from, std::string_view to) {
+  std::string replaced;
+  for (const char c : text) c == from ? replaced += to : replaced += c;
+  return replaced;
+}
+
 std::string LowerCase(std::string text) {
   for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   return text;

@@ -23,6 +23,8 @@ std::size_t Width(std::string_view text);
 // Printable text, cut in the middle if it is wider than `width`.
 std::string Shortened(std::string_view text, std::size_t width);
 
+std::string Replaced(std::string_view text, char from, std::string_view to);
+
 // With small ASCII letters, to match a file's name in any case.
 std::string LowerCase(std::string text);
 

@@ -1,5 +1,6 @@
 #include "fuzz/differential/process.h"
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -10,6 +11,7 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,6 +22,8 @@ constexpr std::size_t kLongestLog = std::size_t{1} << 14;
 constexpr std::size_t kLongestLine = std::size_t{1} << 24;
 constexpr std::size_t kPipeBytes = std::size_t{1} << 16;
 constexpr int kMillisecondsBetweenLooks = 20;
+// A program's end follows the closing of its streams at once, if at all.
+constexpr std::chrono::microseconds kPauseBeforeEnd(200);
 
 void Close(int& descriptor) {
   if (descriptor >= 0) close(std::exchange(descriptor, -1));
@@ -45,6 +49,20 @@ Expected<std::unique_ptr<Process>> Process::Start(const Words& command, Talk tal
   return process;
 }
 
+Expected<Process::Filtered> Process::Filter(const Words& command, std::string_view input,
+                                            unsigned most_seconds) {
+  return Start(command, Talk::kFilter).map([&](const std::unique_ptr<Process>& process) {
+    const rlimit patience = {most_seconds, most_seconds};
+    prlimit(process->id_, RLIMIT_CPU, &patience, nullptr);
+    for (process->unsent_ = input; process->ReadSome(kMillisecondsBetweenLooks);) {
+      if (process->unsent_.empty()) process->CloseInput();
+    }
+    process->CloseInput();
+    while (!process->HasEnded()) std::this_thread::sleep_for(kPauseBeforeEnd);
+    return Filtered{process->ending(), std::move(process->unread_), process->TakeLog()};
+  });
+}
+
 int Process::Spawn(const Words& command, Talk talk) {
   for (Pipe* pipe : {&input_, &output_, &errors_}) {
     std::array<int, 2> ends = {};
@@ -54,14 +72,16 @@ int Process::Spawn(const Words& command, Talk talk) {
   posix_spawn_file_actions_t streams;
   posix_spawn_file_actions_init(&streams);
   posix_spawn_file_actions_adddup2(&streams, input_.read, STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&streams, (talk == Talk::kLines ? output_ : errors_).write, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&streams, (talk == Talk::kNothing ? errors_ : output_).write,
+                                   STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&streams, errors_.write, STDERR_FILENO);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   sigset_t none;
   sigemptyset(&none);
   posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSIGMASK | (talk == Talk::kFilter ? 0 : POSIX_SPAWN_SETPGROUP));
   Words words = command;
   std::vector<char*> arguments;
   for (std::string& word : words) arguments.push_back(word.data());
@@ -102,8 +122,7 @@ Process::Event Process::Await(const WaitLimit& limit) {
       return TakeLine() ? Event::kLine : Event::kEnded;
     }
     if (std::chrono::steady_clock::now() - start > limit.time) return Event::kTimedOut;
-    // A program's end follows the closing of its streams at once, if at all.
-    if (!ReadSome(kMillisecondsBetweenLooks)) std::this_thread::sleep_for(std::chrono::microseconds(200));
+    if (!ReadSome(kMillisecondsBetweenLooks)) std::this_thread::sleep_for(kPauseBeforeEnd);
   }
   return Event::kLine;
 }
@@ -118,10 +137,14 @@ void Process::CloseInput() { Close(input_.write); }
 // False if both streams are closed.
 bool Process::ReadSome(int milliseconds) {
   if (output_.read < 0 && errors_.read < 0) return false;
-  std::array<pollfd, 2> streams = {{{output_.read, POLLIN, 0}, {errors_.read, POLLIN, 0}}};
+  std::array<pollfd, 3> streams = {{{output_.read, POLLIN, 0},
+                                    {errors_.read, POLLIN, 0},
+                                    {unsent_.empty() ? -1 : input_.write, POLLOUT, 0}}};
   if (poll(streams.data(), streams.size(), milliseconds) <= 0) return true;
   if (streams[0].revents != 0) ReadInto(unread_, output_.read);
   if (streams[1].revents != 0) ReadInto(log_, errors_.read);
+  if (streams[2].revents != 0)
+    unsent_.remove_prefix(std::max<ssize_t>(write(input_.write, unsent_.data(), unsent_.size()), 0));
   if (log_.size() > kLongestLog) log_.erase(0, log_.size() - kLongestLog);
   return true;
 }

@@ -1,4 +1,4 @@
-// An outside program, run without a shell, in a process group of its own.
+// An outside program, run without a shell.
 #pragma once
 
 #include <cstdint>
@@ -20,14 +20,23 @@ class Process {
   enum class Talk : std::uint8_t {
     kNothing,  // Its standard input is empty, and its standard output goes to the log.
     kLines,    // `Send` and `Await` use them.
+    kFilter,   // `Filter` does.
   };
   enum class Event : std::uint8_t { kLine, kEnded, kTimedOut, kStopped };
   struct Ending {
     int signal = 0;  // Zero if it exited.
     int status = 0;
   };
+  struct Filtered {
+    Ending ending;
+    std::string output;
+    std::string log;
+  };
 
-  // Looks the program up on PATH. Fails if it cannot be started.
+  // Runs a program from all of `input` to its end, or until it has used that much processor time. It stays in
+  // our process group, so Ctrl-C ends it too.
+  static Expected<Filtered> Filter(const Words& command, std::string_view input, unsigned most_seconds);
+  // Looks the program up on PATH, and gives it a process group of its own. Fails if it cannot be started.
   static Expected<std::unique_ptr<Process>> Start(const Words& command, Talk talk = Talk::kNothing);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
@@ -58,6 +67,7 @@ class Process {
   Pipe input_;
   Pipe output_;
   Pipe errors_;
+  std::string_view unsent_;
   std::string unread_;
   std::string line_;
   std::string log_;

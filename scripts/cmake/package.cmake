@@ -15,6 +15,7 @@ copyproof_install(graph graph/attribute_names.h graph/deletion.h graph/error.h g
 copyproof_install(formats graph/formats/effects.h graph/formats/io.h graph/formats/notation.h)
 copyproof_install(reference reference/decision.h reference/pass.h)
 copyproof_install(verifier verifier/prover.h verifier/settings.h verifier/verdict.h)
+copyproof_install(explain explain/explanation.h)
 copyproof_install(fuzz fuzz/choices.h fuzz/generator.h fuzz/differential/differential.h fuzz/differential/finding.h
                   fuzz/differential/specimens.h fuzz/differential/subject.h fuzz/differential/trial.h
                   fuzz/differential/wait_limit.h)

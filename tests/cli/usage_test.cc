@@ -107,7 +107,7 @@ TEST_F(UsageTest, WarnsOfAMisspeltReuseOption) {
 TEST(CommandLineTest, AnInternalErrorIsLoudAndNoVerdict) {
   struct Faulty : Command {
     Usage Describe() override { return {.name = "faulty"}; }
-    Expected<Exit> Run(Context& context) override {
+    Exit Run(Context& context) override {
       context.json().Set("verdict", "proved");
       throw InternalError("the judges disagree");
     }

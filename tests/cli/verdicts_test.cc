@@ -42,7 +42,7 @@ TEST_F(OptimizeTest, ReportsAsJson) {
   EXPECT_EQ(report.at("saved").at("bytes"), (128 << 20) + (128 << 10));
   EXPECT_EQ(report.at("copies").size(), 5);
   EXPECT_EQ(report.at("copies").back().at("fate"), "kept");
-  EXPECT_EQ(report.at("seconds").size(), 4);
+  EXPECT_EQ(report.at("seconds").size(), 5);
 }
 
 TEST_F(OptimizeTest, AddsAndReportsEdgesOnlyWhenAsked) {

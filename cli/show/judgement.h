@@ -1,0 +1,19 @@
+// A verdict on two graphs as text, as JSON and on a page.
+#pragma once
+
+#include "cli/show/page.h"
+
+namespace copyproof::cli {
+
+struct Judgement {
+  Verdict verdict;
+  std::vector<NodeId> deleted;        // Copies of the first graph,
+  std::vector<std::string> inserted;  // and of the second.
+  std::optional<Rewiring> rewiring;
+};
+
+// Reports it in all three forms; `page` may be null. `title` is empty, or ends with ": ".
+void ShowJudgement(const Judgement& judgement, const NameIndex& before, const std::string& title,
+                   Context& context, Json& json, Page* page);
+
+}  // namespace copyproof::cli
