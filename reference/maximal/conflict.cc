@@ -141,8 +141,8 @@ std::optional<Conflict> PairTest::CheckTrips(const Access& write, const Access& 
 }
 
 // Whether something that writes the read's buffer in both graphs always comes after the write and before the
-// read. That is the origin of the buffer, as `m` is for `r`, or another result in the same lasting buffer:
-//   w = Scale(inout f); m = TensorMove(f) after w; r = Neg(m)
+// read. That is the origin of the buffer, as at `CopyRunsBetween`, or another result in the same lasting
+// buffer, as `t` is for the final state of `s`:
 //   s = Variable(); m = TensorMove(f) into s; t = Neg(x) into s after m
 bool PairTest::IsCovered(const Access& write, const Access& read, const PathBuffer& buffer, NodeId loop) {
   if (buffer.through) {

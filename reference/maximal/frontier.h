@@ -29,7 +29,7 @@ class Frontiers {
   // Call both for each deletion, on either side of the edit.
   void BeforeDeletion(NodeId copy);
   void AfterDeletion();
-  // For a deletion that moves buffers to other lasting buffers.
+  // For a deletion that moves a store or a placement.
   void ForgetAll();
 
  private:
