@@ -25,11 +25,6 @@ constexpr std::uint64_t kMostJobs = 1024;
 // A small graph that needs more is a loop that stays unknown, and would take the time of thousands of others.
 constexpr std::uint64_t kBudgetDivisorForRandomGraphs = 20;
 
-bool Mentions(const Words& words, std::string_view placeholder) {
-  return std::ranges::any_of(words,
-                             [&](const std::string& word) { return word.find(placeholder) != word.npos; });
-}
-
 // The folder is made only when there is something to put in it.
 void CheckFolderCanBeMade(const fs::path& folder) {
   if (folder.empty()) throw Stop("--findings: the folder's name is empty");
@@ -116,7 +111,9 @@ class Diff : public Command {
     }
     const Format format = FormatsByExtension().at(format_);
     if (!worker_.empty()) return WorkerSubject(*words, format);
-    if (Mentions(*words, "{in}") && Mentions(*words, "{out}")) return CommandSubject(*words, format);
+    const std::string text = fmt::to_string(fmt::join(*words, " "));
+    if (text.find("{in}") != text.npos && text.find("{out}") != text.npos)
+      return CommandSubject(*words, format);
     throw Stop("--pass: the command needs {in}, the graph to read, and {out}, the file to write");
   }
 

@@ -62,9 +62,8 @@ class ExplainCopies : public Command {
     const Graph& graph = names.graph();
     std::vector<NodeId> copies = TensorMoves(graph);
     if (wanted_.empty()) return copies;
-    const std::set<std::string_view> wanted(wanted_.begin(), wanted_.end());
-    std::erase_if(copies, [&](NodeId copy) { return !wanted.contains(graph.node(copy).name); });
-    std::set<std::string_view> missing = wanted;
+    std::set<std::string_view> missing(wanted_.begin(), wanted_.end());
+    std::erase_if(copies, [&](NodeId copy) { return !missing.contains(graph.node(copy).name); });
     for (const NodeId copy : copies) missing.erase(graph.node(copy).name);
     if (missing.empty()) return copies;
     const std::string_view name = *missing.begin();

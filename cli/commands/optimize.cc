@@ -33,24 +33,24 @@ class Optimize : public Command {
     context.CheckGraphOutput(out_);
 
     Progress progress(context.console(), "reading");
-    Document document = ReadFirstGraph(in_, context);
+    document_ = ReadFirstGraph(in_, context);
     Charge(run_.seconds.reading);
-    Graph& graph = document.graph;
+    Graph& graph = document_.graph;
     run_.bytes.resize(graph.node_limit());
     for (const NodeId copy : TensorMoves(graph)) run_.bytes[copy] = explain::CopyBytes(graph, copy);
-    Graph first = no_verify_ && settings.rules != RuleSet::kBasic ? Graph() : graph;
+    if (!no_verify_ || settings.rules == RuleSet::kBasic) first_ = graph;
 
     progress.Begin("deleting copies");
     run_.decisions = no_verify_ ? TensorMoveDeletePass(graph, settings).RunAll()
-                                : RunWithProofs(document, settings, context, progress);
+                                : RunWithProofs(settings, context, progress);
     run_.deleted = Deleted(run_.decisions);
     Charge(run_.seconds.pass);
     progress.Begin("writing");
-    no_verify_ ? context.Write(document, out_) : WriteChecked(first, document, context, progress);
+    no_verify_ ? context.Write(document_, out_) : WriteChecked(context, progress);
     Charge(run_.seconds.writing);
     if (settings.rules == RuleSet::kBasic && run_.deleted.copies < run_.decisions.size()) {
       progress.Begin("comparing with the maximal rules");
-      run_.deleted_by_maximal = Deleted(TensorMoveDeletePass(first, {.rules = RuleSet::kMaximal}).RunAll());
+      run_.deleted_by_maximal = Deleted(TensorMoveDeletePass(first_, {.rules = RuleSet::kMaximal}).RunAll());
     }
 
     if (context.flags().json) {
@@ -76,10 +76,9 @@ class Optimize : public Command {
     return tally;
   }
 
-  std::vector<Decision> RunWithProofs(Document& document, PassSettings settings, Context& context,
-                                      Progress& progress) {
-    Prover prover(proof_flags_.Settings(context, IsGeFile(document)));
-    ProofSession session(prover, document.graph);
+  std::vector<Decision> RunWithProofs(PassSettings settings, Context& context, Progress& progress) {
+    Prover prover(proof_flags_.Settings(context, IsGeFile(document_)));
+    ProofSession session(prover, document_.graph);
     WarnOfRace(session.FindRace(), in_, context);
     Charge(run_.seconds.proofs);
     std::size_t judged = 0;
@@ -95,21 +94,22 @@ class Optimize : public Command {
       run_.rejections.emplace(deletion.copy, std::move(verdict));
       return false;
     };
-    std::vector<Decision> decisions = TensorMoveDeletePass(document.graph, settings).RunAll();
+    std::vector<Decision> decisions = TensorMoveDeletePass(document_.graph, settings).RunAll();
     proof_flags_.Finish(prover, context);
     return decisions;
   }
 
   // The checker sees the very bytes that the file gets, and sees them before the old file goes.
-  void WriteChecked(const Graph& first, const Document& document, Context& context, Progress& progress) {
+  void WriteChecked(Context& context, Progress& progress) {
     const auto check = [&](std::string bytes, Format /*format*/) -> Expected<void> {
       Charge(run_.seconds.writing);
       progress.Begin("checking");
-      run_.confirmation = Confirm(first, ReadBack(std::move(bytes), document, context).graph);
+      written_ = ReadBack(std::move(bytes), document_, context);
+      run_.confirmation = Confirm(first_, written_.graph);
       Charge(run_.seconds.checker);
       return {};
     };
-    for (const std::string& warning : OrStop(WriteFile(document, out_, check))) context.Warn(warning);
+    for (const std::string& warning : OrStop(WriteFile(document_, out_, check))) context.Warn(warning);
   }
 
   std::string in_;
@@ -118,6 +118,10 @@ class Optimize : public Command {
   bool add_edges_ = false;
   bool no_verify_ = false;
   ProofFlags proof_flags_;
+  // Members, since freeing three large graphs is work that the end of the process spares.
+  Document document_;
+  Graph first_;
+  Document written_;
   PassRun run_;
   Exit exit_ = Exit::kSuccess;
   std::chrono::steady_clock::time_point charged_ = std::chrono::steady_clock::now();

@@ -19,10 +19,8 @@ namespace fs = std::filesystem;
 // Judges pairs of files, and keeps what holds of them all.
 class Verification {
  public:
-  Verification(Context& context, ProverSettings settings, Progress& progress, Page* page)
-      : context_(context), prover_(std::move(settings)), progress_(progress), page_(page) {}
-
-  const Prover& prover() const { return prover_; }
+  Verification(Context& context, Prover& prover, Progress& progress, Page* page)
+      : context_(context), prover_(prover), progress_(progress), page_(page) {}
 
   void WarnOfRaceIn(const Graph& before, const std::string& path) {
     progress_.Begin("looking for races");
@@ -122,7 +120,7 @@ class Verification {
   }
 
   Context& context_;
-  Prover prover_;
+  Prover& prover_;
   Progress& progress_;
   Page* page_;  // Null without --html.
   Assumptions assumes_;
@@ -156,7 +154,8 @@ class Verify : public Command {
 
     ProverSettings settings = proof_flags_.Settings(context, folder || IsGeFile(before) || IsGeFile(after));
     settings.on_progress = [&](std::size_t done, std::size_t total) { progress.Count(done, total); };
-    Verification verification(context, settings, progress, page ? &*page : nullptr);
+    Prover prover(settings);
+    Verification verification(context, prover, progress, page ? &*page : nullptr);
     if (folder) {
       verification.ReportFolder(before_, later_);
     } else {
@@ -165,7 +164,7 @@ class Verify : public Command {
     }
     const Exit exit = verification.Conclude();
     progress.Begin("writing");
-    proof_flags_.Finish(verification.prover(), context);
+    proof_flags_.Finish(prover, context);
     if (page) page->Write(context);
     return exit;
   }

@@ -1,3 +1,4 @@
+#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -9,5 +10,6 @@ int main(int argc, char** argv) {
   namespace cli = copyproof::cli;
   cli::Console console;
   const std::vector<std::string> arguments(argv + 1, argv + argc);
-  return static_cast<int>(cli::RunCommandLine(cli::AllCommands(), arguments, console));
+  // Unlike a return, this frees nothing that the commands hold.
+  std::exit(static_cast<int>(cli::RunCommandLine(cli::AllCommands(), arguments, console)));
 }

@@ -52,9 +52,8 @@ Json EdgesJson(const Graph& graph, const std::vector<ControlEdge>& edges) {
 }
 
 std::string TallyText(const Tally& tally) {
-  std::string copies = Counted(tally.copies, "copy", "copies");
-  if (tally.copies == 0) return copies;
-  if (tally.unsized == tally.copies) return copies + " of unknown size";
+  const std::string copies = Counted(tally.copies, "copy", "copies");
+  if (tally.unsized == tally.copies) return copies + (tally.copies == 0 ? "" : " of unknown size");
   return fmt::format("{} ({}{})", copies, SizeText(tally.bytes),
                      tally.unsized == 0 ? "" : fmt::format(", and {} of unknown size", tally.unsized));
 }
