@@ -1,0 +1,438 @@
+// The memory model (docs/memory-model.md) as references and actions, and fact 3 along the way.
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "graph/beyond_model.h"
+#include "graph/traversal.h"
+#include "verifier/checker/parts.h"
+
+namespace copyproof::checker {
+namespace {
+
+using Kind = Action::Kind;
+using Ports = std::vector<Both<Term>>;
+
+// The references of one graph.
+class References {
+ public:
+  References(const Line& line, Side side, Terms& terms)
+      : line_(line),
+        side_(side),
+        graph_(*line.graph[side]),
+        terms_(terms),
+        of_use_(graph_.use_limit()),
+        of_port_(graph_.port_limit()),
+        output_(graph_.port_limit(), kNone) {
+    for (const auto& [input, output] : graph_.reuse().pairs)
+      paired_.emplace(output, graph_.lasting_input(input));
+    if (!paired_.empty()) FindLowestOutputs();
+  }
+
+  Term operator[](Use use) const { return of_use_[graph_.use_number(use)]; }
+  Term operator[](Port port) const { return of_port_[graph_.port_number(port)]; }
+
+  // Binds a node's operands, and its results unless it is a wrapper. Port k may take buffer `fresh + k`.
+  void BindNode(NodeId id, Term fresh) {
+    for (Use use = {id, 0}; use.index < graph_.operand_count(id); ++use.index, ++fresh) {
+      const Port source = graph_.source(use);
+      const bool fed = source.connected() && !IsBackEdge(graph_, source.node, id);
+      of_use_[graph_.use_number(use)] = fed ? (*this)[source] : fresh;
+      if (!fed) Need(fresh, use);
+    }
+    if (IsWrapper(graph_.role(id))) return;
+    for (Port port = {id, 0}; port.index < graph_.result_count(id); ++port.index)
+      Bind(port, Home(port, fresh++));
+  }
+
+  void Bind(Port port, Term reference) {
+    of_port_[graph_.port_number(port)] = reference;
+    for (const Use use : graph_.uses(port)) Need(reference, use);
+  }
+
+  Term Returned(BodyId body, std::uint32_t result, Term otherwise) const {
+    const Use use = graph_.returned(body, result);
+    return use.node == kNone ? otherwise : (*this)[use];
+  }
+
+  std::vector<Term> lasting;         // By `LastingId`.
+  std::vector<StepId> needed_until;  // By buffer: the last step at which a port bound so far may be it.
+  std::vector<Term> named;           // The lasting buffers that results were bound to by name or by a pair.
+
+ private:
+  Term Home(Port port, Term fresh) {
+    const Role role = graph_.role(port.node);
+    if (role == Role::kParameter)
+      return (*this)[Use{graph_.wrapper_of(port.node), graph_.node(port.node).index}];
+    if (const std::uint32_t operand = graph_.aliased_operand(port); operand != kNone)
+      return (*this)[Use{port.node, operand}];
+    LastingId id = graph_.lasting(port);
+    const auto pair = paired_.find(output_[graph_.port_number(port)]);
+    if (id == kNone && pair != paired_.end()) id = pair->second;
+    return id == kNone ? fresh : named.emplace_back(lasting[id]);
+  }
+
+  void Need(Term reference, Use use) {
+    const bool returns = graph_.role(use.node) == Role::kReturn;
+    const StepId until =
+        returns ? line_.end_of[side_][graph_.body_of(use.node)] : line_.LastStep(side_, use.node);
+    terms_.ForEachLeaf(reference,
+                       [&](Term buffer) { needed_until[buffer] = std::max(needed_until[buffer], until); });
+  }
+
+  // Backwards along the line, each result passes the lowest output that it can be to the operands that it can
+  // be.
+  void FindLowestOutputs() {
+    const auto pass = [&](Use use, std::uint32_t output) {
+      if (use.node == kNone || use.index == kNone || !graph_.source(use).connected()) return;
+      std::uint32_t& lowest = output_[graph_.port_number(graph_.source(use))];
+      lowest = std::min(lowest, output);
+    };
+    for (std::uint32_t k = 0; k < graph_.output_count(); ++k) pass({graph_.return_node(kRoot), k}, k);
+    for (auto step = line_.steps.rbegin(); step != line_.steps.rend(); ++step) {
+      const NodeId id = step->node[side_];
+      for (Port port = {id, 0}; id != kNone && port.index < graph_.result_count(id); ++port.index) {
+        Use same = {id, graph_.aliased_operand(port)};
+        if (step->role == Role::kParameter) same = {graph_.wrapper_of(id), graph_.node(id).index};
+        if (step->ends != kNone) same = graph_.returned(line_.BodyEndedBy(side_, *step), port.index);
+        if (step->role == Role::kLoop) same = {id, port.index};
+        pass(same, output_[graph_.port_number(port)]);
+      }
+    }
+  }
+
+  const Line& line_;
+  Side side_;
+  const Graph& graph_;
+  Terms& terms_;
+  std::vector<Term> of_use_, of_port_;
+  std::vector<std::uint32_t> output_;          // By port: the lowest output that it can be.
+  std::map<std::uint32_t, LastingId> paired_;  // By output.
+};
+
+class Lister {
+ public:
+  Lister(const Line& line, Terms& terms, Work& work)
+      : line_(line),
+        a_(*line.graph[kA]),
+        terms_(terms),
+        work_(work),
+        references_{References(line, kA, terms), References(line, kB, terms)} {}
+
+  Actions Run() && {
+    NumberLastingBuffers();
+    actions_.list.reserve(std::size_t{a_.use_limit()} + a_.port_limit() + lasting_.size());
+    for (now_ = 0; now_ < line_.size(); ++now_) {
+      step_ = line_.steps[now_];
+      if (step_.ends == kNone) {
+        AddNode();
+      } else if (step_.role == Role::kReturn) {
+        EndRoot();
+      } else if (step_.role == Role::kLoop) {
+        step_.ends == 0 ? Test() : CopyBack();
+      } else if (now_ == line_.LastStep(kA, step_.node[kA])) {
+        BindResultsOfBodies();
+      }
+      actions_.next_buffer.push_back(next_buffer_);
+    }
+    AddUnknowns();
+    return std::move(actions_);
+  }
+
+ private:
+  Term NewBuffers(std::uint32_t count) {
+    next_buffer_ += count;
+    written_.resize(next_buffer_);
+    for (References& references : references_) references.needed_until.resize(next_buffer_);
+    return next_buffer_ - count;
+  }
+
+  // An input is known by its index, a variable by its name, and the others by their nodes.
+  void NumberLastingBuffers() {
+    std::map<std::tuple<std::uint32_t, StepId, std::string_view>, Term> numbers;
+    for (const Side side : kSides) {
+      for (const LastingBuffer& buffer : line_.graph[side]->lasting_buffers()) {
+        const bool variable = buffer.kind == LastingBuffer::Kind::kVariable;
+        const StepId step = variable || buffer.input != kNone ? kNone : line_.step_of[side][buffer.node];
+        const auto [entry, added] = numbers.try_emplace(
+            {buffer.input, step, variable ? buffer.name : std::string_view()}, next_buffer_);
+        if (added) lasting_.push_back(&buffer);
+        references_[side].lasting.push_back(added ? NewBuffers(1) : entry->second);
+      }
+    }
+    for (References& references : references_) std::ranges::fill(references.needed_until, kNone);
+  }
+
+  // The references at the first `count` operands or results of a node. Nowhere, in a graph that lacks it.
+  template <typename UseOrPort>
+  void Append(Ports& ports, Both<NodeId> node, std::uint32_t count) const {
+    for (std::uint32_t k = 0; k < count; ++k) {
+      const auto at = [&](Side side) {
+        return node[side] == kNone ? kNowhere : references_[side][UseOrPort{node[side], k}];
+      };
+      ports.push_back({at(kA), at(kB)});
+    }
+  }
+  Ports Operands(Both<NodeId> node) const {
+    Ports ports;
+    const Side side = node[kA] == kNone ? kB : kA;
+    if (node[side] != kNone) Append<Use>(ports, node, line_.graph[side]->operand_count(node[side]));
+    return ports;
+  }
+  Both<std::uint32_t> ResultCounts(const Step& step) const {
+    const auto count = [&](Side side) { return line_.graph[side]->result_count(step.node[side]); };
+    return {count(step.in(kA) ? kA : kB), count(step.in(kB) ? kB : kA)};
+  }
+  Ports ReturnedOperands() const {
+    const auto returns = [&](Side side) {
+      return line_.graph[side]->return_node(line_.BodyEndedBy(side, step_));
+    };
+    return Operands({returns(kA), returns(kB)});
+  }
+
+  void Read(Both<Term> from) { actions_.list.push_back({Kind::kRead, now_, from}); }
+  void Put(Kind kind, Both<Term> from, Both<Term> to) {
+    actions_.list.push_back({kind, now_, from, to});
+    for (const Term reference : to)
+      terms_.ForEachLeaf(reference, [&](Term buffer) { written_[buffer] = true; });
+  }
+  // A copy onto itself does nothing. Gives where the move writes.
+  Both<Term> Move(Both<Term> from, Both<Term> to) {
+    const auto unless_same = [&](Both<Term> of) {
+      return Both<Term>{terms_.IfEqual(from[kA], to[kA], kNowhere, of[kA]),
+                        terms_.IfEqual(from[kB], to[kB], kNowhere, of[kB])};
+    };
+    Put(Kind::kMove, unless_same(from), unless_same(to));
+    return actions_.list.back().to;
+  }
+
+  void AddNode() {
+    const Side some = step_.in(kA) ? kA : kB;
+    const std::uint32_t operands = line_.graph[some]->operand_count(step_.node[some]);
+    const Both<std::uint32_t> results = ResultCounts(step_);
+    const Term fresh = NewBuffers(operands + std::ranges::max(results));
+    for (const Side side : kSides) {
+      if (step_.in(side)) references_[side].BindNode(step_.node[side], fresh);
+    }
+    ports_.clear();
+    Append<Use>(ports_, step_.node, operands);
+    Append<Port>(ports_, step_.node, std::ranges::min(results));
+    if (step_.role == Role::kOperator) AddOperator(operands);
+    if (step_.role == Role::kBranch) Read(ports_[0]);
+    if (step_.role == Role::kLoop)
+      loops_.push_back({references_[kA].named.size(), references_[kB].named.size()});
+    for (std::uint32_t k = 1; step_.role == Role::kView && k < operands; ++k) Read(ports_[k]);
+    for (std::uint32_t k = 0; step_.role == Role::kCopy && k < operands; ++k)
+      Move(ports_[k], ports_[operands + k]);
+  }
+
+  void AddOperator(std::uint32_t operands) {
+    const auto written = [&](std::uint32_t k) { return k >= operands || a_.writes({step_.node[kA], k}); };
+    for (std::uint32_t k = 0; k < ports_.size(); ++k) {
+      if (k < operands) Read(ports_[k]);
+      if (written(k)) Put(Kind::kWrite, {}, ports_[k]);
+    }
+    // With the pair "0,0", n is placed in x, and may be:  x = Data(0); n = Neg(x); return n
+    const auto admits = [&](Side side, std::uint32_t k) {
+      return line_.graph[side]->admits_result({step_.node[side], k});
+    };
+    CheckSharing(ports_, [&](std::uint32_t p, std::uint32_t q) {
+      return written(p) || (written(q) && !(q >= operands && admits(kA, p) && admits(kB, p)));
+    });
+  }
+
+  bool NewlyShare(Both<Term> p, Both<Term> q) {
+    return terms_.IfEqual(p[kB], q[kB], terms_.IfEqual(p[kA], q[kA], 0, 1), 0) != 0;
+  }
+  // Looks at the ports p < q that may share a buffer in B.
+  template <typename MustDiffer>
+  void CheckSharing(const Ports& ports, MustDiffer must_differ) {
+    sharers_.clear();
+    for (std::uint32_t k = 0; k < ports.size(); ++k) {
+      terms_.ForEachLeaf(ports[k][kB], [&](Term buffer) {
+        if (buffer != kNowhere) sharers_.emplace_back(buffer, k);
+      });
+    }
+    std::ranges::sort(sharers_);
+    for (auto q = sharers_.begin(), first = q; q != sharers_.end(); ++q) {
+      if (first->first != q->first) first = q;
+      // Many operands may be one tensor, and it is mostly only read.
+      const bool alone = step_.role == Role::kOperator && !written_[q->first];
+      for (auto p = first; p != q && !alone; ++p) {
+        work_.Spend(1);
+        if (must_differ(p->second, q->second) && NewlyShare(ports[p->second], ports[q->second]))
+          throw Abstention(Reason::kSharing, "{} may newly have one buffer on two ports", line_.Name(now_));
+      }
+    }
+  }
+
+  void Test() {
+    for (const Both<Term> operand : ReturnedOperands()) Read(operand);
+  }
+
+  void CopyBack() {
+    Ports ports = Operands(step_.node);  // The slots, and then where the copy-back writes each.
+    const auto slots = static_cast<std::uint32_t>(ports.size());
+    for (std::uint32_t k = 0; k < slots; ++k) {
+      const auto returned = [&](Side side) {
+        return references_[side].Returned(line_.BodyEndedBy(side, step_), k, ports[k][side]);
+      };
+      ports.push_back(Move({returned(kA), returned(kB)}, ports[k]));
+    }
+    CheckSharing(ports,
+                 [&](std::uint32_t p, std::uint32_t q) { return p < slots && q >= slots && q != slots + p; });
+    // No edge enters a body, so a loop reaches an older buffer only through a slot, or by naming a lasting
+    // one.
+    auto& carried = actions_.carried[line_.step_of[kA][step_.node[kA]]];
+    for (const Side side : kSides) {
+      References& references = references_[side];
+      for (std::uint32_t k = 0; k < slots; ++k) carried.emplace_back(side, ports[k][side]);
+      for (std::uint32_t k = 0; k < ResultCounts(step_)[side]; ++k)
+        references.Bind({step_.node[side], k}, ports[k][side]);
+      const std::set<Term> named(references.named.begin() + loops_.back()[side], references.named.end());
+      work_.Spend(named.size());
+      references.named.resize(loops_.back()[side]);
+      for (const Term buffer : named) {
+        if (written_[buffer]) carried.emplace_back(side, references.named.emplace_back(buffer));
+      }
+    }
+    loops_.pop_back();
+  }
+
+  // For a call, an If or a Case. The end of each body but the first is the choice of it over those before.
+  void BindResultsOfBodies() {
+    const Both<std::uint32_t> counts = ResultCounts(step_);
+    const std::uint32_t results = std::ranges::min(counts);
+    const Term unreturned = NewBuffers(results);
+    Ports ports(results);
+    for (const Side side : kSides) {
+      const std::span<const BodyId> bodies = line_.graph[side]->bodies(step_.node[side]);
+      work_.Spend(bodies.size() * results);
+      for (std::uint32_t k = 0; k < results; ++k) {
+        for (const BodyId body : bodies) {
+          const Term returned = references_[side].Returned(body, k, unreturned + k);
+          ports[k][side] =
+              body == bodies[0] ? returned : terms_.Fork(line_.end_of[side][body], returned, ports[k][side]);
+        }
+      }
+    }
+    if (step_.role == Role::kBranch) HandOver(ports);
+    for (const Side side : kSides) {
+      for (std::uint32_t k = 0; k < results; ++k)
+        references_[side].Bind({step_.node[side], k}, ports[k][side]);
+    }
+  }
+
+  // In a chain of Ifs, a result can be a buffer from any of them:
+  //   t1 = If(c, t0) { a = Data(1); return a } { f = Fill(); return f };  t2 = If(c, t1) ...
+  // So the buffers that from now on only one result can be are given one new name. That alters no sharing.
+  // Fact 5 counts it as a write, so every action under an old name is over before any under the new one.
+  void HandOver(Ports& results) {
+    constexpr std::size_t kFewBuffers = 3;  // Up to here it saves little, and the write could seem to race.
+    Both<std::map<Term, int>> holders;
+    for (const Side side : kSides) {
+      for (const Both<Term> result : results)
+        terms_.ForEachLeaf(result[side], [&](Term buffer) { ++holders[side][buffer]; });
+    }
+    for (Both<Term>& result : results) {
+      const Term heir = NewBuffers(1);
+      Action action = {Kind::kHandOver, now_};
+      for (const Side side : kSides) {
+        const auto free = [&](Term buffer) {
+          return holders[side][buffer] == 1 && references_[side].needed_until[buffer] <= now_;
+        };
+        std::size_t count = 0;
+        terms_.ForEachLeaf(result[side], [&](Term buffer) { count += free(buffer) ? 1 : 0; });
+        if (count <= kFewBuffers) continue;
+        action.from[side] =
+            terms_.Map(result[side], [&](Term buffer) { return free(buffer) ? buffer : kNowhere; });
+        action.to[side] = heir;
+        result[side] = terms_.IfEqual(action.from[side], kNowhere, result[side], heir);
+      }
+      Put(action.kind, action.from, action.to);
+    }
+  }
+
+  void EndRoot() {
+    const Ports outputs = ReturnedOperands();
+    CheckSharing(outputs, [](std::uint32_t, std::uint32_t) { return true; });
+    for (std::uint32_t k = 0; k < outputs.size(); ++k) {
+      Read(outputs[k]);
+      terms_.ForEachLeaf(outputs[k][kB], [&](Term buffer) {
+        if (buffer >= lasting_.size()) return;
+        const LastingBuffer& lasting = *lasting_[buffer];
+        if (!lasting.donated && !a_.reuse().pairs.contains({lasting.input, k}) &&
+            NewlyShare(outputs[k], {buffer, buffer}))
+          throw Abstention(Reason::kSharing, "output {} may newly be the buffer of '{}'", k, lasting.name);
+      });
+    }
+    for (Term buffer = 1; buffer < lasting_.size(); ++buffer) {
+      if (lasting_[buffer]->is_state()) Read({buffer, buffer});
+    }
+  }
+
+  // Each graph must have the same edges at whatever is beyond the model in either.
+  void AddUnknowns() {
+    const Both<BeyondModel> beyond = {BeyondModel(a_), BeyondModel(*line_.graph[kB])};
+    if (beyond[kA].empty() && beyond[kB].empty()) return;
+    std::vector<bool> marked(line_.size());
+    for (StepId id = 0; id < line_.size(); ++id) {
+      if (line_.steps[id].ends == kNone) marked[id] = AddUnknown(id, beyond);
+    }
+    std::map<std::pair<StepId, StepId>, int> surplus;
+    for (const Side side : kSides) {
+      for (const NodeId node : line_.graph[side]->Nodes()) {
+        ForEachPredecessor(*line_.graph[side], node, [&](NodeId predecessor) {
+          const std::pair edge(line_.step_of[side][predecessor], line_.step_of[side][node]);
+          if (marked[edge.first] || marked[edge.second]) surplus[edge] += side == kA ? 1 : -1;
+        });
+      }
+    }
+    for (const auto& [edge, count] : surplus) {
+      if (count != 0)
+        throw Abstention(Reason::kBeyondModel, "an edge changes at {}, which is beyond the model",
+                         line_.Name(marked[edge.first] ? edge.first : edge.second));
+    }
+  }
+
+  bool AddUnknown(StepId id, const Both<BeyondModel>& beyond) {
+    const Step& step = line_.steps[id];
+    Ports ports = Operands(step.node);
+    bool marked = false;
+    for (const Side side : kSides) {
+      if (!step.in(side)) continue;
+      marked = marked || beyond[side].OfNode(step.node[side]) != nullptr;
+      for (std::uint32_t k = 0; k < ports.size(); ++k)
+        marked = marked || beyond[side].OfUse({step.node[side], k}) != nullptr;
+    }
+    if (!marked) return false;
+    if (!step.in(kA) || !step.in(kB))
+      throw Abstention(Reason::kBeyondModel, "{} comes or goes, and is beyond the model", line_.Name(id));
+    const LastingId lasting = a_.lasting_of(step.node[kA]);  // Such a node need have no result.
+    ports.emplace_back().fill(lasting == kNone ? kNowhere : references_[kA].lasting[lasting]);
+    Append<Port>(ports, step.node, std::ranges::min(ResultCounts(step)));
+    for (const Both<Term> port : ports) actions_.list.push_back({Kind::kUnknown, id, port});
+    return true;
+  }
+
+  const Line& line_;
+  const Graph& a_;
+  Terms& terms_;
+  Work& work_;
+  Both<References> references_;
+  Actions actions_;
+  StepId now_ = 0;
+  Step step_{};
+  Term next_buffer_ = kNowhere + 1;
+  std::vector<const LastingBuffer*> lasting_ = {nullptr};  // By buffer.
+  std::vector<bool> written_;                              // By buffer: so far, in either graph.
+  std::vector<Both<std::size_t>> loops_;  // For each open loop, where its part of `named` starts.
+  Ports ports_;                           // The operands of the node at hand, then its results.
+  std::vector<std::pair<Term, std::uint32_t>> sharers_;
+};
+
+}  // namespace
+
+Actions ListActions(const Line& line, Terms& terms, Work& work) { return Lister(line, terms, work).Run(); }
+
+}  // namespace copyproof::checker

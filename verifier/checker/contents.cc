@@ -1,0 +1,186 @@
+// Fact 4. Both graphs run along the line, and each buffer holds a term. Its leaves are *symbols*, each of
+// which stands for some contents, so equal terms mean equal contents on every path. At first buffer b holds
+// symbol b.
+//
+// A loop is run once, from a state that stands for the start of every trip. The references that it carries
+// are divided into those that are *steady*, which hold what they held before the loop, and *classes*, whose
+// members all hold the same: a new symbol. That is so at the first trip if the members of each class were
+// equal before the loop. It is so at the next if they are equal again after the copy-back, and the steady
+// ones are as they were. No other symbol or choice outlives its trip, so different trips are never confused.
+// We start with all steady, divide further wherever this fails, and run the line again until it fails
+// nowhere.
+//   l = While(x, y) { } { a = Data(0); b = Data(1); n = Neg(a); return n, b }    # {A.x, B.x}; y is steady
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+#include "verifier/checker/parts.h"
+
+namespace copyproof::checker {
+namespace {
+
+class Runner {
+ public:
+  Runner(const Line& line, const Actions& actions, Terms& terms, Work& work)
+      : line_(line), actions_(actions), terms_(terms), work_(work) {
+    for (const auto& [loop, references] : actions.carried) {
+      for (const auto& [side, reference] : references) carried_[loop].push_back({side, reference});
+    }
+  }
+
+  // True if no loop had to be divided further.
+  bool Run() {
+    work_.Spend(line_.size() + actions_.list.size());
+    next_symbol_ = actions_.next_buffer.back();
+    for (std::vector<Term>& held : held_) {
+      held.resize(next_symbol_);
+      std::iota(held.begin(), held.end(), 0);
+    }
+    trail_.clear();
+    stable_ = true;
+    auto action = actions_.list.begin();
+    for (StepId id = 0; id < line_.size(); ++id) {
+      const Step& step = line_.steps[id];
+      if (step.role == Role::kBranch && step.ends != kNone) EndBranch(id);
+      const auto first =
+          std::exchange(action, std::find_if(action, actions_.list.end(), [&](const Action& next) {
+                          return next.step != id || next.kind == Action::Kind::kUnknown;
+                        }));
+      Act({first, action});
+      if (step.role == Role::kBranch && step.ends == kNone) open_.push_back({id, trail_.size()});
+      if (step.role != Role::kLoop) continue;
+      if (step.ends == kNone) StartLoop(carried_[id]);
+      if (step.ends == 0) open_.push_back({line_.step_of[kA][step.node[kA]], trail_.size()});
+      if (step.ends == 1) EndLoop();
+    }
+    return stable_;
+  }
+
+ private:
+  using Place = std::pair<Side, Term>;  // A buffer of one graph.
+  using Changes = std::map<Place, Term>;
+  static constexpr std::uint32_t kSteady = kNone;
+  struct Carried {
+    Side side;
+    Term reference;
+    std::uint32_t group = kSteady;  // Its class.
+    Term before_loop = 0, before_trip = 0, after_trip = 0;
+  };
+  struct Open {  // A branch, or a loop's body.
+    StepId wrapper;
+    std::size_t trail_size;
+    Changes joined = {};  // What the bodies so far leave in the older buffers that they change.
+  };
+
+  Term& Held(Place place) { return held_[place.first][place.second]; }
+  void Set(Place place, Term contents) { trail_.emplace_back(place, std::exchange(Held(place), contents)); }
+  Term Take(Side side, Term reference) {
+    return terms_.Map(reference, [&](Term buffer) { return held_[side][buffer]; });
+  }
+  void Put(Side side, Term reference, Term contents) {
+    terms_.ForEachLeaf(reference, [&](Term buffer) {
+      if (buffer != kNowhere)
+        Set({side, buffer}, terms_.IfEqual(reference, buffer, contents, held_[side][buffer]));
+    });
+  }
+
+  void Act(std::span<const Action> actions) {
+    taken_.clear();
+    for (const Action& action : actions) {
+      Both<Term>& taken =
+          taken_.emplace_back(Both<Term>{Take(kA, action.from[kA]), Take(kB, action.from[kB])});
+      if (action.kind == Action::Kind::kWrite) taken.fill(next_symbol_++);
+      if (action.kind == Action::Kind::kRead && taken[kA] != taken[kB])
+        throw Abstention(Reason::kContents, "{} may read other contents", line_.Name(action.step));
+    }
+    for (std::size_t k = 0; k < actions.size(); ++k) {
+      for (const Side side : kSides) Put(side, actions[k].to[side], taken_[k][side]);
+    }
+  }
+
+  // Takes back, and gives, what the open body did to older buffers. Its own are used only where it has run.
+  Changes Undo() {
+    Changes changes;
+    for (; trail_.size() > open_.back().trail_size; trail_.pop_back()) {
+      work_.Spend(1);
+      const auto [place, old] = trail_.back();
+      if (place.second < actions_.next_buffer[open_.back().wrapper])
+        changes.emplace(place, std::exchange(Held(place), old));
+    }
+    return changes;
+  }
+
+  void EndBranch(StepId id) {
+    const Step& step = line_.steps[id];
+    Changes changes = Undo();
+    Changes& joined = open_.back().joined;
+    for (const auto& [place, contents] : changes) joined.emplace(place, Held(place));
+    work_.Spend(joined.size());
+    for (auto& [place, earlier] : joined) {
+      const Term here = changes.emplace(place, Held(place)).first->second;
+      earlier = step.ends == 0 ? here : terms_.Fork(id, here, earlier);
+    }
+    if (id != line_.LastStep(kA, step.node[kA])) return;
+    for (const auto& [place, contents] : joined) Set(place, contents);
+    open_.pop_back();
+  }
+
+  // Where two references are one buffer, both symbols are true of it, and either may stay.
+  void Forget(const std::vector<Carried>& carried) {
+    for (const Carried& one : carried) {
+      if (one.group != kSteady) Put(one.side, one.reference, next_symbol_ + one.group);
+    }
+    next_symbol_ += carried.size();
+  }
+
+  void StartLoop(std::vector<Carried>& carried) {
+    work_.Spend(carried.size());
+    for (Carried& one : carried) one.before_loop = Take(one.side, one.reference);
+    Forget(carried);
+    for (Carried& one : carried) one.before_trip = Take(one.side, one.reference);
+  }
+
+  // A loop stops after a test, so that is the state that it leaves.
+  void EndLoop() {
+    std::vector<Carried>& carried = carried_[open_.back().wrapper];
+    for (Carried& one : carried) one.after_trip = Take(one.side, one.reference);
+    Undo();
+    open_.pop_back();
+    const auto key = [](const Carried& one) {
+      return std::tuple(one.group, one.before_loop, one.after_trip);
+    };
+    std::ranges::sort(carried, {}, key);
+    std::map<std::tuple<std::uint32_t, Term, Term>, std::uint32_t> groups;
+    bool divided = false;
+    for (Carried& one : carried) {
+      if (one.group == kSteady && one.after_trip == one.before_trip) continue;
+      const std::uint32_t group = groups.emplace(key(one), groups.size()).first->second;
+      divided = std::exchange(one.group, group) != group || divided;
+    }
+    if (!divided) return;
+    stable_ = false;
+    Forget(carried);  // This run proves nothing now, but the loops around this one can learn from it.
+  }
+
+  const Line& line_;
+  const Actions& actions_;
+  Terms& terms_;
+  Work& work_;
+  std::map<StepId, std::vector<Carried>> carried_;
+  Both<std::vector<Term>> held_;               // By buffer.
+  std::vector<std::pair<Place, Term>> trail_;  // What each `Set` replaced.
+  std::vector<Open> open_;
+  std::vector<Both<Term>> taken_;
+  Term next_symbol_ = 0;
+  bool stable_ = true;
+};
+
+}  // namespace
+
+void CheckContents(const Line& line, const Actions& actions, Terms& terms, Work& work) {
+  Runner runner(line, actions, terms, work);
+  while (!runner.Run()) {
+  }
+}
+
+}  // namespace copyproof::checker
