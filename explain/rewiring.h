@@ -6,7 +6,7 @@
 #include <string>
 
 #include "explain/name_index.h"
-#include "verifier/matching.h"
+#include "graph/matching.h"
 #include "verifier/verdict.h"
 
 namespace copyproof::explain {

@@ -13,7 +13,7 @@
 #include "graph/beyond_model.h"
 #include "graph/formats/io.h"
 #include "graph/formats/notation.h"
-#include "verifier/matching.h"
+#include "graph/matching.h"
 
 namespace copyproof::checks {
 namespace {

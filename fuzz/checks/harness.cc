@@ -7,7 +7,7 @@
 #include "fuzz/generate/ordering.h"
 #include "graph/beyond_model.h"
 #include "graph/formats/notation.h"
-#include "verifier/matching.h"
+#include "graph/matching.h"
 
 namespace copyproof::checks {
 namespace {

@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "graph/matching.h"
 #include "reference/analysis/flow.h"
-#include "verifier/matching.h"
 
 namespace copyproof {
 namespace {

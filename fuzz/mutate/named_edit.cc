@@ -7,7 +7,7 @@
 
 #include "fuzz/mutate/edits.h"
 #include "graph/deletion.h"
-#include "verifier/matching.h"
+#include "graph/matching.h"
 
 namespace copyproof {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "graph/beyond_model.h"
 #include "graph/traversal.h"
-#include "verifier/checker/parts.h"
+#include "verifier/checker/internal.h"
 
 namespace copyproof::checker {
 namespace {

@@ -40,7 +40,7 @@
 // then it is among the same actions in the same order, whatever it does.
 #include "verifier/checker/checker.h"
 
-#include "verifier/checker/parts.h"
+#include "verifier/checker/internal.h"
 
 namespace copyproof::checker {
 

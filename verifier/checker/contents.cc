@@ -14,7 +14,7 @@
 #include <numeric>
 #include <tuple>
 
-#include "verifier/checker/parts.h"
+#include "verifier/checker/internal.h"
 
 namespace copyproof::checker {
 namespace {

@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include "graph/traversal.h"
-#include "verifier/checker/parts.h"
+#include "verifier/checker/internal.h"
 
 namespace copyproof::checker {
 namespace {

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "graph/traversal.h"
-#include "verifier/checker/parts.h"
+#include "verifier/checker/internal.h"
 
 namespace copyproof::checker {
 

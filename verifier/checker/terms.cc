@@ -2,7 +2,7 @@
 #include <numeric>
 #include <queue>
 
-#include "verifier/checker/parts.h"
+#include "verifier/checker/internal.h"
 
 namespace copyproof::checker {
 namespace {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "graph/graph.h"
-#include "verifier/matching.h"
+#include "graph/matching.h"
 #include "verifier/verdict.h"
 
 namespace copyproof::interpreter {

@@ -1,7 +1,7 @@
 // The verdict on two whole graphs.
 #pragma once
 
-#include "verifier/matching.h"
+#include "graph/matching.h"
 #include "verifier/prover/hazards/hazards.h"
 #include "verifier/verdict.h"
 

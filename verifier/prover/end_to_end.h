@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "verifier/matching.h"
+#include "graph/matching.h"
 #include "verifier/prover/analysis/analysis.h"
 #include "verifier/prover/cone/cone.h"
 #include "verifier/prover/smt/engine.h"

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "graph/graph.h"
-#include "verifier/matching.h"
+#include "graph/matching.h"
 #include "verifier/verdict.h"
 
 namespace copyproof::prover {

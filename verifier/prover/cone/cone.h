@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "verifier/matching.h"
+#include "graph/matching.h"
 #include "verifier/prover/analysis/analysis.h"
 
 namespace copyproof::prover {

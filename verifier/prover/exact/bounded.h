@@ -5,8 +5,8 @@
 #include <memory>
 #include <optional>
 
+#include "graph/matching.h"
 #include "verifier/execution.h"
-#include "verifier/matching.h"
 #include "verifier/prover/exact/unrolling.h"
 #include "verifier/prover/smt/engine.h"
 

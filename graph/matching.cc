@@ -1,4 +1,4 @@
-#include "verifier/matching.h"
+#include "graph/matching.h"
 
 #include <algorithm>
 #include <map>
