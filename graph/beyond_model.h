@@ -18,6 +18,7 @@ class BeyondModel {
   explicit BeyondModel(const Graph& graph);
 
   bool empty() const { return causes_.empty(); }
+  const std::string& first_cause() const { return causes_.front(); }  // Unless it is empty.
   // Why the node is marked, with all its operands and results, as a clause that names what is at fault; or
   // null.
   const std::string* OfNode(NodeId id) const { return Cause(nodes_[id]); }

@@ -1,4 +1,4 @@
-// Which node of one graph is which node of the other. Both judges start here; it knows no semantics.
+// Which node of one graph is which node of the other. All three judges start here; it knows no semantics.
 #pragma once
 
 #include <string>

@@ -1,9 +1,21 @@
 #include "verifier/prover.h"
 
+#include <fmt/format.h>
+
+#include "verifier/checker/checker.h"
 #include "verifier/prover/chain.h"
 #include "verifier/prover/session.h"
 
 namespace copyproof {
+
+namespace {
+
+Confirmation Confirm(const Graph& before, const Graph& after, const Matching& matching) {
+  checker::Outcome outcome = checker::Check(before, after, matching);
+  return {outcome.accepted, std::move(outcome.clause)};
+}
+
+}  // namespace
 
 class Prover::Engine : public prover::Engine {
  public:
@@ -16,8 +28,9 @@ class ProofSession::State : public prover::Session {
   using Session::Session;
 };
 
-Confirmation Confirm(const Graph& /*before*/, const Graph& /*after*/) {
-  return {.abstention = "it is not linked"};
+Confirmation Confirm(const Graph& before, const Graph& after) {
+  const Expected<Matching> matching = Match(before, after);
+  return matching ? Confirm(before, after, *matching) : Confirmation{.abstention = matching.error().message};
 }
 
 Prover::Prover(ProverSettings settings) : engine_(std::make_unique<Engine>(std::move(settings))) {}
@@ -28,7 +41,15 @@ const ProverStatistics& Prover::statistics() const { return engine_->statistics;
 
 Expected<Verdict> Prover::Verify(const Graph& before, const Graph& after) {
   return Match(before, after).map([&](Matching matching) {
-    return prover::ProveAlongChain(*engine_, engine_->memo, before, after, std::move(matching));
+    const Confirmation confirmation = Confirm(before, after, matching);
+    Verdict verdict = prover::ProveAlongChain(*engine_, engine_->memo, before, after, std::move(matching));
+    if (confirmation.accepted && verdict.counterexample) {
+      throw InternalError(
+          fmt::format("the checker accepts a change that the prover refutes: it breaks {} at '{}'",
+                      ToString(verdict.counterexample->obligation), verdict.counterexample->at.node));
+    }
+    verdict.confirmation = confirmation;
+    return verdict;
   });
 }
 

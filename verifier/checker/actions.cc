@@ -1,10 +1,7 @@
 // The memory model (docs/memory-model.md) as references and actions, and fact 3 along the way.
 #include <algorithm>
 #include <set>
-#include <tuple>
 
-#include "graph/beyond_model.h"
-#include "graph/traversal.h"
 #include "verifier/checker/internal.h"
 
 namespace copyproof::checker {
@@ -16,11 +13,10 @@ using Ports = std::vector<Both<Term>>;
 // The references of one graph.
 class References {
  public:
-  References(const Line& line, Side side, Terms& terms)
+  References(const Line& line, Side side)
       : line_(line),
         side_(side),
         graph_(*line.graph[side]),
-        terms_(terms),
         of_use_(graph_.use_limit()),
         of_port_(graph_.port_limit()),
         output_(graph_.port_limit(), kNone) {
@@ -36,31 +32,25 @@ class References {
   void BindNode(NodeId id, Term fresh) {
     for (Use use = {id, 0}; use.index < graph_.operand_count(id); ++use.index, ++fresh) {
       const Port source = graph_.source(use);
-      const bool fed = source.connected() && !IsBackEdge(graph_, source.node, id);
-      of_use_[graph_.use_number(use)] = fed ? (*this)[source] : fresh;
-      if (!fed) Need(fresh, use);
+      of_use_[graph_.use_number(use)] = source.connected() ? (*this)[source] : fresh;
     }
     if (IsWrapper(graph_.role(id))) return;
     for (Port port = {id, 0}; port.index < graph_.result_count(id); ++port.index)
-      Bind(port, Home(port, fresh++));
+      Bind(port, BufferOf(port, fresh++));
   }
 
-  void Bind(Port port, Term reference) {
-    of_port_[graph_.port_number(port)] = reference;
-    for (const Use use : graph_.uses(port)) Need(reference, use);
-  }
+  void Bind(Port port, Term reference) { of_port_[graph_.port_number(port)] = reference; }
 
   Term Returned(BodyId body, std::uint32_t result, Term otherwise) const {
     const Use use = graph_.returned(body, result);
     return use.node == kNone ? otherwise : (*this)[use];
   }
 
-  std::vector<Term> lasting;         // By `LastingId`.
-  std::vector<StepId> needed_until;  // By buffer: the last step at which a port bound so far may be it.
-  std::vector<Term> named;           // The lasting buffers that results were bound to by name or by a pair.
+  std::vector<Term> lasting;  // By `LastingId`.
+  std::vector<Term> named;    // The lasting buffers that results were bound to by name or by a pair.
 
  private:
-  Term Home(Port port, Term fresh) {
+  Term BufferOf(Port port, Term fresh) {
     const Role role = graph_.role(port.node);
     if (role == Role::kParameter)
       return (*this)[Use{graph_.wrapper_of(port.node), graph_.node(port.node).index}];
@@ -70,14 +60,6 @@ class References {
     const auto pair = paired_.find(output_[graph_.port_number(port)]);
     if (id == kNone && pair != paired_.end()) id = pair->second;
     return id == kNone ? fresh : named.emplace_back(lasting[id]);
-  }
-
-  void Need(Term reference, Use use) {
-    const bool returns = graph_.role(use.node) == Role::kReturn;
-    const StepId until =
-        returns ? line_.end_of[side_][graph_.body_of(use.node)] : line_.LastStep(side_, use.node);
-    terms_.ForEachLeaf(reference,
-                       [&](Term buffer) { needed_until[buffer] = std::max(needed_until[buffer], until); });
   }
 
   // Backwards along the line, each result passes the lowest output that it can be to the operands that it can
@@ -104,7 +86,6 @@ class References {
   const Line& line_;
   Side side_;
   const Graph& graph_;
-  Terms& terms_;
   std::vector<Term> of_use_, of_port_;
   std::vector<std::uint32_t> output_;          // By port: the lowest output that it can be.
   std::map<std::uint32_t, LastingId> paired_;  // By output.
@@ -117,10 +98,10 @@ class Lister {
         a_(*line.graph[kA]),
         terms_(terms),
         work_(work),
-        references_{References(line, kA, terms), References(line, kB, terms)} {}
+        references_{References(line, kA), References(line, kB)} {}
 
-  Actions Run() && {
-    NumberLastingBuffers();
+  Actions Run(const Matching& matching) && {
+    NumberLastingBuffers(matching);
     actions_.list.reserve(std::size_t{a_.use_limit()} + a_.port_limit() + lasting_.size());
     for (now_ = 0; now_ < line_.size(); ++now_) {
       step_ = line_.steps[now_];
@@ -135,7 +116,6 @@ class Lister {
       }
       actions_.next_buffer.push_back(next_buffer_);
     }
-    AddUnknowns();
     return std::move(actions_);
   }
 
@@ -143,24 +123,18 @@ class Lister {
   Term NewBuffers(std::uint32_t count) {
     next_buffer_ += count;
     written_.resize(next_buffer_);
-    for (References& references : references_) references.needed_until.resize(next_buffer_);
     return next_buffer_ - count;
   }
 
-  // An input is known by its index, a variable by its name, and the others by their nodes.
-  void NumberLastingBuffers() {
-    std::map<std::tuple<std::uint32_t, StepId, std::string_view>, Term> numbers;
+  void NumberLastingBuffers(const Matching& matching) {
     for (const Side side : kSides) {
       for (const LastingBuffer& buffer : line_.graph[side]->lasting_buffers()) {
-        const bool variable = buffer.kind == LastingBuffer::Kind::kVariable;
-        const StepId step = variable || buffer.input != kNone ? kNone : line_.step_of[side][buffer.node];
-        const auto [entry, added] = numbers.try_emplace(
-            {buffer.input, step, variable ? buffer.name : std::string_view()}, next_buffer_);
-        if (added) lasting_.push_back(&buffer);
-        references_[side].lasting.push_back(added ? NewBuffers(1) : entry->second);
+        const LastingId twin =
+            side == kA ? kNone : matching.lasting_in_before[references_[kB].lasting.size()];
+        if (twin == kNone) lasting_.push_back(&buffer);
+        references_[side].lasting.push_back(twin == kNone ? NewBuffers(1) : references_[kA].lasting[twin]);
       }
     }
-    for (References& references : references_) std::ranges::fill(references.needed_until, kNone);
   }
 
   // The references at the first `count` operands or results of a node. Nowhere, in a graph that lacks it.
@@ -208,7 +182,10 @@ class Lister {
 
   void AddNode() {
     const Side some = step_.in(kA) ? kA : kB;
-    const std::uint32_t operands = line_.graph[some]->operand_count(step_.node[some]);
+    // The operands of Data, a variable or a constant give only order.
+    const bool source =
+        step_.role == Role::kParameter || line_.graph[some]->lasting_of(step_.node[some]) != kNone;
+    const std::uint32_t operands = source ? 0 : line_.graph[some]->operand_count(step_.node[some]);
     const Both<std::uint32_t> results = ResultCounts(step_);
     const Term fresh = NewBuffers(operands + std::ranges::max(results));
     for (const Side side : kSides) {
@@ -304,52 +281,17 @@ class Lister {
     const Both<std::uint32_t> counts = ResultCounts(step_);
     const std::uint32_t results = std::ranges::min(counts);
     const Term unreturned = NewBuffers(results);
-    Ports ports(results);
     for (const Side side : kSides) {
       const std::span<const BodyId> bodies = line_.graph[side]->bodies(step_.node[side]);
       work_.Spend(bodies.size() * results);
       for (std::uint32_t k = 0; k < results; ++k) {
+        Term result = kNowhere;
         for (const BodyId body : bodies) {
           const Term returned = references_[side].Returned(body, k, unreturned + k);
-          ports[k][side] =
-              body == bodies[0] ? returned : terms_.Fork(line_.end_of[side][body], returned, ports[k][side]);
+          result = body == bodies[0] ? returned : terms_.Fork(line_.end_of[side][body], returned, result);
         }
+        references_[side].Bind({step_.node[side], k}, result);
       }
-    }
-    if (step_.role == Role::kBranch) HandOver(ports);
-    for (const Side side : kSides) {
-      for (std::uint32_t k = 0; k < results; ++k)
-        references_[side].Bind({step_.node[side], k}, ports[k][side]);
-    }
-  }
-
-  // In a chain of Ifs, a result can be a buffer from any of them:
-  //   t1 = If(c, t0) { a = Data(1); return a } { f = Fill(); return f };  t2 = If(c, t1) ...
-  // So the buffers that from now on only one result can be are given one new name. That alters no sharing.
-  // Fact 5 counts it as a write, so every action under an old name is over before any under the new one.
-  void HandOver(Ports& results) {
-    constexpr std::size_t kFewBuffers = 3;  // Up to here it saves little, and the write could seem to race.
-    Both<std::map<Term, int>> holders;
-    for (const Side side : kSides) {
-      for (const Both<Term> result : results)
-        terms_.ForEachLeaf(result[side], [&](Term buffer) { ++holders[side][buffer]; });
-    }
-    for (Both<Term>& result : results) {
-      const Term heir = NewBuffers(1);
-      Action action = {Kind::kHandOver, now_};
-      for (const Side side : kSides) {
-        const auto free = [&](Term buffer) {
-          return holders[side][buffer] == 1 && references_[side].needed_until[buffer] <= now_;
-        };
-        std::size_t count = 0;
-        terms_.ForEachLeaf(result[side], [&](Term buffer) { count += free(buffer) ? 1 : 0; });
-        if (count <= kFewBuffers) continue;
-        action.from[side] =
-            terms_.Map(result[side], [&](Term buffer) { return free(buffer) ? buffer : kNowhere; });
-        action.to[side] = heir;
-        result[side] = terms_.IfEqual(action.from[side], kNowhere, result[side], heir);
-      }
-      Put(action.kind, action.from, action.to);
     }
   }
 
@@ -371,50 +313,6 @@ class Lister {
     }
   }
 
-  // Each graph must have the same edges at whatever is beyond the model in either.
-  void AddUnknowns() {
-    const Both<BeyondModel> beyond = {BeyondModel(a_), BeyondModel(*line_.graph[kB])};
-    if (beyond[kA].empty() && beyond[kB].empty()) return;
-    std::vector<bool> marked(line_.size());
-    for (StepId id = 0; id < line_.size(); ++id) {
-      if (line_.steps[id].ends == kNone) marked[id] = AddUnknown(id, beyond);
-    }
-    std::map<std::pair<StepId, StepId>, int> surplus;
-    for (const Side side : kSides) {
-      for (const NodeId node : line_.graph[side]->Nodes()) {
-        ForEachPredecessor(*line_.graph[side], node, [&](NodeId predecessor) {
-          const std::pair edge(line_.step_of[side][predecessor], line_.step_of[side][node]);
-          if (marked[edge.first] || marked[edge.second]) surplus[edge] += side == kA ? 1 : -1;
-        });
-      }
-    }
-    for (const auto& [edge, count] : surplus) {
-      if (count != 0)
-        throw Abstention(Reason::kBeyondModel, "an edge changes at {}, which is beyond the model",
-                         line_.Name(marked[edge.first] ? edge.first : edge.second));
-    }
-  }
-
-  bool AddUnknown(StepId id, const Both<BeyondModel>& beyond) {
-    const Step& step = line_.steps[id];
-    Ports ports = Operands(step.node);
-    bool marked = false;
-    for (const Side side : kSides) {
-      if (!step.in(side)) continue;
-      marked = marked || beyond[side].OfNode(step.node[side]) != nullptr;
-      for (std::uint32_t k = 0; k < ports.size(); ++k)
-        marked = marked || beyond[side].OfUse({step.node[side], k}) != nullptr;
-    }
-    if (!marked) return false;
-    if (!step.in(kA) || !step.in(kB))
-      throw Abstention(Reason::kBeyondModel, "{} comes or goes, and is beyond the model", line_.Name(id));
-    const LastingId lasting = a_.lasting_of(step.node[kA]);  // Such a node need have no result.
-    ports.emplace_back().fill(lasting == kNone ? kNowhere : references_[kA].lasting[lasting]);
-    Append<Port>(ports, step.node, std::ranges::min(ResultCounts(step)));
-    for (const Both<Term> port : ports) actions_.list.push_back({Kind::kUnknown, id, port});
-    return true;
-  }
-
   const Line& line_;
   const Graph& a_;
   Terms& terms_;
@@ -433,6 +331,8 @@ class Lister {
 
 }  // namespace
 
-Actions ListActions(const Line& line, Terms& terms, Work& work) { return Lister(line, terms, work).Run(); }
+Actions ListActions(const Line& line, const Matching& matching, Terms& terms, Work& work) {
+  return Lister(line, terms, work).Run(matching);
+}
 
 }  // namespace copyproof::checker

@@ -15,9 +15,9 @@
 //
 // The checker establishes five facts, or abstains.
 //
-// 1. The graphs have the same nodes with the same effects, but for copies and NoOps, and there is one order
-//    of all steps, the *line*, that both allow (line.cc). Pinned and converting copies are still in place,
-//    which gives `protected` and `layout`.
+// 1. Nothing is beyond the model. The graphs have the same nodes with the same effects, but for copies and
+//    NoOps (graph/matching.cc), and there is one order of all steps, the *line*, that both allow (line.cc).
+//    Pinned and converting copies are still in place, which gives `protected` and `layout`.
 // 2. Where A has edges from one node to another, so has B, copies and NoOps aside (order.cc): `order`.
 // 3. On every path, ports that must not share a buffer share one in B only if they do in A (actions.cc). No
 //    schedule changes a reference, so this gives `overlap` and `output-alias`.
@@ -34,30 +34,29 @@
 // In case (b), drop from S the steps that A lacks, and put in those that B lacks, which the kept order lets
 // us do. That is a schedule of A. On the changed buffers both read what the line does, and 4 applies. On the
 // others both make the same actions in the same order.
-//
-// What is beyond the model may alias or write the buffers at its ports in any way, and run any number of
-// times. It passes only in case (b), with the same edges in both graphs and no changed buffer at its ports:
-// then it is among the same actions in the same order, whatever it does.
 #include "verifier/checker/checker.h"
 
+#include "graph/beyond_model.h"
 #include "verifier/checker/internal.h"
 
 namespace copyproof::checker {
 
-Outcome Check(const Graph& before, const Graph& after) {
+Outcome Check(const Graph& before, const Graph& after, const Matching& matching) {
   constexpr std::uint64_t kWorkForAnyGraph = 1000000;
   constexpr std::uint64_t kWorkPerItem = 100;
   std::uint64_t items = 0;
   for (const Graph* graph : {&before, &after}) {
+    if (const BeyondModel beyond(*graph); !beyond.empty())
+      return {false, Reason::kBeyondModel, "a graph is beyond the model: " + beyond.first_cause()};
     items += std::uint64_t{graph->node_limit()} + graph->port_limit() + graph->use_limit();
     for (NodeId id = 0; id < graph->node_limit(); ++id) items += graph->control_in(id).size();
   }
   Work work(kWorkForAnyGraph + kWorkPerItem * items);
   try {
-    const Line line(before, after);
+    const Line line(before, after, matching);
     CheckNodeOrder(line, work);
     Terms terms(work);
-    const Actions actions = ListActions(line, terms, work);
+    const Actions actions = ListActions(line, matching, terms, work);
     CheckContents(line, actions, terms, work);
     CheckRaces(line, actions, terms, work);
   } catch (const Abstention& abstention) {

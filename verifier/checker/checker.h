@@ -5,13 +5,12 @@
 #include <cstdint>
 #include <string>
 
-#include "graph/graph.h"
+#include "graph/matching.h"
 
 namespace copyproof::checker {
 
 // Why the checker abstained. None of these says that the second graph is wrong.
 enum class Reason : std::uint8_t {
-  kDifferent,    // The graphs differ in more than copies, NoOps and edges.
   kGuardedCopy,  // A pinned or converting copy may be gone, gone round, unmarked or new.
   kOrder,
   kSharing,  // An output or a written port may newly share a buffer.
@@ -23,11 +22,11 @@ enum class Reason : std::uint8_t {
 
 struct Outcome {
   bool accepted = false;
-  Reason reason = Reason::kDifferent;  // These two are for an abstention.
-  std::string clause;                  // Such as "'w' and 'r' may race".
+  Reason reason = Reason::kContents;  // These two are for an abstention.
+  std::string clause;                 // Such as "'w' and 'r' may race".
 };
 
-// Accepts only if `after` refines `before` (docs/proofs.md). Both must be finished.
-Outcome Check(const Graph& before, const Graph& after);
+// Accepts only if `after` refines `before` (docs/proofs.md). `matching` is what `Match` gave for them.
+Outcome Check(const Graph& before, const Graph& after, const Matching& matching);
 
 }  // namespace copyproof::checker

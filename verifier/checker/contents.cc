@@ -42,10 +42,9 @@ class Runner {
     for (StepId id = 0; id < line_.size(); ++id) {
       const Step& step = line_.steps[id];
       if (step.role == Role::kBranch && step.ends != kNone) EndBranch(id);
-      const auto first =
-          std::exchange(action, std::find_if(action, actions_.list.end(), [&](const Action& next) {
-                          return next.step != id || next.kind == Action::Kind::kUnknown;
-                        }));
+      const auto first = action;
+      action = std::ranges::find_if(action, actions_.list.end(),
+                                    [&](const Action& next) { return next.step != id; });
       Act({first, action});
       if (step.role == Role::kBranch && step.ends == kNone) open_.push_back({id, trail_.size()});
       if (step.role != Role::kLoop) continue;

@@ -12,6 +12,7 @@
 
 #include <fmt/format.h>
 
+#include "graph/matching.h"
 #include "verifier/checker/checker.h"
 
 namespace copyproof::checker {
@@ -104,7 +105,7 @@ struct Step {
 // A wrapper is followed at once by its bodies, each with its end. The last step is the end of the root.
 class Line {
  public:
-  Line(const Graph& before, const Graph& after);
+  Line(const Graph& before, const Graph& after, const Matching& matching);
 
   BodyId BodyEndedBy(Side side, const Step& step) const {
     return step.node[side] == kNone ? kRoot : graph[side]->bodies(step.node[side])[step.ends];
@@ -122,8 +123,7 @@ class Line {
   Both<std::vector<StepId>> end_of;   // By body.
 
  private:
-  std::vector<Step> SortedBody(Both<BodyId> body);
-  std::vector<Step> MatchedBody(Both<BodyId> body);
+  std::vector<Step> SortedBody(Both<BodyId> body, const Matching& matching);
   void CheckGuardedCopies() const;
 };
 
@@ -171,11 +171,9 @@ inline constexpr Term kNowhere = 0;
 // A step takes all that its actions take, and then puts what they put, in their order.
 struct Action {
   enum class Kind : std::uint8_t {
-    kRead,      // Takes contents, on which the graphs must agree.
-    kWrite,     // Puts new contents, the same in both graphs.
-    kMove,      // Puts what it takes.
-    kHandOver,  // A move, after which its source is never used again.
-    kUnknown,   // Something beyond the model has `from` on a port.
+    kRead,   // Takes contents, on which the graphs must agree.
+    kWrite,  // Puts new contents, the same in both graphs.
+    kMove,   // Puts what it takes.
   } kind;
   StepId step;
   Both<Term> from = {kNowhere, kNowhere};
@@ -183,13 +181,13 @@ struct Action {
 };
 
 struct Actions {
-  std::vector<Action> list;       // In the order of the line, and then those of kind kUnknown.
+  std::vector<Action> list;       // In the order of the line.
   std::vector<Term> next_buffer;  // By step: the first buffer that a later step makes.
   // By the step of a loop: references to all that it may change, of the buffers that are older than it.
   std::map<StepId, std::vector<std::pair<Side, Term>>> carried;
 };
 
-Actions ListActions(const Line& line, Terms& terms, Work& work);
+Actions ListActions(const Line& line, const Matching& matching, Terms& terms, Work& work);
 void CheckContents(const Line& line, const Actions& actions, Terms& terms, Work& work);
 void CheckRaces(const Line& line, const Actions& actions, Terms& terms, Work& work);
 

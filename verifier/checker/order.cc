@@ -113,12 +113,12 @@ Order RunOrder(const Line& line, Side side, Work& work) {
     if (body != kRoot) edges.emplace_back(start[body], id);
     if (step.role == Role::kCall) {
       std::ranges::for_each(graph.control_in(node), wait_for);
-    } else if (!IsMerge(graph, node)) {  // No one predecessor of a Merge is sure to have run.
+    } else {
       ForEachPredecessor(graph, node, wait_for);
     }
     if (step.role == Role::kParameter) {
       const Port source = graph.source({graph.wrapper_of(node), graph.node(node).index});
-      if (source.connected() && !IsMerge(graph, graph.wrapper_of(node))) wait_for(source.node);
+      if (source.connected()) wait_for(source.node);
     }
     StepId last = id;
     for (const BodyId inner : graph.bodies(node)) {
@@ -137,8 +137,7 @@ void CheckNodeOrder(const Line& line, Work& work) {
     std::vector<Edge> edges;
     for (const NodeId id : graph.Nodes()) {
       ForEachPredecessor(graph, id, [&](NodeId from) {
-        if (!IsBackEdge(graph, from, id))
-          edges.emplace_back(line.step_of[side][from], line.step_of[side][id]);
+        edges.emplace_back(line.step_of[side][from], line.step_of[side][id]);
       });
     }
     return Order(line.size(), edges, work);

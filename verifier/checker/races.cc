@@ -20,7 +20,7 @@ std::vector<bool> ChangedBuffers(const Actions& actions, Terms& terms) {
   };
   for (const Action& action : actions.list) {
     const bool same = action.from[kA] == action.from[kB] && action.to[kA] == action.to[kB];
-    if (same && action.kind != Action::Kind::kMove && action.kind != Action::Kind::kHandOver) continue;
+    if (same && action.kind != Action::Kind::kMove) continue;
     Term first = same ? kNone : kNowhere;
     for (const Term reference : {action.from[kA], action.from[kB], action.to[kA], action.to[kB]}) {
       terms.ForEachLeaf(reference, [&](Term buffer) {
@@ -50,7 +50,7 @@ std::optional<Edge> FindRace(const Actions& actions, Side side, const std::vecto
   std::vector<StepId> last_write(among.size(), kNone);
   std::optional<Edge> race;
   for (const Action& action : actions.list) {
-    if (race || action.kind == Action::Kind::kUnknown) break;
+    if (race) break;
     const auto follow = [&](StepId earlier) {
       if (!race && earlier != kNone && !order.Leads(earlier, action.step)) race = {earlier, action.step};
     };
@@ -65,8 +65,7 @@ std::optional<Edge> FindRace(const Actions& actions, Side side, const std::vecto
         readings.push_back({action.step, std::exchange(last, readings.size())});
       }
     };
-    terms.ForEachLeaf(action.from[side],
-                      [&](Term buffer) { access(buffer, action.kind == Action::Kind::kHandOver); });
+    terms.ForEachLeaf(action.from[side], [&](Term buffer) { access(buffer, false); });
     terms.ForEachLeaf(action.to[side], [&](Term buffer) { access(buffer, true); });
   }
   return race;
@@ -79,18 +78,9 @@ void CheckRaces(const Line& line, const Actions& actions, Terms& terms, Work& wo
     return Abstention(Reason::kRace, "{} and {} may race{}", line.Name(race.first), line.Name(race.second),
                       where);
   };
-  const bool modelled = actions.list.empty() || actions.list.back().kind != Action::Kind::kUnknown;
   Order in_b = RunOrder(line, kB, work);
-  if (modelled && !FindRace(actions, kB, std::vector(actions.next_buffer.back(), true), in_b, terms)) return;
+  if (!FindRace(actions, kB, std::vector(actions.next_buffer.back(), true), in_b, terms)) return;
   const std::vector<bool> changed = ChangedBuffers(actions, terms);
-  for (const Action& action : actions.list) {
-    if (action.kind != Action::Kind::kUnknown) continue;
-    terms.ForEachLeaf(action.from[kB], [&](Term buffer) {
-      if (changed[buffer] || action.from[kA] != action.from[kB])
-        throw Abstention(Reason::kBeyondModel, "a change reaches {}, which is beyond the model",
-                         line.Name(action.step));
-    });
-  }
   if (const auto race = FindRace(actions, kB, changed, in_b, terms)) throw abstain(*race, "");
   Order in_a = RunOrder(line, kA, work);
   if (const auto race = FindRace(actions, kA, changed, in_a, terms))

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "verifier/checker/checker.h"
 #include "verifier/interpreter.h"
 #include "verifier/prover/exact/bounded.h"
 #include "verifier/prover/exact/induction.h"
@@ -72,6 +73,10 @@ Verdict DecideExactly(Engine& engine, const Graph& before, const Graph& after) {
       return Replayed(before, after, search.execution, engine.settings.budget);
     if (search.answer == Answer::kOutOfBudget) break;
     if (!loops) return Proved();
+    if (trips == kInductionTrips && checker::Check(before, after, *matching).accepted) {
+      ++engine.statistics.checker_proofs;
+      return Proved();
+    }
   }
   if (trips == 1) return OutOfBudget(engine);
   return Unknown(Cause::kTrips, fmt::format("no failure up to {} trip{}, and no proof for more", trips - 1,
