@@ -39,9 +39,24 @@ bool ReturnsEveryResult(const Graph& graph, NodeId wrapper) {
   return true;
 }
 
+bool IsMistyped(const Attributes& attributes, std::string_view flag) {
+  return attributes.Find(flag) != nullptr && attributes.Get<bool>(flag) == nullptr;
+}
+
+// GE binds a body's RefData by a control edge from a Data, and we by its index.
+bool IsBoundTwice(const Graph& graph, NodeId id) {
+  return graph.construct(id) == Construct::kRefData && graph.role(id) == Role::kParameter &&
+         std::ranges::any_of(graph.control_in(id), [&](NodeId from) {
+           return graph.role(from) == Role::kParameter && graph.node(from).index != graph.node(id).index;
+         });
+}
+
 // The flag of the graph that holds the loop decides. Any other flag on it leaves that in doubt.
 bool IsDynamicLoop(const Graph& graph, NodeId loop) {
-  const auto dynamic = [&](BodyId body) { return graph.body(body).attributes.IsTrue(attr::kDynamicGraph); };
+  const auto dynamic = [&](BodyId body) {
+    const Attributes& attributes = graph.body(body).attributes;
+    return attributes.IsTrue(attr::kDynamicGraph) || IsMistyped(attributes, attr::kDynamicGraph);
+  };
   return dynamic(graph.body_of(loop)) || std::ranges::any_of(graph.bodies(loop), dynamic) ||
          graph.node(loop).attributes.IsTrue(attr::kUnknownShape);
 }
@@ -51,6 +66,14 @@ std::optional<std::string> UnknownStructure(const Graph& graph, NodeId id) {
   const Role role = graph.role(id);
   const Construct construct = graph.construct(id);
   if (const auto* told = graph.node(id).attributes.Get<std::string>(attr::kBeyondModel)) return *told;
+  for (const std::string_view flag :
+       {attr::kNoPaddingContinuousInput, attr::kNoPaddingContinuousOutput, attr::kOutputReuseInput,
+        attr::kNoTask, attr::kReference, attr::kUnknownShape}) {
+    if (IsMistyped(graph.node(id).attributes, flag))
+      return fmt::format("has an attribute {} that is neither true nor false", flag);
+  }
+  if (IsBoundTwice(graph, id))
+    return "stands for one operand by its index, and for another by a control edge";
   if (SlicesOneBuffer(graph, id)) return "joins tensors as slices of one buffer";
   if (role == Role::kBranch && construct != Construct::kBranch)
     return "runs its bodies in a way that the model does not describe";
@@ -63,7 +86,8 @@ std::optional<std::string> UnknownStructure(const Graph& graph, NodeId id) {
   if (construct == Construct::kCall || construct == Construct::kBranch || construct == Construct::kLoop)
     return "has no bodies in this file";
   const bool view = graph.effect(id) != nullptr && graph.effect(id)->kind == OperatorKind::kView;
-  if (construct == Construct::kVariable || (view && graph.operand_count(id) > 0))
+  if (construct == Construct::kVariable || construct == Construct::kConstant ||
+      (view && graph.operand_count(id) > 0))
     return fmt::format("wraps a {}, and may share its buffer", EffectiveType(graph.node(id)));
   return std::nullopt;
 }
@@ -221,6 +245,7 @@ const std::string* BeyondModel::Spread(const Graph& graph, ControlEdge edge) con
 void BeyondModel::MarkStrayStores(const Graph& graph) {
   std::map<std::string_view, std::uint32_t> causes;
   std::set<std::pair<BodyId, std::string_view>> stores;
+  std::set<std::string_view> stored_names;
   const auto stray = [&](std::string_view name, NodeId id, std::string_view what) {
     const std::uint32_t cause = nodes_[id] = AddCause(Naming(graph.node(id), what));
     causes.emplace(name, cause);
@@ -237,12 +262,15 @@ void BeyondModel::MarkStrayStores(const Graph& graph) {
     for (const Result& result : node.results) {
       if (result.store.empty()) continue;
       stores.emplace(graph.body_of(id), result.store);
+      stored_names.insert(result.store);
       if (IsWrapper(role)) {
         stray(result.store, id, "has bodies, and a result that is stored into a variable");
       } else if (role != Role::kOperator && role != Role::kCopy) {
         names_another(result.store, id);
       }
     }
+    if (graph.construct(id) == Construct::kVariable && nodes_[id] != kNone && role != Role::kVariable)
+      causes.emplace(node.name, nodes_[id]);
     const auto* source = node.attributes.Get<std::string>(attr::kRefVarSource);
     if (source != nullptr && std::ranges::count(node.results, *source, &Result::store) == 0)
       names_another(*source, id);
@@ -253,6 +281,8 @@ void BeyondModel::MarkStrayStores(const Graph& graph) {
     const bool data = graph.body_of(id) != kRoot && graph.construct(id) == Construct::kRefData;
     if (data && stores.contains({graph.body_of(id), name}))
       stray(name, id, "is in a body, and is stored into");
+    if (graph.role(id) == Role::kConstant && stored_names.contains(name))
+      stray(name, id, "is a constant, and is stored into");
   }
   if (causes.empty()) return;
   for (const NodeId id : graph.Nodes()) {

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "graph/attribute_names.h"
+#include "graph/stated_type.h"
 
 namespace copyproof {
 namespace {
@@ -56,8 +57,7 @@ bool ChangesMemoryType(const Node& node) {
 bool HasName(const WrittenPort& port, std::string_view name) {
   if (port.name.empty() || !name.starts_with(port.name)) return false;
   name.remove_prefix(port.name.size());
-  if (!port.dynamic) return name.empty();
-  return !name.empty() && name.find_first_not_of("0123456789") == std::string_view::npos;
+  return name.empty() || (port.dynamic && name.find_first_not_of("0123456789") == std::string_view::npos);
 }
 
 std::vector<std::uint32_t> OperandsNamed(const Node& node, const WrittenPort& port) {
@@ -77,27 +77,30 @@ std::size_t MarkedOperands(const Node& node) {
 // Whether markers can be taken to say where the port is. After a dynamic port that takes a marker for each
 // written port: `ForeachNonFiniteCheckAndUnscale(inout g, found_inf, s)` has not marked `found_inf`.
 bool MarkersPlace(const Node& node, const OperatorEffect& effect, const WrittenPort& port, bool shifted) {
+  const auto aliases = [](const Result& result) { return result.alias != kNone; };
+  if (port.result != kNone && !std::ranges::all_of(node.results, aliases)) return false;
   if (!shifted || node.clobbers) return MarkedOperands(node) > 0;
   return MarkedOperands(node) >= effect.writes.size() &&
          (port.result != kNone || std::ranges::any_of(node.operands, &Operand::writes));
 }
 
-// Deleting a copy shortens the chain, and so never makes two types newly known to differ.
-bool DiffersFromAResult(const Graph& graph, Use use) {
-  const Node& node = graph.node(use.node);
-  const auto differs = [&](const TensorType& type) {
-    return std::ranges::any_of(node.results, [&](const Result& r) { return KnownToDiffer(type, r.type); });
-  };
-  const Description::Port* own = node.description.operand(use.index);
-  if (own != nullptr && own->type.IsStated()) return differs(own->type);
-  if (std::ranges::none_of(node.results, [](const Result& r) { return r.type.IsStated(); })) return false;
-  constexpr int kLongestChain = 64;  // Past it we do not look, and so do not excuse.
+std::optional<std::uint64_t> ElementsOf(const TensorType& type) {
+  return TensorType{"int8", type.shape}.Bytes();
+}
+
+// The types that are stated of an operand: by its own descriptor, or else along the copies that it comes
+// through. Deleting a copy shortens that chain, and so never makes two types newly known to differ.
+std::vector<const TensorType*> TypesOf(const Graph& graph, Use use) {
+  if (const TensorType* own = StatedOperandType(graph.node(use.node), use.index)) return {own};
+  constexpr int kLongestChain = 64;
+  std::vector<const TensorType*> types;
   Port port = graph.source(use);
-  for (int copies = 0; port.connected(); ++copies, port = graph.source({port.node, port.index})) {
-    if (copies == kLongestChain || differs(graph.node(port.node).results[port.index].type)) return true;
+  for (int copies = 0; port.connected() && copies < kLongestChain; ++copies) {
+    if (const TensorType* type = StatedType(graph.node(port.node), port.index)) types.push_back(type);
     if (graph.role(port.node) != Role::kCopy || graph.converts(port.node)) break;
+    port = graph.source({port.node, port.index});
   }
-  return false;
+  return types;
 }
 
 }  // namespace
@@ -155,11 +158,19 @@ std::optional<std::string> EffectResolver::ApplyWrittenPorts(NodeId id, const Op
   for (const WrittenPort& port : effect.writes) {
     std::vector<std::uint32_t> operands = OperandsNamed(node, port);
     // A dynamic port can be empty, in a node whose other names are the table's.
-    const bool positional =
-        operands.empty() && !(port.dynamic && std::ranges::any_of(effect.writes, is_named));
-    // The notation has no port names, and marks what a name was found for.
-    const bool marked =
-        port.position == kNone && node.description.operand(0) == nullptr && MarkedOperands(node) > 0;
+    const bool named = !operands.empty() || (port.dynamic && std::ranges::any_of(effect.writes, is_named));
+    const bool positional = !named;
+    // It may go on in operands that have no name. One that a user declared may be misspelt.
+    for (std::uint32_t k = 0; named && port.dynamic && k < node.operands.size(); ++k) {
+      const Description::Port* own = node.description.operand(k);
+      const bool nameless = (own == nullptr || own->name.empty()) && graph_.source({id, k}).connected();
+      if (nameless || (operands.empty() && !effect.built_in))
+        graph_.operand_effects_[graph_.use_number({id, k})].may_write = true;
+    }
+    // The notation has no port names, and marks with `writes` what each name was found for.
+    const bool marked = port.position == kNone && node.description.operand(0) == nullptr &&
+                        std::ranges::count_if(node.operands, &Operand::writes) >=
+                            std::ranges::count(effect.writes, kNone, &WrittenPort::position);
     if (positional && !effect.built_in && !marked && port.position >= node.operands.size()) {
       return fmt::format("{} says that it writes operand {}, but it has {}",
                          effect.origin.empty() ? "the declaration of its type" : effect.origin,
@@ -233,8 +244,23 @@ void EffectResolver::ResolveLastingBuffers() {
 void EffectResolver::CompareElementwiseTypes() {
   for (const NodeId id : graph_.Nodes()) {
     if (!graph_.elementwise(id) || graph_.links_[id].excerpted) continue;
-    for (Use use = {id, 0}; use.index < graph_.operand_count(id); ++use.index)
-      graph_.operand_effects_[graph_.use_number(use)].admits_result = !DiffersFromAResult(graph_, use);
+    // The result is at least as large as any operand, whether or not its own type is stated.
+    const Node& node = graph_.node(id);
+    std::vector<std::vector<const TensorType*>> operands;
+    std::uint64_t largest = 0;
+    for (std::uint32_t k = 0; k < node.operands.size(); ++k) {
+      for (const TensorType* type : operands.emplace_back(TypesOf(graph_, {id, k})))
+        largest = std::max(largest, ElementsOf(*type).value_or(0));
+    }
+    const auto differs = [&](const TensorType* type) {
+      bool found = ElementsOf(*type).value_or(largest) < largest;
+      for (std::uint32_t k = 0; k < node.results.size(); ++k)
+        found = found || Contradict(type, StatedType(node, k));
+      return found;
+    };
+    for (std::uint32_t k = 0; k < node.operands.size(); ++k)
+      graph_.operand_effects_[graph_.use_number({id, k})].admits_result =
+          std::ranges::none_of(operands[k], differs);
   }
 }
 

@@ -9,6 +9,7 @@
 #include <fmt/ranges.h>
 
 #include "graph/attribute_names.h"
+#include "graph/stated_type.h"
 
 namespace copyproof {
 namespace {
@@ -57,29 +58,66 @@ std::optional<std::string> DifferentEffect(const Graph& a, NodeId in_a, const Gr
 }
 
 std::string Spelling(const TensorType& type) {
-  return fmt::format("{}[{}]", type.dtype.empty() ? "_" : type.dtype, fmt::join(*type.shape, ", "));
+  const std::string shape = type.shape ? fmt::format("[{}]", fmt::join(*type.shape, ", ")) : "";
+  return (type.dtype.empty() ? "_" : type.dtype) + shape;
+}
+
+std::optional<std::string> DifferentType(const TensorType* a, const TensorType* b, std::string_view kind,
+                                         std::uint32_t k) {
+  if (!Contradict(a, b)) return std::nullopt;
+  return fmt::format("the type of {} {}, {} and {}", kind, k, Spelling(*a), Spelling(*b));
 }
 
 std::optional<std::string> DifferentPort(const Description::Port& a, const Description::Port& b,
                                          std::string_view kind, std::uint32_t k) {
-  if (KnownToDiffer(a.type, b.type))
-    return fmt::format("the type of {} {}, {} and {}", kind, k, Spelling(a.type), Spelling(b.type));
-  if (a.format.empty() || b.format.empty() || a.format == b.format) return std::nullopt;
-  return fmt::format("the format of {} {}, {} and {}", kind, k, a.format, b.format);
+  const auto differ = [](const std::string& x, const std::string& y) {
+    return !x.empty() && !y.empty() && x != y;
+  };
+  if (KnownToDiffer(a.type, b.type)) return DifferentType(&a.type, &b.type, kind, k);
+  if (differ(a.format, b.format))
+    return fmt::format("the format of {} {}, {} and {}", kind, k, a.format, b.format);
+  // GE renames a result after the operand that it is.
+  if (kind == "operand" && differ(a.name, b.name))
+    return fmt::format("the name of operand {}, {} and {}", k, a.name, b.name);
+  return std::nullopt;
 }
 
 std::optional<std::string> DifferentPorts(const Node& a, const Node& b) {
-  for (std::uint32_t k = 0; a.description.operand(k) != nullptr && b.description.operand(k) != nullptr; ++k) {
-    if (auto difference = DifferentPort(*a.description.operand(k), *b.description.operand(k), "operand", k))
-      return difference;
-  }
-  for (std::uint32_t k = 0; k < std::min(a.results.size(), b.results.size()); ++k) {
+  std::optional<std::string> difference;
+  for (std::uint32_t k = 0;
+       !difference && a.description.operand(k) != nullptr && b.description.operand(k) != nullptr; ++k)
+    difference = DifferentPort(*a.description.operand(k), *b.description.operand(k), "operand", k);
+  for (std::uint32_t k = 0; !difference && k < std::min(a.results.size(), b.results.size()); ++k) {
     const bool described = a.description.result(k) != nullptr && b.description.result(k) != nullptr;
-    if (!described && !KnownToDiffer(a.results[k].type, b.results[k].type)) continue;
-    auto difference =
-        described ? DifferentPort(*a.description.result(k), *b.description.result(k), "result", k)
-                  : DifferentPort({.type = a.results[k].type}, {.type = b.results[k].type}, "result", k);
-    if (difference) return difference;
+    difference = described ? DifferentPort(*a.description.result(k), *b.description.result(k), "result", k)
+                           : DifferentType(StatedType(a, k), StatedType(b, k), "result", k);
+  }
+  return difference;
+}
+
+Port BehindCopies(const Graph& graph, Port port) {
+  constexpr int kLongestChain = 64;
+  for (int copies = 0; copies < kLongestChain && port.connected() && graph.role(port.node) == Role::kCopy;
+       ++copies) {
+    if (!graph.converts(port.node)) port = graph.source({port.node, port.index});
+  }
+  return port;
+}
+
+// A view has its operand's contents under another type. So the contents do not show that an operand with no
+// descriptor of its own has moved round one: with `i = Bitcast(f) -> int32[4]`, `Abs(i)` is not `Abs(f)`.
+std::optional<std::string> DifferentView(const Graph& a, NodeId in_a, const Graph& b, NodeId in_b) {
+  for (std::uint32_t k = 0; k < std::min(a.operand_count(in_a), b.operand_count(in_b)); ++k) {
+    if (StatedOperandType(a.node(in_a), k) != nullptr && StatedOperandType(b.node(in_b), k) != nullptr)
+      continue;
+    const Port was = BehindCopies(a, a.source({in_a, k}));
+    const Port is = BehindCopies(b, b.source({in_b, k}));
+    if (!was.connected() || !is.connected() ||
+        (a.role(was.node) != Role::kView && b.role(is.node) != Role::kView))
+      continue;
+    if (auto difference = DifferentType(StatedType(a.node(was.node), was.index),
+                                        StatedType(b.node(is.node), is.index), "operand", k))
+      return difference;
   }
   return std::nullopt;
 }
@@ -190,9 +228,10 @@ Expected<Matching> Match(const Graph& before, const Graph& after) {
         return Fail(fmt::format("node '{}' is missing from the second graph, and is no copy or NoOp", name));
       }
       std::optional<std::string> difference = DifferentEffect(before, id, after, twin);
-      // A plain copy computes nothing, and `layout` speaks for one that converts in one graph only.
-      if (!difference && (before.role(id) != Role::kCopy || (before.converts(id) && after.converts(twin))))
+      // `layout` speaks for a copy that converts in one graph only.
+      if (!difference && before.converts(id) == after.converts(twin))
         difference = meanings.Difference(before.node(id), after.node(twin));
+      if (!difference && !MayComeAndGo(before, id)) difference = DifferentView(before, id, after, twin);
       if (difference) {
         return Fail(fmt::format("node '{}' differs between the graphs in {}", name, *difference));
       }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "graph/stated_type.h"
+
 namespace copyproof {
 namespace {
 
@@ -53,12 +55,7 @@ std::optional<std::uint64_t> TensorType::Bytes() const {
 }
 
 bool KnownToDiffer(const TensorType& a, const TensorType& b) {
-  if (!a.IsStated() || !b.IsStated()) return false;
-  if (!a.dtype.empty() && !b.dtype.empty() && a.dtype != b.dtype) return true;
-  constexpr std::int64_t kUnknownRank = -2;
-  if (a.shape->front() == kUnknownRank || b.shape->front() == kUnknownRank) return false;
-  const auto may_agree = [](std::int64_t x, std::int64_t y) { return x == y || x < 0 || y < 0; };
-  return !std::ranges::equal(*a.shape, *b.shape, may_agree);
+  return a.IsStated() && b.IsStated() && Contradict(&a, &b);
 }
 
 }  // namespace copyproof

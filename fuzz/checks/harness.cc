@@ -25,16 +25,9 @@ bool Breaks(const Enumeration& truth, Obligation obligation) {
                                  : truth.broken.contains(obligation);
 }
 
-// The model does not say what a conversion does to the contents, so it cannot judge a new one.
-bool GainsAConversion(const Graph& before, const Graph& after) {
-  const Expected<Matching> matching = Match(before, after);
-  if (!matching) return false;
-  std::vector<NodeId> gained = after.Nodes();
-  std::erase_if(gained, [&](NodeId id) { return !after.converts(id); });
-  for (const NodeId id : before.Nodes()) {
-    if (before.converts(id)) std::erase(gained, matching->in_after[id]);
-  }
-  return !gained.empty();
+// The model does not say what a conversion does to the contents, so it cannot judge one with a new consumer.
+bool Converts(const Graph& graph) {
+  return std::ranges::any_of(graph.Nodes(), [&](NodeId id) { return graph.converts(id); });
 }
 
 }  // namespace
@@ -84,8 +77,7 @@ void Harness::Confirm(const Verdict& verdict, const Graph& before, const Graph& 
   }
   if (verdict.outcome == Outcome::kUnknown) {
     if (!BeyondModel(before).empty() || !BeyondModel(after).empty()) return Count("unknown/beyond-model");
-    if (verdict.cause == Cause::kBeyondModel && GainsAConversion(before, after))
-      return Count("unknown/beyond-model");
+    if (verdict.cause == Cause::kBeyondModel && Converts(after)) return Count("unknown/beyond-model");
     if (HasLoop(before)) return Count("unknown/loop");
     if (!RanOutOfSmallBudget(verdict)) fail("needless-unknown", verdict.reason);
     return Count("unknown/large-race");

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "fuzz/generate/draft.h"
+#include "graph/matching.h"
 #include "graph/traversal.h"
 
 namespace copyproof {
@@ -105,7 +106,8 @@ Graph EditArbitrarily(const Graph& graph, Choices& choices) {
   std::uint64_t next_number = Draft(graph).next_number;  // A new copy must not take a deleted one's name.
   for (std::size_t edits = 1 + choices.Weighted(std::array{5U, 3U, 2U, 1U}); edits > 0; --edits) {
     if (edited.Nodes().empty()) break;
-    if (std::optional<Graph> next = EditOnce(edited, next_number, choices)) edited = *std::move(next);
+    std::optional<Graph> next = EditOnce(edited, next_number, choices);
+    if (next && Match(graph, *next)) edited = *std::move(next);
   }
   DisregardAMarker(edited, choices);
   return edited;

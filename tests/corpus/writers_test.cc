@@ -24,7 +24,7 @@ std::vector<NamedOperand> OperandsOf(const OperatorEffect& effect) {
   std::vector<NamedOperand> operands;
   for (std::uint32_t k = 0; k <= written.rbegin()->first + 1; ++k) {
     if (!written.contains(k)) {
-      operands.push_back({fmt::format("read{}", k), false});
+      operands.push_back({fmt::format("read{}", k), effect.clobbers});
     } else if (written[k]->dynamic) {
       for (const char* number : {"0", "1"}) operands.push_back({written[k]->name + number, true});
     } else {

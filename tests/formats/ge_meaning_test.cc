@@ -83,7 +83,9 @@ TEST(Digests, PassOverWhatGeRewrites) {
             DigestsOf(Op("F", Attr("c", "func {" + b + a + "}") + rewritten)));
   EXPECT_THAT(DigestsOf(Op("F", Attr("index", "i: 0") + a)), ElementsAre(Key("a"), Key("index")));
   EXPECT_THAT(DigestsOf(Op("Data", Attr("index", "i: 0"))), IsEmpty());
-  EXPECT_THAT(DigestsOf(Op("Const", Attr("value", "t { desc { shape { dim: 2 } } }"))), IsEmpty());
+  // A weight that is kept elsewhere still has a type.
+  EXPECT_THAT(DigestsOf(Op("Const", Attr("value", "t { desc { shape { dim: 2 } } }"))),
+              testing::ElementsAre(testing::Key("value.desc")));
 }
 
 TEST(Descriptions, HoldRealNamesAndStatedFormats) {

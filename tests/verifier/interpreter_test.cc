@@ -205,7 +205,7 @@ TEST(Search, FindsWhatTryingEveryScheduleFinds) {
     SCOPED_TRACE(PrintNotation(graph));
     interpreter::Vocabulary vocabulary(graph, graph, Match(graph, graph).value());
     const interpreter::Program program =
-        interpreter::Blueprint(vocabulary, interpreter::Side::kBefore).Unroll([](const auto& open) {
+        interpreter::ProgramBuilder(vocabulary, Side::kBefore).Unroll([](const auto& open) {
           return open.loop ? 1 : 0;
         });
     if (program.size() > 15) continue;
@@ -233,7 +233,7 @@ TEST(Search, ReachesAGoalExactlyIfSomeBehaviourAgreesWithIt) {
     const Graph graph = Generate(/*seed=*/2, index, {.min_nodes = 7, .max_nodes = 14, .racy = true});
     interpreter::Vocabulary vocabulary(graph, graph, Match(graph, graph).value());
     const interpreter::Program program =
-        interpreter::Blueprint(vocabulary, interpreter::Side::kBefore).Unroll([](const auto& open) {
+        interpreter::ProgramBuilder(vocabulary, Side::kBefore).Unroll([](const auto& open) {
           return open.loop ? 2 : 0;
         });
     interpreter::Budget small(20000);

@@ -93,13 +93,10 @@ class Verification {
       return *cause;
     if (const std::string* cause = LoneConditionalEdge(after_, is, before_, matching_.in_before))
       return *cause;
-    for (const NodeId id : after_.Nodes()) {
-      const NodeId twin = matching_.in_before[id];
-      if (after_.converts(id) && (twin == kNone || !before_.converts(twin)))
-        return fmt::format("{} '{}' converts in the second graph only", after_.node(id).type,
-                           after_.node(id).name);
-    }
-    return std::nullopt;
+    const NodeId copy = NewConversion(before_, after_, matching_);
+    if (copy == kNone) return std::nullopt;
+    return fmt::format("{} '{}' converts in the second graph only, or for a new consumer",
+                       after_.node(copy).type, after_.node(copy).name);
   }
 
   // The steps know only the first graph's types.

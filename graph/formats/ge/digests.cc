@@ -33,6 +33,7 @@ class Digest {
     if (const auto* desc = protobuf::DynamicCastToGenerated<ge_ir::TensorDescriptor>(&message)) {
       AddBytes(LiftType(*desc).dtype);
       for (const std::int64_t dimension : desc->shape().dim()) Add(dimension);
+      AddBytes(desc->layout());
       return;
     }
     std::vector<const FieldDescriptor*> fields;
@@ -109,9 +110,12 @@ void DigestAttributes(const ge_ir::OpDef& op, Description& description) {
   if (std::ranges::none_of(op.attr(), counts)) return;
   for (const auto& [key, value] : AsMap(op.attr())) {
     const bool kept_elsewhere = value->has_t() && value->t().data().empty();  // As in an .om or a large .air.
-    if (SaysWhatIsComputed(op, key) && !kept_elsewhere)
-      description.attributes.emplace_back(key, Digest(*value).value());
+    if (!SaysWhatIsComputed(op, key)) continue;
+    if (!kept_elsewhere) description.attributes.emplace_back(key, Digest(*value).value());
+    if (value->has_t())
+      description.attributes.emplace_back(std::string(key) + ".desc", Digest(value->t().desc()).value());
   }
+  std::ranges::sort(description.attributes);
 }
 
 }  // namespace copyproof::formats

@@ -243,6 +243,9 @@ std::optional<Options> LiftOptions(const AttrList& attrs) {
     if (!options) options.emplace();
     const AttrList& entries = recorded->func().attr();
     for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
+      const bool read = entry->key() == kPairOption || entry->key() == kDonateOption;
+      if (read && !entry->value().has_s() && entry->value().ByteSizeLong() > 0)
+        throw BadInput(fmt::format("option {} is not a string", entry->key()));
       options->emplace(entry->key(), entry->value().s());
     }
   }

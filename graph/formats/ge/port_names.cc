@@ -68,10 +68,9 @@ PortNames::PortNames(const ge_ir::OpDef& op) {
   const bool old = read(kOldInputs, inputs_);
   read(kOldOutputs, outputs_);
   // An old GE lists no outputs, and the name in a descriptor may have come with it from another node.
-  if (!old) {
-    read_descriptors(op.input_desc(), inputs_);
-    read_descriptors(op.output_desc(), outputs_);
-  }
+  outputs_in_doubt_ = old && outputs_.empty();
+  if (!old) read_descriptors(op.input_desc(), inputs_);
+  read_descriptors(op.output_desc(), outputs_);
   for (std::vector<Entry>* entries : {&inputs_, &outputs_}) {
     std::ranges::sort(*entries, {}, [](const Entry& entry) { return std::pair(entry.name, entry.port); });
   }
@@ -84,6 +83,14 @@ void PortNames::LiftAliases(Node& node) const {
     if (inputs.empty()) continue;
     if (port < 0 || std::cmp_greater_equal(port, node.results.size())) {
       throw BadInput(fmt::format("the output named '{}' is number {}, which is out of range", name, port));
+    }
+    if (outputs_in_doubt_) {
+      if (OperatorTable::BuiltIn()->EffectOf(node) == nullptr && node.results[port].alias == kNone)
+        Doubt(node,
+              fmt::format(
+                  "has an operand and a result named '{}', in a dump too old to say if they are one buffer",
+                  name));
+      continue;
     }
     const std::uint32_t operand = CheckedIndex(inputs.front().port, "input number");
     Result& result = node.results[port];
@@ -115,7 +122,7 @@ void PortNames::Describe(Description& description) const {
     }
   };
   name_ports(inputs_, description.operands);
-  name_ports(outputs_, description.results);
+  if (!outputs_in_doubt_) name_ports(outputs_, description.results);
 }
 
 // Only one result can have an operand's name. Another that aliases that operand says so by `reuse_input`.

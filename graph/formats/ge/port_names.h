@@ -31,6 +31,7 @@ class PortNames {
   std::vector<Entry> inputs_;
   std::vector<Entry> outputs_;
   bool from_descriptors_ = false;
+  bool outputs_in_doubt_ = false;
 };
 
 // Adds the node's port names and aliases to `op`, which has its descriptors already.

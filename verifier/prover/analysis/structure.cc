@@ -1,5 +1,7 @@
 #include "verifier/prover/analysis/structure.h"
 
+#include <algorithm>
+#include <functional>
 #include <set>
 
 #include "verifier/prover/analysis/aliasing.h"
@@ -12,44 +14,48 @@ bool IsPinned(const Graph& graph, NodeId id) {
   return graph.role(id) == Role::kCopy && graph.node(id).pinned;
 }
 
-// The results of copies that must stay, among those whose contents reach `use` with no operator in between.
-std::set<Port> KeptCopiesAbove(const Graph& graph, Use use, bool nearest_only) {
-  std::set<Port> kept;
+using Wanted = std::function<bool(NodeId)>;
+
+// The results whose contents reach `use` with no operator in between, up to the nearest `wanted` copies.
+std::set<Port> PortsAbove(const Graph& graph, Use use, const Wanted& wanted) {
   std::set<Port> seen;
   for (std::vector<Use> pending = {use}; !pending.empty();) {
     const Port port = graph.source(pending.back());
     pending.pop_back();
     if (!port.connected() || graph.role(port.node) == Role::kOperator || !seen.insert(port).second) continue;
-    const bool stays = IsPinned(graph, port.node) || graph.converts(port.node);
-    if (stays) kept.insert(port);
     if (graph.role(port.node) != Role::kCopy) {
       ForEachAliasedUse(graph, port, [&](Use above) { pending.push_back(above); });
-    } else if (!stays || !nearest_only) {
+    } else if (!wanted || !wanted(port.node)) {
       pending.push_back({port.node, port.index});
     }
   }
-  return kept;
+  return seen;
 }
 
-// An operand that keeps its source keeps all that is above that source, so only rewired ones are looked at.
-// With `m = TensorMove(f) pinned; v = Reshape(m)`, both `Relu(f)` for `Relu(v)` and `Reshape(f)` go round
-// `m`.
-std::optional<Counterexample> GoesRound(const Graph& before, const Graph& after, const Matching& matching) {
+struct Bypass {
+  Use use;
+  NodeId copy;
+};
+
+// An operand that comes through a `wanted` copy in `graph`, and not in `other`. One that keeps its source
+// keeps all that is above that source, so only rewired ones are looked at. With `m = TensorMove(f) pinned; v
+// = Reshape(m)`, both `Relu(f)` for `Relu(v)` and `Reshape(f)` go round `m`.
+std::optional<Bypass> FindBypass(const Graph& graph, const Graph& other, const std::vector<NodeId>& twins,
+                                 const Wanted& wanted) {
+  const std::vector<NodeId> nodes = graph.Nodes();
+  if (std::ranges::none_of(nodes, wanted)) return std::nullopt;
   const auto twin_of = [&](Port port) {
-    return port.connected() ? Port{matching.in_after[port.node], port.index} : port;
+    return port.connected() ? Port{twins[port.node], port.index} : port;
   };
-  for (const NodeId id : before.Nodes()) {
-    const NodeId twin = matching.in_after[id];
-    if (twin == kNone || before.lasting_of(id) != kNone) continue;
-    for (std::uint32_t k = 0; k < std::min(before.operand_count(id), after.operand_count(twin)); ++k) {
-      const Port source = after.source({twin, k});
-      if (source.connected() && twin_of(before.source({id, k})) == source) continue;
-      for (const Port kept : KeptCopiesAbove(before, {id, k}, true)) {
-        if (KeptCopiesAbove(after, {twin, k}, false).contains(twin_of(kept))) continue;
-        Counterexample broken = *MustStay(before, kept.node);
-        broken.other = before.node(id).name;
-        broken.other_port = k;
-        return broken;
+  for (const NodeId id : nodes) {
+    const NodeId twin = twins[id];
+    if (twin == kNone || graph.lasting_of(id) != kNone) continue;
+    for (std::uint32_t k = 0; k < std::min(graph.operand_count(id), other.operand_count(twin)); ++k) {
+      const Port source = other.source({twin, k});
+      if (source.connected() && twin_of(graph.source({id, k})) == source) continue;
+      for (const Port above : PortsAbove(graph, {id, k}, wanted)) {
+        if (wanted(above.node) && !PortsAbove(other, {twin, k}, nullptr).contains(twin_of(above)))
+          return Bypass{{id, k}, above.node};
       }
     }
   }
@@ -58,11 +64,9 @@ std::optional<Counterexample> GoesRound(const Graph& before, const Graph& after,
 
 std::optional<Counterexample> BreaksKeptCopy(const Graph& before, const Graph& after,
                                              const Matching& matching) {
-  bool any = false;
   for (const NodeId id : before.Nodes()) {
     std::optional<Counterexample> broken = MustStay(before, id);
     if (!broken) continue;
-    any = true;
     const NodeId twin = matching.in_after[id];
     if (twin == kNone) return broken;
     const bool unpinned = IsPinned(before, id) && !IsPinned(after, twin);
@@ -71,7 +75,13 @@ std::optional<Counterexample> BreaksKeptCopy(const Graph& before, const Graph& a
     broken->other = broken->at.node;
     return broken;
   }
-  return any ? GoesRound(before, after, matching) : std::nullopt;
+  const auto bypass = FindBypass(before, after, matching.in_after,
+                                 [&](NodeId id) { return IsPinned(before, id) || before.converts(id); });
+  if (!bypass) return std::nullopt;
+  Counterexample broken = *MustStay(before, bypass->copy);
+  broken.other = before.node(bypass->use.node).name;
+  broken.other_port = bypass->use.index;
+  return broken;
 }
 
 }  // namespace
@@ -82,6 +92,16 @@ std::optional<Counterexample> MustStay(const Graph& graph, NodeId copy) {
   return Counterexample{.obligation = IsPinned(graph, copy) ? Obligation::kProtected : Obligation::kLayout,
                         .copy = name,
                         .at = {name}};
+}
+
+NodeId NewConversion(const Graph& before, const Graph& after, const Matching& matching) {
+  for (const NodeId id : after.Nodes()) {
+    if (after.converts(id) && (matching.in_before[id] == kNone || !before.converts(matching.in_before[id])))
+      return id;
+  }
+  const auto bypass =
+      FindBypass(after, before, matching.in_before, [&](NodeId id) { return after.converts(id); });
+  return bypass ? bypass->copy : kNone;
 }
 
 std::optional<Counterexample> BreaksStructure(const Graph& before, const Graph& after,

@@ -12,6 +12,9 @@ namespace copyproof::prover {
 // The counterexample for deleting a copy that is protected or converts; empty for any other node.
 std::optional<Counterexample> MustStay(const Graph& graph, NodeId copy);
 
+// A copy of the second graph that converts, where the first had no such conversion on the way. Else kNone.
+NodeId NewConversion(const Graph& before, const Graph& after, const Matching& matching);
+
 std::optional<Counterexample> BreaksStructure(const Graph& before, const Graph& after,
                                               const Matching& matching);
 
