@@ -51,8 +51,8 @@ bool IsBoundTwice(const Graph& graph, NodeId id) {
          });
 }
 
-// The flag of the graph that holds the loop decides. Any other flag on it leaves that in doubt.
-bool IsDynamicLoop(const Graph& graph, NodeId loop) {
+// The flag of the graph that holds a loop says that it rebinds. Any other flag on it leaves that in doubt.
+bool MayBeDynamic(const Graph& graph, NodeId loop) {
   const auto dynamic = [&](BodyId body) {
     const Attributes& attributes = graph.body(body).attributes;
     return attributes.IsTrue(attr::kDynamicGraph) || IsMistyped(attributes, attr::kDynamicGraph);
@@ -79,8 +79,10 @@ std::optional<std::string> UnknownStructure(const Graph& graph, NodeId id) {
     return "runs its bodies in a way that the model does not describe";
   if ((role == Role::kCall || role == Role::kBranch) && !ReturnsEveryResult(graph, id))
     return "has a result that a body does not return";
-  if (role == Role::kLoop && IsDynamicLoop(graph, id))
-    return "is a dynamic loop, which rebinds its slots and does not copy into them";
+  if (role == Role::kLoop && !graph.rebinds(id) && MayBeDynamic(graph, id))
+    return "has unknown shapes in a static graph, so it is not known whether it rebinds its slots";
+  if (graph.node(id).part && graph.size(Port{id, 0}).conflict)
+    return "takes a part of a tensor that is tied to one of another element count";
   if (role != Role::kOperator) return std::nullopt;
   if (IsData(construct)) return "is bound to no operand of its wrapper";
   if (construct == Construct::kCall || construct == Construct::kBranch || construct == Construct::kLoop)
@@ -95,7 +97,7 @@ std::optional<std::string> UnknownStructure(const Graph& graph, NodeId id) {
 std::optional<std::string> UnreadMarker(const Graph& graph, NodeId id) {
   const Node& node = graph.node(id);
   const Role role = graph.role(id);
-  if (role == Role::kOperator || role == Role::kReturn) return std::nullopt;
+  if (role == Role::kOperator || role == Role::kWriteBack || role == Role::kReturn) return std::nullopt;
   const bool marked = node.clobbers || std::ranges::any_of(node.operands, &Operand::writes);
   if (marked && !node.operands.empty())
     return "is marked as overwriting an operand, which the model reads on operators only";
@@ -112,7 +114,7 @@ std::optional<std::string> UnreadMarker(const Graph& graph, NodeId id) {
 std::optional<std::string> UnexplainedWrite(const Graph& graph, NodeId id) {
   const Node& node = graph.node(id);
   const OperatorEffect* effect = graph.effect(id);
-  const bool ordinary = graph.role(id) == Role::kOperator || graph.role(id) == Role::kCopy;
+  const bool ordinary = graph.role(id) == Role::kOperator || IsCopy(graph.role(id));
   if (!ordinary || (effect != nullptr && !effect->built_in && !effect->handle)) return std::nullopt;
   const auto advise = [&](std::string_view sign, std::string_view declaration) {
     return fmt::format("{}; if you know what it does, declare that with --effects, as in '{}: {}'", sign,
@@ -139,6 +141,25 @@ std::optional<std::string> UnexplainedWrite(const Graph& graph, NodeId id) {
   if (doubts && std::ranges::any_of(effect->writes, returns))
     return "returns a list of its operands, and has no port names that say which; mark each with 'inout'";
   return std::nullopt;
+}
+
+bool DefeatsPlacement(const Graph& graph, NodeId id) { return graph.node(id).part || graph.rebinds(id); }
+
+// A wrapper's results come when the walk has left its bodies.
+std::vector<Port> PortsAfterTheirFeeds(const Graph& graph) {
+  std::vector<Port> ports;
+  std::vector<NodeId> open;
+  const auto close_down_to = [&](NodeId wrapper) {
+    for (; !open.empty() && open.back() != wrapper; open.pop_back()) {
+      for (std::uint32_t k = 0; k < graph.result_count(open.back()); ++k) ports.push_back({open.back(), k});
+    }
+  };
+  for (const NodeId id : TopologicalOrder(graph)) {
+    close_down_to(graph.wrapper_of(id));
+    open.push_back(id);
+  }
+  close_down_to(kNone);
+  return ports;
 }
 
 std::string Naming(const Node& node, std::string_view clause) {
@@ -170,6 +191,7 @@ BeyondModel::BeyondModel(const Graph& graph)
     if (nodes_[id] == kNone && graph.body_of(id) != kRoot) nodes_[id] = nodes_[graph.wrapper_of(id)];
   }
   MarkOverlappingPairs(graph);
+  MarkUnplaceablePairs(graph);
 }
 
 const std::string* BeyondModel::OfUse(Use use) const {
@@ -265,7 +287,7 @@ void BeyondModel::MarkStrayStores(const Graph& graph) {
       stored_names.insert(result.store);
       if (IsWrapper(role)) {
         stray(result.store, id, "has bodies, and a result that is stored into a variable");
-      } else if (role != Role::kOperator && role != Role::kCopy) {
+      } else if (role != Role::kOperator && !IsCopy(role)) {
         names_another(result.store, id);
       }
     }
@@ -308,11 +330,42 @@ void BeyondModel::MarkOverlappingPairs(const Graph& graph) {
         AddCause(pairs_of_input[input] > 1 ? fmt::format("input {} is in more than one pair", input)
                                            : fmt::format("output {} is in more than one pair", output));
   }
+  MarkInputs(graph, cause_of_input);
+}
+
+void BeyondModel::MarkInputs(const Graph& graph,
+                             const std::map<std::uint32_t, std::uint32_t>& cause_of_input) {
   if (cause_of_input.empty()) return;
   for (const NodeId id : graph.NodesIn(kRoot)) {
     const auto found = cause_of_input.find(graph.node(id).index);
     if (graph.role(id) == Role::kInput && found != cause_of_input.end()) nodes_[id] = found->second;
   }
+}
+
+// A pair gives an output's producer the input's address. That says nothing for a part of the producer's
+// result, or for a producer that runs on every trip. The pair is marked at both its ends.
+void BeyondModel::MarkUnplaceablePairs(const Graph& graph) {
+  if (graph.reuse().pairs.empty()) return;
+  const std::vector<NodeId> nodes = graph.Nodes();
+  if (std::ranges::none_of(nodes, [&](NodeId id) { return DefeatsPlacement(graph, id); })) return;
+  std::vector<NodeId> obstacles(graph.port_limit(), kNone);  // The nearest that a port can come through.
+  const auto obstacle_of = [&](Use use) {
+    return graph.source(use).connected() ? obstacles[graph.port_number(graph.source(use))] : kNone;
+  };
+  for (const Port port : PortsAfterTheirFeeds(graph)) {
+    NodeId& obstacle = obstacles[graph.port_number(port)];
+    if (DefeatsPlacement(graph, port.node)) obstacle = port.node;
+    ForEachFeed(graph, port, [&](Use feed) { obstacle = obstacle != kNone ? obstacle : obstacle_of(feed); });
+  }
+  std::map<std::uint32_t, std::uint32_t> cause_of_input;
+  for (const auto& [input, output] : graph.reuse().pairs) {
+    const NodeId obstacle = obstacle_of({root_return_, output});
+    if (obstacle == kNone) continue;
+    uses_[{root_return_, output}] = cause_of_input[input] =
+        AddCause(fmt::format("output {} is paired with input {}, and can come through {} '{}'", output, input,
+                             graph.node(obstacle).type, graph.node(obstacle).name));
+  }
+  MarkInputs(graph, cause_of_input);
 }
 
 }  // namespace copyproof

@@ -41,6 +41,8 @@ class BeyondModel {
   void MarkDoubtfulOperands(const Graph& graph, NodeId id);
   void MarkStrayStores(const Graph& graph);
   void MarkOverlappingPairs(const Graph& graph);
+  void MarkUnplaceablePairs(const Graph& graph);
+  void MarkInputs(const Graph& graph, const std::map<std::uint32_t, std::uint32_t>& cause_of_input);
 
   std::vector<std::string> causes_;
   std::vector<std::uint32_t> nodes_;

@@ -39,6 +39,7 @@ Role RoleOf(const Graph& graph, NodeId id, const OperatorEffect* effect) {
   const bool wrapped = EffectiveType(node) != node.type;
   const Construct construct = wrapped ? Construct::kOrdinary : graph.construct(id);
   if (!graph.bodies(id).empty()) return WrapperRole(construct, graph.bodies(id).size());
+  if (node.part && !node.operands.empty() && graph.construct(id) == Construct::kOrdinary) return Role::kView;
   if (wrapped && effect != nullptr && effect->built_in) return Role::kOperator;
   return PlainRole(node, construct, graph.body_of(id) == kRoot, effect);
 }
@@ -84,15 +85,12 @@ bool MarkersPlace(const Node& node, const OperatorEffect& effect, const WrittenP
          (port.result != kNone || std::ranges::any_of(node.operands, &Operand::writes));
 }
 
-std::optional<std::uint64_t> ElementsOf(const TensorType& type) {
-  return TensorType{"int8", type.shape}.Bytes();
-}
+constexpr int kLongestChain = 64;
 
 // The types that are stated of an operand: by its own descriptor, or else along the copies that it comes
 // through. Deleting a copy shortens that chain, and so never makes two types newly known to differ.
 std::vector<const TensorType*> TypesOf(const Graph& graph, Use use) {
   if (const TensorType* own = StatedOperandType(graph.node(use.node), use.index)) return {own};
-  constexpr int kLongestChain = 64;
   std::vector<const TensorType*> types;
   Port port = graph.source(use);
   for (int copies = 0; port.connected() && copies < kLongestChain; ++copies) {
@@ -103,17 +101,50 @@ std::vector<const TensorType*> TypesOf(const Graph& graph, Use use) {
   return types;
 }
 
+// The nearest type that is stated of the operand, or of a tensor that it is or is a plain copy of.
+const TensorType* NearestType(const Graph& graph, Use use) {
+  if (const TensorType* own = StatedOperandType(graph.node(use.node), use.index)) return own;
+  Port port = graph.source(use);
+  for (int steps = 0; port.connected() && steps < kLongestChain; ++steps) {
+    if (const TensorType* type = StatedType(graph.node(port.node), port.index)) return type;
+    const Role role = graph.role(port.node);
+    const std::uint32_t operand = role == Role::kCopy ? port.index : graph.aliased_operand(port);
+    if (operand == kNone || role == Role::kView || graph.converts(port.node)) break;
+    port = graph.source({port.node, operand});
+  }
+  return nullptr;
+}
+
+// `Assign(inout d, s)` broadcasts or casts if the two differ, and is then an operator like any other.
+bool WritesBack(const Graph& graph, NodeId id) {
+  const Node& node = graph.node(id);
+  if (graph.effect(id) == nullptr || graph.effect(id)->kind != OperatorKind::kAssign ||
+      graph.role(id) != Role::kOperator || EffectiveType(node) != node.type || node.operands.size() != 2 ||
+      node.results.size() != 1 || graph.aliased_operand({id, 0}) != 0 || graph.writes({id, 0}) ||
+      graph.writes({id, 1})) {
+    return false;
+  }
+  const TensorType* to = NearestType(graph, {id, 0});
+  if (to == nullptr) to = StatedType(node, 0);
+  const TensorType* from = NearestType(graph, {id, 1});
+  if (to == nullptr || from == nullptr) return true;
+  const bool same_type = to->dtype.empty() || from->dtype.empty() || to->dtype == from->dtype;
+  return same_type && (!to->Elements() || !from->Elements() || to->Elements() == from->Elements());
+}
+
 }  // namespace
 
 std::optional<std::string> EffectResolver::Resolve(NodeId id) {
   const Node& node = graph_.node(id);
   Graph::NodeLinks& links = graph_.links_[id];
-  if (links.excerpted) return std::nullopt;
+  if (links.frozen) return std::nullopt;
   const OperatorEffect* effect = links.effect = graph_.operators().EffectOf(node);
   const Role role = links.role = RoleOf(graph_, id, effect);
   links.elementwise = effect != nullptr && effect->elementwise;
   links.clobbers = role == Role::kOperator && (node.clobbers || (effect != nullptr && effect->clobbers));
   links.converts = role == Role::kCopy && (node.converts || ChangesMemoryType(node));
+  links.rebinds =
+      role == Role::kLoop && (node.rebinds || graph_.body(links.body).attributes.IsTrue(attr::kDynamicGraph));
   const bool writer = role == Role::kOperator || role == Role::kCopy;
   for (std::uint32_t k = 0; k < node.results.size(); ++k) {
     const std::uint32_t marked = writer ? node.results[k].alias : kNone;
@@ -241,19 +272,25 @@ void EffectResolver::ResolveLastingBuffers() {
   }
 }
 
-void EffectResolver::CompareElementwiseTypes() {
+void EffectResolver::CompareTypes() {
   for (const NodeId id : graph_.Nodes()) {
-    if (!graph_.elementwise(id) || graph_.links_[id].excerpted) continue;
+    Graph::NodeLinks& links = graph_.links_[id];
+    if (links.frozen) continue;
+    if (WritesBack(graph_, id)) {
+      links.role = Role::kWriteBack;
+      links.converts = graph_.node(id).converts;
+    }
+    if (!links.elementwise) continue;
     // The result is at least as large as any operand, whether or not its own type is stated.
     const Node& node = graph_.node(id);
     std::vector<std::vector<const TensorType*>> operands;
-    std::uint64_t largest = 0;
+    std::int64_t largest = 0;
     for (std::uint32_t k = 0; k < node.operands.size(); ++k) {
       for (const TensorType* type : operands.emplace_back(TypesOf(graph_, {id, k})))
-        largest = std::max(largest, ElementsOf(*type).value_or(0));
+        largest = std::max(largest, type->Elements().value_or(0));
     }
     const auto differs = [&](const TensorType* type) {
-      bool found = ElementsOf(*type).value_or(largest) < largest;
+      bool found = type->Elements().value_or(largest) < largest;
       for (std::uint32_t k = 0; k < node.results.size(); ++k)
         found = found || Contradict(type, StatedType(node, k));
       return found;

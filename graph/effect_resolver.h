@@ -16,7 +16,7 @@ class EffectResolver {
   std::optional<std::string> Resolve(NodeId id);
   // These need every node to be resolved.
   void ResolveLastingBuffers();
-  void CompareElementwiseTypes();
+  void CompareTypes();  // Of elementwise operators and write-backs.
 
  private:
   std::optional<std::string> ApplyInPlace(NodeId id, const OperatorEffect& effect);

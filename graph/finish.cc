@@ -7,6 +7,7 @@
 
 #include "graph/effect_resolver.h"
 #include "graph/graph.h"
+#include "graph/size_resolver.h"
 #include "graph/traversal.h"
 
 namespace copyproof {
@@ -23,21 +24,22 @@ class Finisher {
       body.return_node = kNone;
     }
     EffectResolver effects(graph_);
-    bool excerpt = false;
+    bool frozen = false;
     for (const NodeId id : graph_.Nodes()) {
-      excerpt = excerpt || graph_.links_[id].excerpted;
+      frozen = frozen || graph_.links_[id].frozen;
       if (const auto fault = effects.Resolve(id)) return At(id, *fault);
       if (graph_.role(id) == Role::kInput) graph_.inputs_by_name_.emplace(graph_.node(id).name, id);
       if (graph_.role(id) == Role::kParameter) graph_.bodies_[graph_.body_of(id)].parameters.push_back(id);
       if (auto fault = CheckNode(id)) return fault;
     }
-    if (!excerpt) effects.ResolveLastingBuffers();
-    effects.CompareElementwiseTypes();
-    for (BodyId body = 0; body < graph_.body_limit() && !excerpt; ++body) {
+    if (!frozen) effects.ResolveLastingBuffers();
+    effects.CompareTypes();
+    for (BodyId body = 0; body < graph_.body_limit() && !frozen; ++body) {
       if (auto fault = CheckNames(body)) return fault;
     }
     if (auto fault = CheckCycles()) return fault;
-    return CheckOptions();
+    if (auto fault = CheckOptions()) return fault;
+    return frozen ? std::nullopt : ResolveSizes(graph_);
   }
 
  private:
@@ -62,6 +64,9 @@ class Finisher {
       return At(id, fmt::format("operand {} of '{}' is out of range", node.index,
                                 graph_.node(graph_.wrapper_of(id)).name));
     }
+    if (node.part && (role != Role::kView || node.results.size() != 1))
+      return At(id, "a view with 'at' needs an operand, one result and no bodies");
+    if (node.rebinds && role != Role::kLoop) return At(id, "only a While with two bodies can rebind");
     if (role == Role::kBranch && node.operands.empty())
       return At(id, "it has bodies but no operand to select one");
     if (role == Role::kLoop && node.results.size() > node.operands.size()) {

@@ -96,6 +96,10 @@ NodeId Graph::AddNode(BodyId body, Node node) {
   for (std::uint32_t k = 0; k < node.operands.size(); ++k) operands_.push_back({.self = {id, k}});
   operand_effects_.resize(operands_.size());
   results_.resize(results_.size() + node.results.size());
+  if (has_parts()) {
+    sizes_.resize(results_.size() + 1);
+    use_sizes_.resize(operands_.size());
+  }
   nodes_.push_back(std::move(node));
   bodies_[body].nodes.push_back(id);
   return id;
@@ -111,7 +115,8 @@ NodeId Graph::AddExcerpted(BodyId body, const Graph& whole, NodeId id) {
   };
   const NodeLinks& from = whole.links_[id];
   NodeLinks& links = links_[made];
-  links.excerpted = true;
+  links.frozen = true;
+  links.rebinds = from.rebinds;
   links.role = from.role;
   links.elementwise = from.elementwise;
   links.clobbers = from.clobbers;
@@ -131,7 +136,25 @@ NodeId Graph::AddExcerpted(BodyId body, const Graph& whole, NodeId id) {
     results_[links.first_result + k].lasting =
         links.lasting != kNone ? links.lasting : adopt(whole.lasting({id, k}));
   }
+  if (whole.has_parts()) {
+    sizes_.resize(port_limit() + 1);
+    use_sizes_.resize(use_limit());
+    std::copy_n(whole.sizes_.begin() + from.first_result, result_count(made),
+                sizes_.begin() + links.first_result);
+    std::copy_n(whole.use_sizes_.begin() + from.first_operand, operand_count(made),
+                use_sizes_.begin() + links.first_operand);
+  }
   return made;
+}
+
+void Graph::FreezeEffects() {
+  for (NodeLinks& links : links_) links.frozen = true;
+}
+
+void Graph::TreatAsOperator(NodeId write_back) {
+  FreezeEffects();
+  links_[write_back].role = Role::kOperator;
+  links_[write_back].converts = false;
 }
 
 void Graph::DropStore(Port port) {

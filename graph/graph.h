@@ -10,6 +10,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -46,6 +47,12 @@ struct LastingBuffer {
   bool donated = false;  // And not paired: the caller looks at a paired input again, as an output.
   // Whether its final contents count.
   bool is_state() const { return !paired && !donated; }
+};
+
+struct TensorSize {
+  std::optional<std::int64_t> elements;
+  bool near_parts = false;  // Aliases and copies link the tensor to a view of a part.
+  bool conflict = false;    // They also link two tensors that must have one size, and are stated to differ.
 };
 
 class Graph {
@@ -97,11 +104,18 @@ class Graph {
   // Whether a result may lie on the operand: the node is elementwise, and their types are not known to
   // differ.
   bool admits_result(Use use) const { return operand_effects_[use_number(use)].admits_result; }
-  bool converts(NodeId id) const { return links_[id].converts; }  // Only ever true of Role::kCopy.
+  bool converts(NodeId id) const { return links_[id].converts; }  // Only ever true of a copy or a write-back.
+  // Whether a loop's slots are references, by its own marker or by its graph's. Else it copies back.
+  bool rebinds(NodeId id) const { return links_[id].rebinds; }
+  // For a copy or a write-back: the operand whose contents this result gets.
+  std::uint32_t copied_operand(Port port) const {
+    return role(port.node) == Role::kWriteBack ? 1 : port.index;
+  }
   // Null for a type that is neither built in nor declared.
   const OperatorEffect* effect(NodeId id) const { return links_[id].effect; }
   Construct construct(NodeId id) const { return links_[id].construct; }  // Known before `Finish`, too.
-  // For a view, an operator or a copy: the operand whose buffer this result is. Else kNone.
+  // For a view, an operator, a copy or a write-back: the operand whose buffer this result is, or is a part
+  // of. Else kNone.
   std::uint32_t aliased_operand(Port port) const { return results_[port_number(port)].aliased_operand; }
   // For an operator or a copy: the name of what this result is written into. Else empty. It stands for
   // `InputNamed` if there is one, and for a variable otherwise, whether or not a node has the name.
@@ -112,6 +126,11 @@ class Graph {
   LastingId lasting_of(NodeId id) const { return links_[id].lasting; }  // Such a node need have no result.
   LastingId lasting_input(std::uint32_t index) const;                   // kNone if there is no such input.
   const std::vector<LastingBuffer>& lasting_buffers() const { return lasting_; }
+  // Sizes, which only a graph with parts needs and has (graph/parts.h). A tensor has the size that is stated
+  // of any tensor that is the same list as it, or is copied to or from it.
+  bool has_parts() const { return !sizes_.empty(); }
+  TensorSize size(Port port) const { return has_parts() ? sizes_[port_number(port)] : TensorSize{}; }
+  TensorSize size(Use use) const { return has_parts() ? use_sizes_[use_number(use)] : TensorSize{}; }
   NodeId return_node(BodyId id) const { return bodies_[id].return_node; }  // kNone if there is none.
   // The operand of the body's NetOutput that becomes the wrapper's `result`; its node is kNone if none does.
   Use returned(BodyId id, std::uint32_t result) const;
@@ -129,6 +148,11 @@ class Graph {
   // root.
   NodeId AddExcerpted(BodyId body, const Graph& whole, NodeId id);
   void DropStore(Port port);  // The result of an excerpted node gets a fresh buffer.
+  // From now on `Finish` leaves each node that is here its effects and sizes, which edits of edges could
+  // change.
+  void FreezeEffects();
+  // Makes a write-back the operator that it would be if its two tensors were known to differ, and freezes.
+  void TreatAsOperator(NodeId write_back);
   BodyId AddBody(NodeId wrapper, std::string name = {});
   void ReplaceNode(NodeId id, Node node);  // Keeps the edges and the bodies.
   void RemoveNode(NodeId id);              // With its edges, and all that its bodies hold.
@@ -153,6 +177,7 @@ class Graph {
  private:
   friend class Finisher;
   friend class EffectResolver;
+  friend class SizeResolver;
 
   // The uses of a port form a linked list, so that moving one takes constant time whatever the fan-out.
   struct OperandLinks {
@@ -181,8 +206,9 @@ class Graph {
     bool elementwise = false;
     bool clobbers = false;
     bool converts = false;
+    bool rebinds = false;
     bool removed = false;
-    bool excerpted = false;
+    bool frozen = false;
     Construct construct = Construct::kOrdinary;
     LastingId lasting = kNone;
     const OperatorEffect* effect = nullptr;
@@ -219,6 +245,8 @@ class Graph {
   std::vector<OperandEffects> operand_effects_;
   std::vector<ResultLinks> results_;
   std::vector<BodyLinks> bodies_;
+  std::vector<TensorSize> sizes_;  // By port, and one more. Empty without parts.
+  std::vector<TensorSize> use_sizes_;
   std::map<std::string, NodeId, std::less<>> inputs_by_name_;
   std::vector<LastingBuffer> lasting_;
   std::map<std::uint32_t, LastingId> lasting_inputs_;

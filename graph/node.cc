@@ -54,6 +54,15 @@ std::optional<std::uint64_t> TensorType::Bytes() const {
   return *bits / 8 + (*bits % 8 == 0 ? 0 : 1);
 }
 
+std::optional<std::int64_t> TensorType::Elements() const {
+  if (!shape) return std::nullopt;
+  std::int64_t count = 1;
+  for (const std::int64_t dimension : *shape) {
+    if (dimension < 0 || __builtin_mul_overflow(count, dimension, &count)) return std::nullopt;
+  }
+  return count;
+}
+
 bool KnownToDiffer(const TensorType& a, const TensorType& b) {
   return a.IsStated() && b.IsStated() && Contradict(&a, &b);
 }

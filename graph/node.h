@@ -68,6 +68,8 @@ struct TensorType {
   std::optional<std::vector<std::int64_t>> shape;  // A negative dimension is unknown.
   // Empty if the type or the shape is unknown.
   std::optional<std::uint64_t> Bytes() const;
+  // Empty if the shape is unknown, or the number does not fit.
+  std::optional<std::int64_t> Elements() const;
   // False with no shape or an empty one, which GE's files also use for a type that is not inferred yet.
   bool IsStated() const { return shape && !shape->empty(); }
   bool operator==(const TensorType&) const = default;
@@ -121,6 +123,14 @@ struct Result {
   bool operator==(const Result&) const = default;
 };
 
+// Which elements of its operand's list a view lists: element (i, j) is `offset + i * strides[0] + j *
+// strides[1]`.
+struct Part {
+  std::optional<std::int64_t> offset;                // Empty: any that fits, chosen each time the view runs.
+  std::optional<std::vector<std::int64_t>> strides;  // Empty: the view is some part, and nobody knows which.
+  bool operator==(const Part&) const = default;
+};
+
 struct Node {
   std::string name;
   std::string type;
@@ -133,6 +143,8 @@ struct Node {
   bool converts =
       false;  // On a copy: it changes the element type, the format, the strides or the memory space.
   SharedDescription description;
+  std::optional<Part> part;  // Makes the node a view, whatever its type.
+  bool rebinds = false;      // On a While: its slots are references.
   bool operator==(const Node&) const = default;
 };
 
@@ -146,11 +158,14 @@ enum class Role : std::uint8_t {
   kCopy,  // Has as many results as operands.
   kOperator,
   kNoOp,
-  kCall,    // One body.
-  kBranch,  // If or Case: one body or more.
-  kLoop,    // While: the condition, then the body.
-  kReturn,  // NetOutput.
+  kCall,       // One body.
+  kBranch,     // If or Case: one body or more.
+  kLoop,       // While: the condition, then the body.
+  kReturn,     // NetOutput.
+  kWriteBack,  // Copies operand 1 into operand 0, which it does not read, and which is its one result.
 };
+
+constexpr bool IsCopy(Role role) { return role == Role::kCopy || role == Role::kWriteBack; }
 
 constexpr bool IsWrapper(Role role) {
   return role == Role::kCall || role == Role::kBranch || role == Role::kLoop;

@@ -14,7 +14,7 @@
 
 namespace copyproof {
 
-enum class OperatorKind : std::uint8_t { kPlain, kView, kCopy };
+enum class OperatorKind : std::uint8_t { kPlain, kView, kCopy, kAssign };
 
 // What a type means for the structure of a graph. No declaration changes it.
 enum class Construct : std::uint8_t {

@@ -45,4 +45,10 @@ std::vector<NodeId> TensorMoves(const Graph& graph) {
   return moves;
 }
 
+std::vector<NodeId> Copies(const Graph& graph) {
+  std::vector<NodeId> copies = graph.Nodes();
+  std::erase_if(copies, [&](NodeId id) { return !IsCopy(graph.role(id)); });
+  return copies;
+}
+
 }  // namespace copyproof

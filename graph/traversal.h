@@ -25,6 +25,26 @@ void ForEachSuccessor(const Graph& graph, NodeId id, Visit visit) {
   for (const NodeId to : graph.control_out(id)) visit(to);
 }
 
+// Visits each operand that hands its tensor to `port` by reference: one for each branch of an If, and for a
+// slot of a loop that rebinds, its operand and what the body returns. Those can lie on a cycle.
+template <typename Visit>
+void ForEachFeed(const Graph& graph, Port port, Visit visit) {
+  const bool inner = graph.role(port.node) == Role::kParameter;
+  const NodeId owner = inner ? graph.wrapper_of(port.node) : port.node;
+  const std::uint32_t index = inner ? graph.node(port.node).index : port.index;
+  const auto returned_by = [&](BodyId body) {
+    if (const Use use = graph.returned(body, index); use.node != kNone) visit(use);
+  };
+  if (inner || graph.role(owner) == Role::kLoop) {
+    visit(Use{owner, index});
+    if (graph.rebinds(owner)) returned_by(graph.bodies(owner)[1]);
+  } else if (IsWrapper(graph.role(owner))) {
+    for (const BodyId body : graph.bodies(owner)) returned_by(body);
+  } else if (const std::uint32_t operand = graph.aliased_operand(port); operand != kNone) {
+    visit(Use{owner, operand});
+  }
+}
+
 // Merge and its kin run as soon as any one predecessor has.
 bool IsMerge(const Node& node);
 inline bool IsMerge(const Graph& graph, NodeId id) { return graph.construct(id) == Construct::kMerge; }
@@ -38,5 +58,8 @@ std::vector<NodeId> TopologicalOrder(const Graph& graph);
 
 // The nodes that the pass considers, protected ones included, by id.
 std::vector<NodeId> TensorMoves(const Graph& graph);
+
+// Those and all other copies and write-backs.
+std::vector<NodeId> Copies(const Graph& graph);
 
 }  // namespace copyproof

@@ -27,6 +27,8 @@ struct PassSettings {
   RuleSet rules = RuleSet::kBasic;
   bool add_edges = false;  // Lets `maximal` order a reader before a writer. The other rule sets ignore it.
   Judge judge;             // Empty: every deletion is made.
+  bool all_copies =
+      false;  // Has `maximal` consider write-backs and the other copies too, not only TensorMoves.
 };
 
 class Rules;

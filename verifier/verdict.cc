@@ -18,8 +18,8 @@ std::string_view ToString(Obligation obligation) {
 }
 
 std::string_view ToString(Cause cause) {
-  constexpr std::array kNames = {"budget",       "trips",     "beyond-model", "reaches-beyond-model",
-                                 "replay-limit", "assumption"};
+  constexpr std::array kNames = {"budget",       "trips",      "beyond-model", "reaches-beyond-model",
+                                 "replay-limit", "assumption", "some-part"};
   return kNames.at(static_cast<std::size_t>(cause));
 }
 
@@ -27,6 +27,8 @@ std::string ToString(const Assumption& assumption) {
   const auto& [kind, first, second] = assumption;
   if (kind == Assumption::Kind::kOperatorType)
     return fmt::format("{} is an unknown type, taken to do only what its markers say", first);
+  if (kind == Assumption::Kind::kBothForms)
+    return fmt::format("{} has a kernel for each place that the two graphs give its result", first);
   if (kind == Assumption::Kind::kDistinctInputs)
     return fmt::format("inputs '{}' and '{}' are distinct buffers", first, second);
   return fmt::format("'{}' and '{}' {} already, so a proof means only no worse than before", first, second,

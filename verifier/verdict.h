@@ -59,6 +59,19 @@ struct PathChoice {
   std::uint32_t value = 0;  // The number of trips, or the branch taken.
 };
 
+// The offset that one run of a view with `at ?` has.
+struct OffsetChoice {
+  Moment view;
+  std::int64_t offset = 0;
+};
+
+// Some elements of a tensor: from `first` to `last` in its row-major list. Others may be at fault too.
+struct ElementRange {
+  std::int64_t first = 0;
+  std::int64_t last = 0;
+  std::vector<std::int64_t> shape;  // The tensor's.
+};
+
 enum class Frequency : std::uint8_t { kEverySchedule, kSomeSchedules, kNotDetermined };
 
 struct Counterexample {
@@ -91,6 +104,10 @@ struct Counterexample {
   Frequency frequency = Frequency::kNotDetermined;  // On this path.
   // For overlap: the paired input whose buffer is on both ports, if it is one.
   std::optional<std::uint32_t> paired_input;
+  // Where parts of buffers take part: the elements in dispute, of the tensor at `at` and `port`. An overlap
+  // whose two ports are the same is a written tensor that lists an element twice.
+  std::optional<ElementRange> elements;
+  std::vector<OffsetChoice> offsets;
 };
 
 // Why a verdict is unknown.
@@ -101,6 +118,7 @@ enum class Cause : std::uint8_t {
   kReachesBeyondModel,  // Its proof would need a part of the graph that is.
   kReplayLimit,         // The interpreter ran out of steps on a counterexample.
   kAssumption,          // The proof takes something on trust, and `ProverSettings::strict` is set.
+  kSomePart,            // No proof for every part that a view could be.
 };
 
 std::string_view ToString(Cause cause);  // "budget", "beyond-model" and so on.
@@ -119,6 +137,7 @@ struct Assumption {
     kRace,            // Writer `first` and `second` race already, so a proof means "no worse than before".
     kPossibleRace,    // The same, where nothing orders the two and it was too dear to show that this matters.
     kDistinctInputs,  // The caller passes two addresses for the inputs named `first` and `second`.
+    kBothForms,       // The kernel of type `first` can put its result where either graph has it.
   } kind = Kind::kOperatorType;
   std::string first;
   std::string second;

@@ -126,7 +126,7 @@ Verdict Conclude(Verdict verdict, const ProverSettings& settings) {
   std::vector<Assumption>& assumes = verdict.assumes;
   std::ranges::sort(assumes);
   assumes.erase(std::unique(assumes.begin(), assumes.end()), assumes.end());
-  const bool trusts = !assumes.empty() && assumes.front().kind != Assumption::Kind::kDistinctInputs;
+  const bool trusts = !assumes.empty() && assumes.front().kind < Assumption::Kind::kDistinctInputs;
   if (settings.strict && trusts && verdict.outcome == Outcome::kProved) {
     verdict.outcome = Outcome::kUnknown;
     verdict.cause = Cause::kAssumption;

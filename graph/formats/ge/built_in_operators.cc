@@ -32,6 +32,7 @@ OperatorEffect OfKind(std::string_view kind) {
   if (kind == "view") return {.kind = OperatorKind::kView};
   if (kind == "copy") return {.kind = OperatorKind::kCopy};
   if (kind == "clobbers") return {.clobbers = true};
+  if (kind == "assign") return {.kind = OperatorKind::kAssign};
   if (kind == "handle") return {.handle = true};
   using Entry = std::pair<std::string_view, Construct>;
   static constexpr auto kConstructs = std::to_array<Entry>({{"data", Construct::kData},
