@@ -17,21 +17,27 @@ constexpr std::uint64_t kShareOfBudget = 20;
 
 // An operator's write makes contents that nothing else has. An unordered reader of the same buffer can run
 // just before it or just after it, and sees different contents. A copy could bring what is there already, or
-// read for nobody, and behind an If the two accesses could be to different buffers.
+// read for nobody, and behind an If the two accesses could be to different buffers, or with parts to
+// different elements.
 bool IsPlainRace(const Analysis& analysis, const std::vector<VertexId>& group, const UnorderedPair& pair) {
   const auto by_operator = [&](const Access& access) {
     return analysis.graph.role(analysis.order.node(access.event)) == Role::kOperator;
   };
   return by_operator(pair.write) && by_operator(pair.other) && pair.other.filled == kNone &&
-         std::ranges::all_of(group, [&](VertexId id) { return analysis.flow.sources().size(id) <= 1; });
+         std::ranges::all_of(group, [&](VertexId id) {
+           const NodeId node = analysis.flow.vertex(id).port.node;
+           return analysis.flow.sources().size(id) <= 1 && (node == kNone || !analysis.graph.node(node).part);
+         });
 }
 
-bool Conflicts(const Step& writer, const Step& other, const z3::model& model) {
+bool Conflicts(const Step& writer, const Step& other, Elements& elements, const z3::model& model) {
+  // A model cannot evaluate what depends on an offset through a quantifier, so that counts as a conflict.
+  const auto may_hold = [&](const Formula& formula) { return !(!formula).Holds(model); };
   for (std::size_t k = 0; k < writer.writes.size(); ++k) {
-    const Buffer& written = writer.writes[k].buffer;
-    if (writer.kind == Step::Kind::kCopy && SameBuffer(written, writer.reads[k].buffer).Holds(model))
+    const Tensor& written = writer.writes[k].tensor;
+    if (writer.kind == Step::Kind::kCopy && elements.SameList(written, writer.reads[k].tensor).Holds(model))
       continue;
-    const auto on_it = [&](const Step::Port& port) { return SameBuffer(written, port.buffer).Holds(model); };
+    const auto on_it = [&](const Step::Port& port) { return may_hold(elements.Meet(written, port.tensor)); };
     if (std::ranges::any_of(other.reads, on_it) || std::ranges::any_of(other.writes, on_it)) return true;
   }
   return false;
@@ -40,15 +46,19 @@ bool Conflicts(const Step& writer, const Step& other, const z3::model& model) {
 // Asks for two schedules that differ, and names two conflicting steps that they run in opposite orders.
 RaceSearch AskForTwoSchedules(Engine& engine, const Graph& graph) {
   Budget budget(engine.settings.budget / kShareOfBudget);
+  if (FindUnknownPart(graph) != kNone) return {Answer::kOutOfBudget};
   const auto pair = UnrolledPair::Make(engine, graph, graph, *Match(graph, graph), kInductionTrips, budget);
   if (!pair) return {Answer::kOutOfBudget};
   const Unrolling& unrolling = pair->before;
   const Solver::Scope scope(engine.solver);
   const FreeSchedule one(unrolling, pair->vocabulary.variables, engine.solver);
   const FreeSchedule other(unrolling, pair->vocabulary.variables, engine.solver);
+  Elements elements(engine, pair->vocabulary, budget);
+  const Place place = AnyPlace(pair->vocabulary);
+  engine.solver.Assert(pair->vocabulary.offsets_fit);
   const auto observe = [&](const FreeSchedule& schedule) {
-    Contents contents(unrolling, schedule.order(), pair->vocabulary, engine.solver, budget);
-    return Observe(unrolling, contents, pair->vocabulary);
+    return Contents(unrolling, schedule.order(), pair->vocabulary, elements, engine.solver, budget)
+        .Observe(unrolling, place);
   };
   const std::vector<Observation> observed = observe(one);
   engine.solver.Assert(Differ(observed, observe(other)));
@@ -59,11 +69,12 @@ RaceSearch AskForTwoSchedules(Engine& engine, const Graph& graph) {
       const Step& writer = unrolling.steps[a];
       const Step& rival = unrolling.steps[b];
       if (one.Before(a, b).Holds(model) != other.Before(a, b).Holds(model) &&
-          (writer.guard & rival.guard).Holds(model) && Conflicts(writer, rival, model)) {
+          (writer.guard & rival.guard).Holds(model) && Conflicts(writer, rival, elements, model)) {
         return {Answer::kSat, {graph.node(writer.node).name, graph.node(rival.node).name}};
       }
     }
   }
+  if (budget.left() == 0) return {Answer::kOutOfBudget};
   throw InternalError("two schedules differ, though they order all conflicting steps alike");
 }
 

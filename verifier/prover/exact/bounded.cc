@@ -4,6 +4,10 @@
 // refinement holds. If there is one, a second query looks for any match at all: no match is a counterexample,
 // and a match is a new answer. Each round rules out at least the schedule that it began with, and there are
 // finitely many.
+//
+// With parts, a match must hold at every place of every tensor. Each answer fails, if at all, at a place of
+// its own that Z3 chooses. The second query looks only at the places chosen so far: no match even there is a
+// counterexample, and a match that is wrong elsewhere is caught as an answer in the next round.
 #include "verifier/prover/exact/bounded.h"
 
 #include <algorithm>
@@ -25,7 +29,10 @@ class FailureSearch {
         budget_(budget),
         scope_(engine.solver),
         schedule_(pair.after, pair.vocabulary.variables, engine.solver),
-        observed_(ObserveUnder(pair.after, schedule_.order(), engine.solver)) {}
+        elements_(engine, pair.vocabulary, budget),
+        contents_(pair.after, schedule_.order(), pair.vocabulary, elements_, engine.solver, budget) {
+    engine.solver.Assert(pair.vocabulary.offsets_fit);
+  }
 
   // Contents come first, as a wrong read tells the user more than the alias behind it does.
   Search Run() {
@@ -36,16 +43,18 @@ class FailureSearch {
   }
 
  private:
-  std::vector<Observation> ObserveUnder(const Unrolling& unrolling, const RunsBefore& order, Solver& solver) {
-    Contents contents(unrolling, order, pair_.vocabulary, solver, budget_);
-    return Observe(unrolling, contents, pair_.vocabulary);
-  }
+  // What the second graph shows at one place.
+  struct Probe {
+    Place place;
+    std::vector<Observation> observed;
+  };
 
   Search FindNewAlias() {
     const Solver::Scope scope(engine_.solver);
-    engine_.solver.Assert(BreaksOutputAlias(pair_.before, pair_.after, pair_.vocabulary) |
-                          BreaksOverlap(pair_.before, pair_.after));
     Budget own(engine_.settings.budget);  // An easy question, worth asking even when the hard one used all.
+    Elements elements(engine_, pair_.vocabulary, own);
+    engine_.solver.Assert(BreaksOutputAlias(pair_.before, pair_.after, pair_.vocabulary, elements) |
+                          BreaksOverlap(pair_.before, pair_.after, elements));
     const Answer answer = engine_.solver.Check(own);
     return {answer, answer == Answer::kSat ? ToExecution(engine_.solver.model()) : Execution()};
   }
@@ -58,7 +67,7 @@ class FailureSearch {
 
     const Solver::Scope matcher_scope(engine_.matcher);
     const FreeSchedule match(pair_.before, pair_.vocabulary.variables, engine_.matcher);
-    const std::vector<Observation> matched = ObserveUnder(pair_.before, match.order(), engine_.matcher);
+    Contents matched(pair_.before, match.order(), pair_.vocabulary, elements_, engine_.matcher, budget_);
     for (; answer == Answer::kSat; answer = engine_.solver.Check(budget_)) {
       const z3::model model = engine_.solver.model();
       const Answer found = FindMatch(model, match, matched);
@@ -70,22 +79,40 @@ class FailureSearch {
 
   void RuleOut(const Anchoring& answer) {
     const RunsBefore order = answer.Following(schedule_);
-    engine_.solver.Assert(BreaksAnEdge(pair_.before, order) |
-                          Differ(observed_, ObserveUnder(pair_.before, order, engine_.solver)));
+    if (probes_.empty() || pair_.vocabulary.has_parts()) {
+      const Place place = AnyPlace(pair_.vocabulary);
+      probes_.push_back({place, contents_.Observe(pair_.before, place)});
+    }
+    Contents contents(pair_.before, order, pair_.vocabulary, elements_, engine_.solver, budget_);
+    engine_.solver.Assert(
+        BreaksAnEdge(pair_.before, order) |
+        Differ(probes_.back().observed, contents.Observe(pair_.after, probes_.back().place)));
     budget_.Spend(pair_.before.steps.size() * kUnitsPerEncodedStep);
   }
 
+  Formula Agrees(const z3::model& model, Contents& matched) const {
+    std::vector<Formula> differences;
+    for (const auto& [place, observed] : probes_) {
+      const std::vector<Observation> seen =
+          matched.Observe(pair_.after, place ? Place(model.eval(*place, true)) : place);
+      for (std::size_t k = 0; k < seen.size(); ++k) {
+        if (observed[k].guard.Holds(model))
+          differences.push_back(Differ(seen[k].value, Evaluate(observed[k].value, model)));
+      }
+    }
+    return !AnyOf(differences);
+  }
+
   // Prefers a match that moves few steps, as such an answer covers many other schedules too.
-  Answer FindMatch(const z3::model& model, const FreeSchedule& match,
-                   const std::vector<Observation>& matched) {
+  Answer FindMatch(const z3::model& model, const FreeSchedule& match, Contents& matched) {
     Solver& matcher = engine_.matcher;
+    const Formula agrees = Agrees(model, matched);  // Outside the scope, as `matched` keeps what it defines.
     const Solver::Scope scope(matcher);
+    matcher.Assert(agrees);
+    for (const Unrolling::Offset& offset : pair_.after.offsets)
+      matcher.Assert(Formula(offset.value == model.eval(offset.value, true)));
     for (const Unrolling::Decision& decision : pair_.after.decisions) {
       matcher.Assert(decision.alternatives[Chosen(decision, model)]);
-    }
-    for (std::size_t k = 0; k < matched.size(); ++k) {
-      if (observed_[k].guard.Holds(model))
-        matcher.Assert(!Differ(matched[k].value, Evaluate(observed_[k].value, model)));
     }
     Answer answer = matcher.Check(budget_);
     if (answer != Answer::kSat) return answer;
@@ -148,6 +175,18 @@ class FailureSearch {
         execution.schedule.push_back({step.node, step.phase, step.trips});
       }
     }
+    for (const Unrolling::Offset& offset : pair_.after.offsets) {
+      if (offset.guard.Holds(model))
+        execution.offsets.push_back(
+            {offset.view, offset.trips, model.eval(offset.value, true).get_numeral_int64()});
+    }
+    for (const Probe& probe : probes_) {
+      std::int64_t place =
+          0;  // Past 64 bits, only a tensor of unknown size has it, and all its places fare alike.
+      if (probe.place && !model.eval(*probe.place, true).is_numeral_i64(place)) place = 0;
+      if (place >= 0 && std::ranges::count(execution.places, place) == 0) execution.places.push_back(place);
+    }
+    if (execution.places.empty()) execution.places = {0};
     return execution;
   }
 
@@ -159,7 +198,9 @@ class FailureSearch {
   Budget& budget_;
   Solver::Scope scope_;
   FreeSchedule schedule_;
-  std::vector<Observation> observed_;
+  Elements elements_;
+  Contents contents_;
+  std::vector<Probe> probes_;
 };
 
 // The first graph's things keep their ids, and so do their twins. The second's others come after them.
@@ -174,6 +215,13 @@ std::pair<std::vector<std::uint32_t>, std::vector<std::uint32_t>> NumberAlike(
 }
 
 }  // namespace
+
+NodeId FindUnknownPart(const Graph& graph) {
+  for (const NodeId id : graph.Nodes()) {
+    if (graph.node(id).part && !WindowOf(graph, id)) return id;
+  }
+  return kNone;
+}
 
 std::unique_ptr<UnrolledPair> UnrolledPair::Make(Engine& engine, const Graph& before, const Graph& after,
                                                  const Matching& matching, std::uint32_t most_trips,

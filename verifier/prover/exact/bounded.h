@@ -12,6 +12,9 @@
 
 namespace copyproof::prover {
 
+// A view that is only known to be some part of its operand, and so cannot be unrolled. Else kNone.
+NodeId FindUnknownPart(const Graph& graph);
+
 // Two graphs, unrolled alike.
 struct UnrolledPair {
   // Null if the budget does not cover their size.

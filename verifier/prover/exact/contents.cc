@@ -8,47 +8,86 @@ namespace {
 
 // A read among n racing writes makes n * n terms, which take time and memory that Z3 does not count.
 constexpr std::uint64_t kUnitsPerRacingPair = 16;
+constexpr std::uint64_t kUnitsPerPlacedRead = 200;
 
-// Contents are only ever compared, so integers cost no arithmetic.
-z3::expr Term(const Value& value, z3::context& context) {
-  const auto* symbol = std::get_if<Symbol>(&value);
-  return symbol != nullptr ? context.int_val(*symbol) : z3::expr(std::get<Expr>(value));
+using Source = decltype(Value::origin);
+
+// Origins are only ever compared, so integers cost no arithmetic.
+z3::expr Term(const Source& origin, z3::context& context) {
+  const auto* symbol = std::get_if<Symbol>(&origin);
+  return symbol != nullptr ? context.int_val(*symbol) : z3::expr(std::get<Expr>(origin));
+}
+
+Formula Differ(const z3::expr& a, const z3::expr& b) {
+  if (z3::eq(a, b) || (a.is_numeral() && b.is_numeral())) return !z3::eq(a, b);
+  return Formula(a != b);
+}
+
+Formula OriginsDiffer(const Source& a, const Source& b) {
+  const auto* term = std::get_if<Expr>(std::holds_alternative<Expr>(a) ? &a : &b);
+  if (term == nullptr) return std::get<Symbol>(a) != std::get<Symbol>(b);
+  return Differ(Term(a, term->ctx()), Term(b, term->ctx()));
+}
+
+Place Choose(const Formula& condition, const Place& then, const Place& otherwise) {
+  if (!then || condition.is_true() || z3::eq(*then, *otherwise)) return then;
+  return condition.is_false() ? otherwise : z3::ite(condition.Term(then->ctx()), *then, *otherwise);
 }
 
 Value Choose(const Formula& condition, const Value& then, const Value& otherwise, z3::context& context) {
-  if (condition.is_true() || Differ(then, otherwise).is_false()) return then;
-  if (condition.is_false()) return otherwise;
-  return Expr(z3::ite(condition.Term(context), Term(then, context), Term(otherwise, context)));
+  if (condition.is_true() || condition.is_false()) return condition.is_true() ? then : otherwise;
+  Value chosen = {then.origin, Choose(condition, then.place, otherwise.place)};
+  if (!OriginsDiffer(then.origin, otherwise.origin).is_false())
+    chosen.origin =
+        Expr(z3::ite(condition.Term(context), Term(then.origin, context), Term(otherwise.origin, context)));
+  return chosen;
 }
 
 }  // namespace
 
+Place AnyPlace(Vocabulary& vocabulary) {
+  return vocabulary.has_parts() ? Place(vocabulary.variables.NewInteger()) : std::nullopt;
+}
+
 Formula Differ(const Value& a, const Value& b) {
-  const auto* term = std::get_if<Expr>(std::holds_alternative<Expr>(a) ? &a : &b);
-  if (term == nullptr) return std::get<Symbol>(a) != std::get<Symbol>(b);
-  const z3::expr left = Term(a, term->ctx());
-  const z3::expr right = Term(b, term->ctx());
-  return z3::eq(left, right) ? Formula(false) : Formula(left != right);
+  return OriginsDiffer(a.origin, b.origin) | (a.place ? Differ(*a.place, *b.place) : false);
 }
 
-Symbol Evaluate(const Value& value, const z3::model& model) {
-  const auto* symbol = std::get_if<Symbol>(&value);
-  return symbol != nullptr ? *symbol : model.eval(std::get<Expr>(value), true).get_numeral_uint();
+Value Evaluate(const Value& value, const z3::model& model) {
+  Value known = value;
+  if (const auto* term = std::get_if<Expr>(&value.origin))
+    known.origin = model.eval(*term, true).get_numeral_uint();
+  if (value.place) known.place = model.eval(*value.place, true);
+  return known;
 }
 
-Contents::Contents(const Unrolling& unrolling, RunsBefore order, Vocabulary& vocabulary, Solver& solver,
-                   Budget& budget, const StandIns& stand_ins)
-    : unrolling_(unrolling), order_(std::move(order)), vocabulary_(vocabulary), budget_(budget) {
+// Without parts, working through the steps in order keeps the recursion one deep.
+Contents::Contents(const Unrolling& unrolling, RunsBefore order, Vocabulary& vocabulary, Elements& elements,
+                   Solver& solver, Budget& budget, const StandIns& stand_ins)
+    : unrolling_(unrolling),
+      order_(std::move(order)),
+      vocabulary_(vocabulary),
+      elements_(elements),
+      solver_(solver),
+      budget_(budget) {
   for (std::size_t step = 0; step < unrolling.steps.size(); ++step) AddWrites(step, stand_ins);
-  for (std::size_t step = 0; step < unrolling.steps.size(); ++step) {
-    std::vector<Value> seen;
-    for (const Step::Port& read : unrolling.steps[step].reads) seen.push_back(Read(read.buffer, step));
-    seen_.push_back(std::move(seen));
+  for (std::size_t step = 0; step < unrolling.steps.size() && !vocabulary.has_parts(); ++step) {
+    for (std::size_t read = 0; read < unrolling.steps[step].reads.size(); ++read)
+      SeenBy(step, read, std::nullopt);
   }
-  if (budget.left() == 0) return;
-  // In any one schedule a read depends only on earlier ones, so these equations have exactly one solution.
-  for (const auto& [read, variable] : forward_references_)
-    solver.Assert(!Differ(variable, Seen(read.first, read.second)));
+  DefineForwards();
+}
+
+// In any one schedule a read depends only on earlier ones, so these equations have exactly one solution. A
+// definition can name the same copy at another place, without end where two racing copies shift one buffer.
+// No contents pass one step twice, so what is still undefined after a round for each step is never seen.
+void Contents::DefineForwards() {
+  for (std::size_t round = 0; round < unrolling_.steps.size() && !undefined_.empty(); ++round) {
+    for (const Forward* forward : std::exchange(undefined_, {})) {
+      const Value seen = SeenBy(forward->step, forward->read, forward->place);
+      if (budget_.left() > 0) solver_.Assert(!Differ(forward->variable, seen));
+    }
+  }
 }
 
 void Contents::AddWrites(std::size_t index, const StandIns& stand_ins) {
@@ -63,7 +102,8 @@ void Contents::AddWrites(std::size_t index, const StandIns& stand_ins) {
     }
     const std::optional<StandIn> stand_in = stand_ins ? stand_ins(index, k) : std::nullopt;
     if (!stand_in) {
-      winning.push_back({index, k, !SameBuffer(step.reads[k].buffer, step.writes[k].buffer), std::nullopt});
+      winning.push_back(
+          {index, k, !elements_.SameList(step.reads[k].tensor, step.writes[k].tensor), std::nullopt});
       continue;
     }
     losing.push_back({index, k, stand_in->renames & !stand_in->moves, stand_in->contents});
@@ -72,8 +112,8 @@ void Contents::AddWrites(std::size_t index, const StandIns& stand_ins) {
   losing.insert(losing.end(), winning.begin(), winning.end());
   for (Write& write : losing) {
     if (write.happens.is_false()) continue;
-    for (const auto& [symbol, condition] : step.writes[write.index].buffer)
-      writes_to_[symbol].push_back(writes_.size());
+    for (const auto& [symbol, condition] : step.writes[write.index].tensor)
+      writes_to_[vocabulary_.BufferOf(symbol)].push_back(writes_.size());
     writes_.push_back(std::move(write));
   }
 }
@@ -88,23 +128,51 @@ Formula Contents::Before(std::size_t a, std::size_t b) {
                                 : racing_.emplace(std::pair(a, b), order_(a, b)).first->second;
 }
 
-Value Contents::Written(const Write& write) {
-  if (write.contents) return *write.contents;
-  if (write.step < seen_.size()) return Seen(write.step, write.index);
-  const std::pair read(write.step, write.index);
-  if (!forward_references_.contains(read))
-    forward_references_.emplace(read, vocabulary_.variables.NewInteger());
-  return forward_references_.at(read);
+Value Contents::SeenBy(std::size_t step, std::size_t read, const Place& place) {
+  const ReadKey key = {step, read, place ? place->id() : 0};
+  if (const auto known = seen_.find(key); known != seen_.end()) return known->second.second;
+  if (place) budget_.Spend(kUnitsPerPlacedRead);
+  Value value = LastWritten(unrolling_.steps[step].reads[read].tensor, step, place);
+  return seen_.emplace(key, std::pair(place, std::move(value))).first->second.second;
 }
 
-// Tries the writes from the highest down. The last one in the schedule is the first of those that hits and
-// has no lower one hitting after it: a higher one that hits has that very write after it.
-Value Contents::Read(const Buffer& buffer, std::size_t reader) {
-  if (budget_.left() == 0) return buffer.begin()->first;
-  z3::context& context = vocabulary_.variables.context();
+Value Contents::Written(const Hit& hit, std::size_t reader) {
+  const Write& write = *hit.write;
+  if (write.contents) return {*write.contents, hit.place};
+  if (write.step < reader) return SeenBy(write.step, write.index, hit.place);
+  const ReadKey key = {write.step, write.index, hit.place ? hit.place->id() : 0};
+  if (!forwards_.contains(key)) {
+    const Value variable = {Expr(vocabulary_.variables.NewInteger()), AnyPlace(vocabulary_)};
+    undefined_.push_back(
+        &forwards_.emplace(key, Forward{write.step, write.index, hit.place, variable}).first->second);
+  }
+  return forwards_.at(key).variable;
+}
+
+// Whether the written tensor lists the element that is read, and where.
+Contents::Hit Contents::Land(const Write& write, const Tensor& tensor, const Place& place) {
+  const Tensor& written = unrolling_.steps[write.step].writes[write.index].tensor;
+  if (!place) return {&write, elements_.SameBuffer(tensor, written), place};
+  Hit hit = {&write, false, place};
+  for (const auto& [read, read_if] : tensor) {
+    for (const auto& [target, written_if] : written) {
+      if (elements_.Meet({{read, true}}, {{target, true}}).is_false()) continue;
+      Elements::Listing listing = {true, *place};
+      if (read != target || !elements_.Repeats({{read, true}}).is_false())
+        listing = elements_.Find(target, elements_.At(read, *place));
+      const Formula lands = read_if & written_if & listing.listed;
+      hit.place = hit.hits.is_false() ? listing.place : Choose(lands, listing.place, hit.place);
+      hit.hits = hit.hits | lands;
+    }
+  }
+  return hit;
+}
+
+// The writes that can be the last before the read, from the highest down.
+std::vector<Contents::Hit> Contents::Hits(const Tensor& tensor, std::size_t reader, const Place& place) {
   std::vector<std::size_t> candidates;
-  for (const auto& [symbol, condition] : buffer) {
-    const std::vector<std::size_t>& writes = writes_to_[symbol];
+  for (const auto& [symbol, condition] : tensor) {
+    const std::vector<std::size_t>& writes = writes_to_[vocabulary_.BufferOf(symbol)];
     candidates.insert(candidates.end(), writes.begin(), writes.end());
   }
   std::ranges::sort(candidates, std::greater());
@@ -112,7 +180,7 @@ Value Contents::Read(const Buffer& buffer, std::size_t reader) {
 
   const Formula reader_runs =
       reader < unrolling_.steps.size() ? unrolling_.steps[reader].guard : Formula(true);
-  std::vector<std::pair<const Write*, Formula>> hits;
+  std::vector<Hit> hits;
   StepSet overwritten;
   for (const std::size_t candidate : candidates) {
     const Write& write = writes_[candidate];
@@ -120,36 +188,64 @@ Value Contents::Read(const Buffer& buffer, std::size_t reader) {
     const Step& step = unrolling_.steps[write.step];
     // What a read sees matters only where it runs.
     const Formula runs = step.guard.SameAs(reader_runs) ? Formula(true) : step.guard;
-    const Formula hit = Before(write.step, reader) & runs & write.happens &
-                        SameBuffer(buffer, step.writes[write.index].buffer);
-    if (hit.is_true()) overwritten.InsertAll(step.earlier);
-    if (!hit.is_false()) hits.emplace_back(&write, hit);
+    const Formula in_time = Before(write.step, reader) & runs & write.happens;
+    if (in_time.is_false()) continue;
+    Hit hit = Land(write, tensor, place);
+    hit.hits = in_time & hit.hits;
+    if (hit.hits.is_true()) overwritten.InsertAll(step.earlier);
+    if (!hit.hits.is_false()) hits.push_back(std::move(hit));
   }
+  return hits;
+}
 
-  Value value = buffer.begin()->first;
-  for (const auto& [symbol, condition] : buffer) value = Choose(condition, symbol, value, context);
+// The last write in the schedule is the highest that hits and has no lower one hitting after it: a higher one
+// that hits has that very write after it. The value means nothing at a place that the tensor lacks.
+Value Contents::LastWritten(const Tensor& tensor, std::size_t reader, const Place& place) {
+  z3::context& context = vocabulary_.variables.context();
+  const auto initial = [&](Symbol symbol) {
+    return Value{vocabulary_.BufferOf(symbol), place ? Place(elements_.At(symbol, *place)) : place};
+  };
+  Value value = initial(tensor.begin()->first);
+  if (budget_.left() == 0) return value;
+  for (const auto& [symbol, condition] : tensor) value = Choose(condition, initial(symbol), value, context);
+  const std::vector<Hit> hits = Hits(tensor, reader, place);
   for (std::size_t k = hits.size(); k-- > 0 && budget_.left() > 0;) {
-    Formula last = hits[k].second;
-    for (std::size_t lower = k + 1; lower < hits.size(); ++lower) {
-      last = last & !(hits[lower].second & Before(hits[k].first->step, hits[lower].first->step));
-    }
-    value = Choose(last, Written(*hits[k].first), value, context);
+    Formula last = hits[k].hits;
+    for (std::size_t lower = k + 1; lower < hits.size(); ++lower)
+      last = last & !(hits[lower].hits & Before(hits[k].write->step, hits[lower].write->step));
+    value = Choose(last, Written(hits[k], reader), value, context);
   }
   return value;
 }
 
-std::vector<Observation> Observe(const Unrolling& unrolling, Contents& contents,
-                                 const Vocabulary& vocabulary) {
+// A place that a tensor lacks has contents of its own, so tensors of two sizes differ.
+Value Contents::Read(const Tensor& tensor, std::size_t reader, const Place& place) {
+  const Value value = LastWritten(tensor, reader, place);
+  DefineForwards();
+  if (!place) return value;
+  Formula present = false;
+  for (const auto& [symbol, condition] : tensor)
+    present = present | (condition & elements_.HasPlace(symbol, *place));
+  const Value absent = {vocabulary_.Intern(Vocabulary::Tag::kAbsent, 0, 0), place};
+  return Choose(present, value, absent, vocabulary_.variables.context());
+}
+
+Value Contents::Seen(std::size_t step, std::size_t read, const Place& place) {
+  return place ? Read(unrolling_.steps[step].reads[read].tensor, step, place) : SeenBy(step, read, place);
+}
+
+std::vector<Observation> Contents::Observe(const Unrolling& other, const Place& place) {
   std::vector<Observation> observations;
-  for (const auto& [symbol, index] : unrolling.step_of) {
-    const Step& step = unrolling.steps[index];
-    if (step.kind != Step::Kind::kOperator) continue;
+  for (const auto& [symbol, index] : unrolling_.step_of) {
+    const Step& step = unrolling_.steps[index];
+    if (step.kind != Step::Kind::kOperator || !other.step_of.contains(symbol)) continue;
     for (std::size_t k = 0; k < step.reads.size(); ++k)
-      observations.push_back({step.guard, contents.Seen(index, k)});
+      observations.push_back({step.guard, Seen(index, k, place)});
   }
-  for (const Buffer& output : unrolling.outputs) observations.push_back({true, contents.Final(output)});
-  for (const Symbol buffer : vocabulary.state)
-    observations.push_back({true, contents.Final({{buffer, true}})});
+  const std::size_t end = unrolling_.steps.size();
+  for (const Tensor& output : unrolling_.outputs) observations.push_back({true, Read(output, end, place)});
+  for (const Symbol buffer : vocabulary_.state)
+    observations.push_back({true, Read({{buffer, true}}, end, place)});
   return observations;
 }
 

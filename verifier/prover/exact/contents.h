@@ -8,16 +8,26 @@
 #include <variant>
 #include <vector>
 
+#include "verifier/prover/exact/elements.h"
 #include "verifier/prover/exact/schedule.h"
 #include "verifier/prover/exact/unrolling.h"
 
 namespace copyproof::prover {
 
-// The symbol of a write or of an initial state, or a term that chooses among them.
-using Value = std::variant<Symbol, Expr>;
+// A place in a tensor. Empty where neither graph has a part, so that all places fare alike.
+using Place = std::optional<Expr>;
+
+// A variable that Z3 may set to any place, if places matter.
+Place AnyPlace(Vocabulary& vocabulary);
+
+// The contents of one element.
+struct Value {
+  std::variant<Symbol, Expr> origin;  // A write or an initial state, or a term that chooses among them.
+  Place place;                        // In the tensor that was written.
+};
 
 Formula Differ(const Value& a, const Value& b);
-Symbol Evaluate(const Value& value, const z3::model& model);
+Value Evaluate(const Value& value, const z3::model& model);
 
 // Stands in for one write of a copy, which then passes nothing on from its read.
 struct StandIn {
@@ -27,17 +37,27 @@ struct StandIn {
 };
 using StandIns = std::function<std::optional<StandIn>(std::size_t step, std::size_t write)>;
 
+// All that the `read`, `output` and `state` obligations compare at one place of each tensor, in an order that
+// is the same for both graphs.
+struct Observation {
+  Formula guard;
+  Value value;
+};
+Formula Differ(const std::vector<Observation>& a, const std::vector<Observation>& b);
+
+// Asserts the definitions of any variables that it needs, in the solver's scope at that time. They can always
+// be met. Once `budget` is used up the values mean nothing, so every query about them must draw on that
+// budget.
 class Contents {
  public:
-  // Asserts the definitions of any variables that it needs. They can always be met.
-  // Once `budget` is used up the values mean nothing, so every query about them must draw on that budget.
-  Contents(const Unrolling& unrolling, RunsBefore order, Vocabulary& vocabulary, Solver& solver,
-           Budget& budget, const StandIns& stand_ins = nullptr);
+  Contents(const Unrolling& unrolling, RunsBefore order, Vocabulary& vocabulary, Elements& elements,
+           Solver& solver, Budget& budget, const StandIns& stand_ins = nullptr);
 
-  const Value& Seen(std::size_t step, std::size_t read) const { return seen_[step][read]; }
-  // What the buffer holds as a step begins, wherever that step runs.
-  Value Read(const Buffer& buffer, std::size_t reader);
-  Value Final(const Buffer& buffer) { return Read(buffer, unrolling_.steps.size()); }
+  // What the tensor holds at a place as a step begins, wherever that step runs.
+  Value Read(const Tensor& tensor, std::size_t reader, const Place& place);
+  Value Seen(std::size_t step, std::size_t read, const Place& place);
+  // Leaves out the steps that `other` lacks: views and dead operators, whose reads nobody sees.
+  std::vector<Observation> Observe(const Unrolling& other, const Place& place);
 
  private:
   struct Write {
@@ -46,30 +66,42 @@ class Contents {
     Formula happens;
     std::optional<Symbol> contents;  // Unset: what the step's read of the same index saw.
   };
+  struct Hit {
+    const Write* write;
+    Formula hits;
+    Place place;  // In the written tensor.
+  };
+  // A variable for what a copy reads, where that copy has a higher number than its reader.
+  struct Forward {
+    std::size_t step;
+    std::size_t read;
+    Place place;
+    Value variable;
+  };
+  using ReadKey = std::tuple<std::size_t, std::size_t, unsigned>;
 
   void AddWrites(std::size_t step, const StandIns& stand_ins);
   Formula Before(std::size_t a, std::size_t b);
-  Value Written(const Write& write);
+  Hit Land(const Write& write, const Tensor& tensor, const Place& place);
+  std::vector<Hit> Hits(const Tensor& tensor, std::size_t reader, const Place& place);
+  Value LastWritten(const Tensor& tensor, std::size_t reader, const Place& place);
+  Value SeenBy(std::size_t step, std::size_t read, const Place& place);
+  Value Written(const Hit& hit, std::size_t reader);
+  void DefineForwards();
 
   const Unrolling& unrolling_;
   RunsBefore order_;
   Vocabulary& vocabulary_;
+  Elements& elements_;
+  Solver& solver_;
   Budget& budget_;
   std::map<std::pair<std::size_t, std::size_t>, Formula> racing_;  // What `order_` has answered.
   std::vector<Write> writes_;
-  std::map<Symbol, std::vector<std::size_t>> writes_to_;
-  std::vector<std::vector<Value>> seen_;
-  std::map<std::pair<std::size_t, std::size_t>, Expr> forward_references_;
+  std::map<Symbol, std::vector<std::size_t>> writes_to_;  // By buffer.
+  // These keep their places alive, so that no other term gets the id in the key.
+  std::map<ReadKey, std::pair<Place, Value>> seen_;
+  std::map<ReadKey, Forward> forwards_;
+  std::vector<const Forward*> undefined_;
 };
-
-// All that the `read`, `output` and `state` obligations compare, in an order that is the same for both
-// graphs.
-struct Observation {
-  Formula guard;
-  Value value;
-};
-std::vector<Observation> Observe(const Unrolling& unrolling, Contents& contents,
-                                 const Vocabulary& vocabulary);
-Formula Differ(const std::vector<Observation>& a, const std::vector<Observation>& b);
 
 }  // namespace copyproof::prover

@@ -6,6 +6,7 @@
 
 #include "verifier/checker/checker.h"
 #include "verifier/interpreter.h"
+#include "verifier/prover/analysis/aliasing.h"
 #include "verifier/prover/exact/bounded.h"
 #include "verifier/prover/exact/induction.h"
 
@@ -19,7 +20,7 @@ std::uint32_t TripsWorthTrying(const Graph& graph) {
   std::uint32_t slots = 0;
   for (const NodeId id : graph.Nodes()) {
     if (graph.role(id) == Role::kLoop) slots += graph.operand_count(id) + 1;
-    if (graph.role(id) == Role::kCopy && !graph.store({id, 0}).empty()) ++slots;
+    if (IsCopy(graph.role(id)) && !IsFresh(graph, {id, 0})) ++slots;
   }
   return slots + kInductionTrips;
 }
@@ -54,7 +55,15 @@ Verdict DecideExactly(Engine& engine, const Graph& before, const Graph& after) {
   const Expected<Matching> matching = Match(before, after);
   if (!matching)
     throw InternalError("the prover cut out graphs that do not match: " + matching.error().message);
+  for (const Graph* graph : {&before, &after}) {
+    const NodeId view = FindUnknownPart(*graph);
+    if (view == kNone) continue;
+    return Unknown(Cause::kSomePart, fmt::format("there is no proof for every part that '{}' could be; give "
+                                                 "it strides, and it and its operand shapes",
+                                                 graph->node(view).name));
+  }
   ++engine.statistics.exact_queries;
+  const bool rebinds = std::ranges::any_of(before.Nodes(), [&](NodeId id) { return before.rebinds(id); });
   Budget budget(engine.settings.budget);
   const bool loops = HasLoop(before);
   const std::uint32_t most_trips = TripsWorthTrying(before);
@@ -64,7 +73,7 @@ Verdict DecideExactly(Engine& engine, const Graph& before, const Graph& after) {
     if (!pair) break;
     // No buffer's identity depends on the trip, so the search over one trip has settled the alias
     // obligations.
-    if (trips == kInductionTrips && HoldsByInduction(engine, *pair, budget)) {
+    if (trips == kInductionTrips && !rebinds && HoldsByInduction(engine, *pair, budget)) {
       ++engine.statistics.induction_proofs;
       return Proved();
     }

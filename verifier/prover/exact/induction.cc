@@ -16,6 +16,9 @@
 // trips are chosen freely, no buffer's identity depends on them, and the markers keep each copy's place in
 // the lock step, so this is a run too. In it one read still sees a, and the other b or something earlier,
 // which is not a. An edge that the lock step breaks has two ends, so two trips show that as well.
+//
+// All this holds of each element by itself. It fails for a loop that rebinds, whose buffers do depend on the
+// trips, so such a loop is left to the checker.
 #include "verifier/prover/exact/induction.h"
 
 #include <set>
@@ -33,10 +36,6 @@ bool IsCarry(const Unrolling& unrolling, const Step& step, std::size_t lane) {
           !IsFresh(*unrolling.graph, {step.node, static_cast<std::uint32_t>(lane)}));
 }
 
-Formula OntoItself(const Step& step, std::size_t lane) {
-  return SameBuffer(step.reads[lane].buffer, step.writes[lane].buffer);
-}
-
 class Induction {
  public:
   Induction(Engine& engine, UnrolledPair& pair, Budget& budget)
@@ -44,7 +43,11 @@ class Induction {
         pair_(pair),
         budget_(budget),
         scope_(solver_),
-        schedule_(pair.after, pair.vocabulary.variables, solver_) {}
+        schedule_(pair.after, pair.vocabulary.variables, solver_),
+        elements_(engine, pair.vocabulary, budget),
+        place_(AnyPlace(pair.vocabulary)) {
+    solver_.Assert(pair.vocabulary.offsets_fit);
+  }
 
   // With `rename`, a trusted carry onto itself takes the new contents' name if its twin really copies. That
   // keeps it equal to the twin's destination, and loses that it equals the twin's source.
@@ -82,7 +85,11 @@ class Induction {
     return !disproved_.contains({Property::kIdle, side, step.node, lane});
   }
 
-  Formula Moves(Side side, const Step& step, std::size_t lane) const {
+  Formula OntoItself(const Step& step, std::size_t lane) {
+    return elements_.SameList(step.reads[lane].tensor, step.writes[lane].tensor);
+  }
+
+  Formula Moves(Side side, const Step& step, std::size_t lane) {
     return IsCarry(graph(side), step, lane) && IsIdle(side, step, lane) ? Formula(false)
                                                                         : !OntoItself(step, lane);
   }
@@ -103,15 +110,17 @@ class Induction {
 
   // An idle carry that wins over another write of its step would undo that write, so that counts against it
   // too.
-  void AddIdleFailures(Side side, Contents& contents, Failures& failures) const {
+  void AddIdleFailures(Side side, Contents& contents, Failures& failures) {
     for (std::size_t index = 0; index < graph(side).steps.size(); ++index) {
       const Step& step = graph(side).steps[index];
       for (std::size_t lane = 0; lane < step.writes.size(); ++lane) {
         if (!IsCarry(graph(side), step, lane) || !IsIdle(side, step, lane)) continue;
-        const Buffer& destination = step.writes[lane].buffer;
-        Formula changes = Differ(contents.Seen(index, lane), contents.Read(destination, index));
+        const Tensor& destination = step.writes[lane].tensor;
+        Formula changes =
+            Differ(contents.Seen(index, lane, place_), contents.Read(destination, index, place_));
         for (std::size_t lower = 0; lower < lane; ++lower) {
-          changes = changes | (Moves(side, step, lower) & SameBuffer(destination, step.writes[lower].buffer));
+          changes =
+              changes | (Moves(side, step, lower) & elements_.Meet(destination, step.writes[lower].tensor));
         }
         failures.claims.emplace_back(Property::kIdle, side, step.node, lane);
         failures.formulas.push_back(step.guard & !OntoItself(step, lane) & changes);
@@ -119,17 +128,16 @@ class Induction {
     }
   }
 
-  void AddTrustFailures(const Contents& old_contents, const Contents& new_contents,
-                        Failures& failures) const {
+  void AddTrustFailures(Contents& old_contents, Contents& new_contents, Failures& failures) const {
     for (std::size_t index = 0; index < pair_.after.steps.size(); ++index) {
       const Step& step = pair_.after.steps[index];
       if (Twin(kAfter, step) == nullptr) continue;
       for (std::size_t lane = 0; lane < step.writes.size(); ++lane) {
         const Claim claim = {Property::kTrusted, kAfter, step.node, lane};
         if (!IsCarry(pair_.after, step, lane) || disproved_.contains(claim)) continue;
-        const Value& old_value = old_contents.Seen(pair_.before.step_of.at(step.symbol), lane);
+        const Value old_value = old_contents.Seen(pair_.before.step_of.at(step.symbol), lane, place_);
         failures.claims.push_back(claim);
-        failures.formulas.push_back(step.guard & Differ(old_value, new_contents.Seen(index, lane)));
+        failures.formulas.push_back(step.guard & Differ(old_value, new_contents.Seen(index, lane, place_)));
       }
     }
   }
@@ -143,8 +151,9 @@ class Induction {
         return StandInFor(side, graph(side).steps[step], lane);
       };
     };
-    Contents old_contents(pair_.before, order, pair_.vocabulary, solver_, budget_, stand_ins(kBefore));
-    Contents new_contents(pair_.after, schedule_.order(), pair_.vocabulary, solver_, budget_,
+    Contents old_contents(pair_.before, order, pair_.vocabulary, elements_, solver_, budget_,
+                          stand_ins(kBefore));
+    Contents new_contents(pair_.after, schedule_.order(), pair_.vocabulary, elements_, solver_, budget_,
                           stand_ins(kAfter));
     Failures idleness;
     AddIdleFailures(kBefore, old_contents, idleness);
@@ -153,8 +162,8 @@ class Induction {
     Failures rest;
     AddTrustFailures(old_contents, new_contents, rest);
     rest.formulas.push_back(BreaksAnEdge(pair_.before, order));
-    rest.formulas.push_back(Differ(Observe(pair_.before, old_contents, pair_.vocabulary),
-                                   Observe(pair_.after, new_contents, pair_.vocabulary)));
+    rest.formulas.push_back(
+        Differ(old_contents.Observe(pair_.after, place_), new_contents.Observe(pair_.before, place_)));
     return Withdraw(rest);
   }
 
@@ -175,6 +184,8 @@ class Induction {
   Budget& budget_;
   Solver::Scope scope_;
   FreeSchedule schedule_;
+  Elements elements_;
+  Place place_;
   std::set<Claim> disproved_;
   bool rename_ = false;
 };

@@ -5,86 +5,100 @@
 namespace copyproof::prover {
 namespace {
 
-Formula Newly(const Buffer& old_a, const Buffer& old_b, const Buffer& new_a, const Buffer& new_b) {
-  const Formula now = SameBuffer(new_a, new_b);
-  return now.is_false() ? now : now & !SameBuffer(old_a, old_b);
+// When a step has each overlap, by its two ports. A tensor that lists an element twice overlaps itself.
+using Overlaps = std::map<std::pair<std::uint32_t, std::uint32_t>, Formula>;
+
+void Note(Overlaps& overlaps, std::uint32_t port, std::uint32_t other, const Formula& condition) {
+  if (!condition.is_false()) overlaps.emplace(std::pair(port, other), condition);
 }
 
-const Buffer* FindPort(const Step& step, std::uint32_t number) {
-  for (const auto* ports : {&step.reads, &step.writes}) {
-    const auto found = std::ranges::find(*ports, number, &Step::Port::number);
-    if (found != ports->end()) return &found->buffer;
-  }
-  return nullptr;
-}
-
-void AddOperatorOverlaps(const Graph& old_graph, const Graph& graph, const Step& old_step, const Step& step,
-                         std::vector<Formula>& overlaps) {
+// `admits` says whether a result may lie on an operand, if the two are the same list.
+template <typename Admits>
+Overlaps OfOperator(const Graph& graph, const Step& step, Admits admits, Elements& elements) {
   const std::uint32_t operands = graph.operand_count(step.node);
+  Overlaps overlaps;
   for (const Step::Port& written : step.writes) {
+    Note(overlaps, written.number, written.number, elements.Repeats(written.tensor));
     for (const auto* ports : {&step.reads, &step.writes}) {
       for (const Step::Port& other : *ports) {
-        const bool result_on_operand = (written.number < operands) != (other.number < operands);
-        const std::uint32_t lower = std::min(written.number, other.number);
-        const bool admitted = result_on_operand && graph.admits_result({step.node, lower}) &&
-                              old_graph.admits_result({old_step.node, lower});
-        if (other.number == written.number || admitted) continue;
-        // A result that only the second graph has is unused, and so in a buffer of its own.
-        const Buffer* old_written = FindPort(old_step, written.number);
-        const Buffer* old_other = FindPort(old_step, other.number);
-        if (old_written == nullptr || old_other == nullptr) continue;
-        overlaps.push_back(step.guard & Newly(*old_written, *old_other, written.buffer, other.buffer));
+        const auto [lower, higher] = std::minmax(written.number, other.number);
+        const bool result_on_operand = lower < operands && higher >= operands;
+        if (lower == higher ||
+            (result_on_operand && graph.aliased_operand({step.node, higher - operands}) == lower))
+          continue;
+        const Formula meet = elements.Meet(written.tensor, other.tensor);
+        const bool admitted = !meet.is_false() && result_on_operand && admits(lower);
+        Note(overlaps, lower, higher,
+             admitted ? meet & !elements.SameList(written.tensor, other.tensor) : meet);
       }
     }
   }
+  return overlaps;
 }
 
-void AddSlotOverlaps(const Step& old_step, const Step& step, std::vector<Formula>& overlaps) {
+// A copy-back reads all before it writes, so only its slots can overlap.
+Overlaps OfCopy(const Step& step, Elements& elements) {
+  Overlaps overlaps;
   for (std::size_t k = 0; k < step.writes.size(); ++k) {
-    for (std::size_t other = 0; other < step.slots.size(); ++other) {
-      if (other == step.writes[k].number) continue;
-      const auto copies_into_both = [&](const Step& copy_back) {
-        const Buffer& slot = copy_back.writes[k].buffer;
-        return SameBuffer(slot, copy_back.slots[other]) & !SameBuffer(slot, copy_back.reads[k].buffer);
-      };
-      overlaps.push_back(step.guard & copies_into_both(step) & !copies_into_both(old_step));
+    const auto& [number, destination] = step.writes[k];
+    const Formula moves = !elements.SameList(destination, step.reads[k].tensor);
+    Note(overlaps, number, number, moves & elements.Repeats(destination));
+    if (step.phase != Phase::kCopyBack)
+      Note(overlaps, step.reads[k].number, number, moves & elements.Meet(destination, step.reads[k].tensor));
+    for (std::uint32_t other = 0; other < step.slots.size(); ++other) {
+      if (other != number)
+        Note(overlaps, number, other, moves & elements.Meet(destination, step.slots[other]));
     }
   }
+  return overlaps;
 }
 
 }  // namespace
 
-Formula BreaksOutputAlias(const Unrolling& before, const Unrolling& after, const Vocabulary& vocabulary) {
+Formula BreaksOutputAlias(const Unrolling& before, const Unrolling& after, const Vocabulary& vocabulary,
+                          const Elements& elements) {
   std::vector<Formula> aliases;
+  const auto newly = [&](const Tensor& old_a, const Tensor& old_b, const Tensor& new_a, const Tensor& new_b) {
+    const Formula now = elements.SameBuffer(new_a, new_b);
+    const Formula fresh = now.is_false() ? now : now & !elements.SameBuffer(old_a, old_b);
+    if (!fresh.is_false()) aliases.push_back(fresh);
+  };
   for (std::size_t output = 0; output < after.outputs.size(); ++output) {
-    const Buffer& was = before.outputs[output];
-    const Buffer& is = after.outputs[output];
-    for (std::size_t other = 0; other < output; ++other) {
-      aliases.push_back(Newly(was, before.outputs[other], is, after.outputs[other]));
-    }
-    for (const auto& [symbol, condition] : is) {
+    const Tensor& was = before.outputs[output];
+    const Tensor& is = after.outputs[output];
+    for (std::size_t other = 0; other < output; ++other)
+      newly(was, before.outputs[other], is, after.outputs[other]);
+    for (const auto& [tensor, condition] : is) {
+      const Symbol buffer = vocabulary.BufferOf(tensor);
       // If another output newly shares a donated input, the pair of outputs above shows it.
-      if (!vocabulary.lasting.contains(symbol) || vocabulary.donated.contains(symbol)) continue;
-      if (after.paired_inputs[output] == symbol) continue;
-      const Buffer named = {{symbol, true}};
-      aliases.push_back(Newly(was, named, is, named));
+      if (!vocabulary.lasting.contains(buffer) || vocabulary.donated.contains(buffer)) continue;
+      if (after.paired_inputs[output] != buffer) newly(was, {{buffer, true}}, is, {{buffer, true}});
     }
-    std::erase_if(aliases, [](const Formula& alias) { return alias.is_false(); });
   }
   return AnyOf(aliases);
 }
 
-Formula BreaksOverlap(const Unrolling& before, const Unrolling& after) {
-  std::vector<Formula> overlaps;
+Formula BreaksOverlap(const Unrolling& before, const Unrolling& after, Elements& elements) {
+  std::vector<Formula> broken;
   for (const Step& step : after.steps) {
-    if (step.kind == Step::Kind::kOperator) {
-      AddOperatorOverlaps(*before.graph, *after.graph, before.steps[before.step_of.at(step.symbol)], step,
-                          overlaps);
-    } else if (step.phase == Phase::kCopyBack) {
-      AddSlotOverlaps(before.steps[before.step_of.at(step.symbol)], step, overlaps);
+    const auto twin = before.step_of.find(step.symbol);
+    const Step* old_step = twin == before.step_of.end() ? nullptr : &before.steps[twin->second];
+    const auto admits = [&](std::uint32_t operand) {
+      return after.graph->admits_result({step.node, operand}) &&
+             (old_step == nullptr || before.graph->admits_result({old_step->node, operand}));
+    };
+    const auto of = [&](const Graph& graph, const Step& each) {
+      return each.kind == Step::Kind::kCopy ? OfCopy(each, elements)
+                                            : OfOperator(graph, each, admits, elements);
+    };
+    const Overlaps now = of(*after.graph, step);
+    const Overlaps already = now.empty() || old_step == nullptr ? Overlaps() : of(*before.graph, *old_step);
+    for (const auto& [ports, overlaps] : now) {
+      const auto old = already.find(ports);
+      broken.push_back(step.guard & overlaps & (old == already.end() ? Formula(true) : !old->second));
     }
   }
-  return AnyOf(overlaps);
+  return AnyOf(broken);
 }
 
 }  // namespace copyproof::prover

@@ -75,7 +75,7 @@ Anchoring Anchoring::InLockStep(const Unrolling& before, const Unrolling& after,
     if (dragged || !after.step_of.contains(step.symbol)) drifting.push_back(index);
   }
   const auto shared = [&](std::size_t step) { return !std::ranges::binary_search(drifting, step); };
-  Anchoring anchoring = {.place = late ? Place::kJustBeforeTheFirst : Place::kJustAfterTheLast};
+  Anchoring anchoring = {.beside = late ? Beside::kJustBeforeTheFirst : Beside::kJustAfterTheLast};
   for (std::size_t step = 0; step < before.steps.size(); ++step) {
     std::vector<std::size_t> anchors = {step};
     if (!shared(step))
@@ -88,7 +88,7 @@ Anchoring Anchoring::InLockStep(const Unrolling& before, const Unrolling& after,
 }
 
 RunsBefore Anchoring::Following(const FreeSchedule& schedule) const {
-  const bool late = place == Place::kJustBeforeTheFirst;
+  const bool late = beside == Beside::kJustBeforeTheFirst;
   // min(a) <= min(b) if each b has some a at or before it; max(a) <= max(b) if each a has some b at or after
   // it.
   const auto not_later = [this, &schedule, late](std::size_t a, std::size_t b) {

@@ -34,10 +34,10 @@ class FreeSchedule {
 // graph. It is a total order whatever the anchors are, but need not be one that the first graph's edges
 // allow.
 struct Anchoring {
-  enum class Place : std::uint8_t {
+  enum class Beside : std::uint8_t {
     kJustBeforeTheFirst,  // With no anchor, last.
     kJustAfterTheLast,    // With no anchor, first.
-  } place = Place::kJustBeforeTheFirst;
+  } beside = Beside::kJustBeforeTheFirst;
   std::vector<std::vector<std::size_t>> anchors;
   std::vector<std::size_t> tie_breaks;
 

@@ -10,25 +10,6 @@ namespace copyproof::prover {
 
 using Tag = Vocabulary::Tag;
 
-Symbol Vocabulary::Intern(Tag tag, std::uint32_t node, std::uint32_t port, const Trips& trips) {
-  return symbols_.try_emplace({tag, node, port, trips}, symbols_.size()).first->second;
-}
-
-const std::vector<Formula>& Vocabulary::Choice(std::uint32_t node, const Trips& trips,
-                                               std::size_t alternatives) {
-  std::vector<Formula>& choice = choices_[{node, trips}];
-  if (choice.empty()) choice = variables.NewChoice(alternatives);
-  return choice;
-}
-
-Formula SameBuffer(const Buffer& a, const Buffer& b) {
-  Formula same = false;
-  for (const auto& [symbol, condition] : a) {
-    if (const auto found = b.find(symbol); found != b.end()) same = same | (condition & found->second);
-  }
-  return same;
-}
-
 void StepSet::Insert(std::size_t step) {
   words_.resize(std::max(words_.size(), step / 64 + 1));
   words_[step / 64] |= std::uint64_t{1} << step % 64;
@@ -42,7 +23,15 @@ void StepSet::InsertAll(const StepSet& other) {
 namespace {
 
 // Tells apart the steps of one node in one trip.
-enum class Part : std::uint8_t { kRun, kTest, kCopyBack, kTripStart, kEnd };
+enum class Stage : std::uint8_t { kRun, kTest, kCopyBack, kTripStart, kEnd };
+
+// Makes `merged` be `tensor` where `condition` holds.
+void Include(Tensor& merged, const Tensor& tensor, const Formula& condition) {
+  for (const auto& [symbol, own] : tensor) {
+    Formula& entry = merged.try_emplace(symbol, false).first->second;
+    entry = entry | (condition & own);
+  }
+}
 
 // Runs the graph symbolically, with a stack of its own in place of recursion.
 class Unroller {
@@ -54,7 +43,7 @@ class Unroller {
         vocabulary_(vocabulary),
         placement_(Placement(graph)),
         sorted_(graph.body_limit()),
-        buffers_(graph.port_limit()),
+        tensors_(graph.port_limit()),
         done_(graph.node_limit()),
         result_{.graph = &graph} {
     for (const NodeId id : TopologicalOrder(graph)) sorted_[graph.body_of(id)].push_back(id);
@@ -70,7 +59,7 @@ class Unroller {
         LeaveBody();
       } else {
         for (std::uint32_t k = 0; k < graph_.output_count(); ++k) {
-          result_.outputs.push_back(BufferOf({graph_.return_node(kRoot), k}, {}));
+          result_.outputs.push_back(TensorOf({graph_.return_node(kRoot), k}, {}));
         }
         result_.paired_inputs.resize(graph_.output_count());
         for (const auto& [input, output] : graph_.reuse().pairs)
@@ -90,12 +79,15 @@ class Unroller {
     StepSet begin;       // What all its nodes wait for.
     StepSet everything;  // All its steps so far, and those of its wrapper's earlier bodies.
     std::size_t next = 0;
+    std::vector<Tensor> slots;  // Of a loop: what each Data is in this trip.
   };
 
-  Buffer BufferOf(Use use, const Trips& trips) {
+  Tensor TensorOf(Use use, const Trips& trips) {
     const Port source = graph_.source(use);
-    if (source.connected()) return buffers_[graph_.port_number(source)];
-    return {{vocabulary_.Intern(Tag::kUnconnected, shared_ids_.nodes[use.node], use.index, trips), true}};
+    if (source.connected()) return tensors_[graph_.port_number(source)];
+    const Symbol own = vocabulary_.Intern(Tag::kUnconnected, shared_ids_.nodes[use.node], use.index, trips);
+    vocabulary_.NoteSize(own, graph_.size(use).elements);
+    return {{own, true}};
   }
 
   Symbol SymbolOf(LastingId id) {
@@ -106,29 +98,52 @@ class Unroller {
     return symbol;
   }
 
-  Buffer OwnBuffer(Port port, const Trips& trips) {
+  Tensor OwnBuffer(Port port, const Trips& trips) {
     return {{vocabulary_.Intern(Tag::kFresh, shared_ids_.nodes[port.node], port.index, trips), true}};
   }
 
-  Buffer ResultBuffer(Port port) {
+  Tensor ResultTensor(Port port) {
     const Trips& trips = frames_.back().trips;
     if (graph_.lasting(port) != kNone) return {{SymbolOf(graph_.lasting(port)), true}};
     if (const std::uint32_t input = placement_[graph_.port_number(port)]; input != kNone)
       return {{SymbolOf(graph_.lasting_input(input)), true}};
     if (graph_.role(port.node) == Role::kParameter) {
-      return BufferOf({graph_.wrapper_of(port.node), graph_.node(port.node).index}, frames_.end()[-2].trips);
+      const Use bound = {graph_.wrapper_of(port.node), graph_.node(port.node).index};
+      const bool slot = graph_.role(bound.node) == Role::kLoop;
+      return slot ? frames_.back().slots[bound.index] : TensorOf(bound, frames_.end()[-2].trips);
     }
-    const std::uint32_t operand =
-        graph_.role(port.node) == Role::kLoop ? port.index : graph_.aliased_operand(port);
-    return operand == kNone ? OwnBuffer(port, trips) : BufferOf({port.node, operand}, trips);
+    if (graph_.node(port.node).part) return PartOf(port.node);
+    const std::uint32_t operand = graph_.aliased_operand(port);
+    return operand == kNone ? OwnBuffer(port, trips) : TensorOf({port.node, operand}, trips);
+  }
+
+  Tensor PartOf(NodeId view) {
+    const Frame& frame = frames_.back();
+    const Window window = WindowOf(graph_, view).value();
+    const Expr offset = vocabulary_.Offset(shared_ids_.nodes[view], frame.trips, window);
+    if (!graph_.node(view).part->offset) result_.offsets.push_back({view, frame.trips, frame.guard, offset});
+    Tensor part;
+    for (const auto& [operand, condition] : TensorOf({view, 0}, frame.trips))
+      Include(part, {{vocabulary_.InternView(operand, window, offset), true}}, condition);
+    return part;
+  }
+
+  // A graph with no part knows no sizes, so its copies take their source's from the other graph.
+  void NoteSizes(Port port) {
+    for (const auto& [symbol, condition] : tensors_[graph_.port_number(port)]) {
+      vocabulary_.NoteSize(symbol, graph_.size(port).elements);
+      if (graph_.role(port.node) != Role::kCopy) continue;
+      const Symbol source = TensorOf({port.node, port.index}, frames_.back().trips).begin()->first;
+      vocabulary_.NoteSize(symbol, vocabulary_.SizeOf(source));
+    }
   }
 
   // Appends a step after `order`, and adds it to `order`.
-  Step& Emit(Step::Kind kind, NodeId id, Part part, const Frame& frame, StepSet& order) {
+  Step& Emit(Step::Kind kind, NodeId id, Stage stage, const Frame& frame, StepSet& order) {
     const Phase phase =
-        part == Part::kTest ? Phase::kTest : (part == Part::kCopyBack ? Phase::kCopyBack : Phase::kRun);
+        stage == Stage::kTest ? Phase::kTest : (stage == Stage::kCopyBack ? Phase::kCopyBack : Phase::kRun);
     const Symbol symbol =
-        vocabulary_.Intern(Tag::kStep, shared_ids_.nodes[id], static_cast<std::uint32_t>(part), frame.trips);
+        vocabulary_.Intern(Tag::kStep, shared_ids_.nodes[id], static_cast<std::uint32_t>(stage), frame.trips);
     result_.step_of[symbol] = result_.steps.size();
     result_.steps.push_back({kind, id, phase, frame.trips, symbol, frame.guard, {}, {}, {}, order});
     order.Insert(result_.steps.size() - 1);
@@ -155,11 +170,11 @@ class Unroller {
     const Role role = graph_.role(id);
     StepSet order = Awaited(id);
     for (Port port = {id, 0}; port.index < graph_.result_count(id); ++port.index) {
-      buffers_[graph_.port_number(port)] =
-          role == Role::kCall || role == Role::kBranch ? Buffer() : ResultBuffer(port);
+      tensors_[graph_.port_number(port)] = IsWrapper(role) ? Tensor() : ResultTensor(port);
+      NoteSizes(port);
     }
     if (IsWrapper(role)) return EnterWrapper(id, std::move(order));
-    const bool touches = role == Role::kCopy || role == Role::kOperator || role == Role::kView;
+    const bool touches = IsCopy(role) || role == Role::kOperator || role == Role::kView;
     if (touches && (role != Role::kView || graph_.operand_count(id) > 1)) EmitOperator(id, order);
     Finish(id, std::move(order));
   }
@@ -173,17 +188,17 @@ class Unroller {
     const Role role = graph_.role(id);
     const Frame& frame = frames_.back();
     Step& step =
-        Emit(role == Role::kCopy ? Step::Kind::kCopy : Step::Kind::kOperator, id, Part::kRun, frame, order);
+        Emit(IsCopy(role) ? Step::Kind::kCopy : Step::Kind::kOperator, id, Stage::kRun, frame, order);
     const std::uint32_t operands = graph_.operand_count(id);
-    for (std::uint32_t k = role == Role::kView ? 1 : 0; k < operands; ++k) {
-      step.reads.push_back({k, BufferOf({id, k}, frame.trips)});
+    for (std::uint32_t k = role == Role::kView || role == Role::kWriteBack ? 1 : 0; k < operands; ++k) {
+      step.reads.push_back({k, TensorOf({id, k}, frame.trips)});
     }
     if (role == Role::kView) return;
     for (const Step::Port& read : step.reads) {
       if (graph_.writes({id, read.number})) step.writes.push_back(read);
     }
     for (std::uint32_t k = 0; k < graph_.result_count(id); ++k) {
-      step.writes.push_back({operands + k, buffers_[graph_.port_number({id, k})]});
+      step.writes.push_back({operands + k, tensors_[graph_.port_number({id, k})]});
     }
   }
 
@@ -200,12 +215,15 @@ class Unroller {
     if (role != Role::kCall)
       result_.decisions.push_back({id, outer.trips, outer.guard, Alternatives(id, outer)});
     if (role == Role::kBranch) {
-      Emit(Step::Kind::kOperator, id, Part::kRun, outer, order).reads = {{0, BufferOf({id, 0}, outer.trips)}};
+      Emit(Step::Kind::kOperator, id, Stage::kRun, outer, order).reads = {
+          {0, TensorOf({id, 0}, outer.trips)}};
       inner.guard = outer.guard & Alternatives(id, outer)[0];
     } else if (role == Role::kLoop) {
-      Emit(Step::Kind::kMarker, id, Part::kRun, outer, order);
+      Emit(Step::Kind::kMarker, id, Stage::kRun, outer, order);
+      for (std::uint32_t k = 0; k < graph_.operand_count(id); ++k)
+        inner.slots.push_back(TensorOf({id, k}, outer.trips));
       inner.trips.push_back(0);
-      Emit(Step::Kind::kMarker, id, Part::kTripStart, inner, order);
+      Emit(Step::Kind::kMarker, id, Stage::kTripStart, inner, order);
     }
     inner.begin = inner.everything = std::move(order);
     frames_.push_back(std::move(inner));
@@ -219,12 +237,17 @@ class Unroller {
     if (role == Role::kLoop ? ContinueLoop(wrapper) : ContinueBranches(wrapper)) return;
     Frame inner = std::move(frames_.back());
     frames_.pop_back();
+    for (Port port = {wrapper, 0}; port.index < graph_.result_count(wrapper); ++port.index) {
+      if (Tensor& tensor = tensors_[graph_.port_number(port)]; tensor.size() == 1)
+        tensor.begin()->second = true;
+      NoteSizes(port);
+    }
     if (role == Role::kCall) {
       frames_.back().everything.InsertAll(inner.everything);
       const NodeId last = graph_.return_node(inner.body);
       return Finish(wrapper, last == kNone ? inner.begin : done_[last]);
     }
-    Emit(Step::Kind::kMarker, wrapper, Part::kEnd, frames_.back(), inner.everything);
+    Emit(Step::Kind::kMarker, wrapper, Stage::kEnd, frames_.back(), inner.everything);
     Finish(wrapper, std::move(inner.everything));
   }
 
@@ -236,48 +259,59 @@ class Unroller {
     const std::vector<Formula>& alternatives = Alternatives(wrapper, outer);
     for (Port port = {wrapper, 0}; port.index < graph_.result_count(wrapper); ++port.index) {
       const Use returned = graph_.returned(inner.body, port.index);
-      const Buffer passed =
-          returned.node == kNone ? OwnBuffer(port, outer.trips) : BufferOf(returned, inner.trips);
-      for (const auto& [symbol, condition] : passed) {
-        Formula& merged = buffers_[graph_.port_number(port)].try_emplace(symbol, false).first->second;
-        merged = merged | (alternatives[branch] & condition);
-      }
+      const Tensor passed =
+          returned.node == kNone ? OwnBuffer(port, outer.trips) : TensorOf(returned, inner.trips);
+      Include(tensors_[graph_.port_number(port)], passed, alternatives[branch]);
     }
     if (branch + 1 < bodies.size()) {
       inner.body = bodies[branch + 1];
       inner.guard = outer.guard & alternatives[branch + 1];
       return true;
     }
-    for (Port port = {wrapper, 0}; port.index < graph_.result_count(wrapper); ++port.index) {
-      if (Buffer& buffer = buffers_[graph_.port_number(port)]; buffer.size() == 1)
-        buffer.begin()->second = true;
-    }
     return false;
+  }
+
+  void EndTrip(NodeId loop) {
+    Frame& inner = frames_.back();
+    Step* copy_back = nullptr;
+    if (!graph_.rebinds(loop)) {
+      copy_back = &Emit(Step::Kind::kCopy, loop, Stage::kCopyBack, inner, inner.everything);
+      copy_back->slots = inner.slots;
+    }
+    for (std::uint32_t k = 0; k < inner.slots.size(); ++k) {
+      const Use returned = graph_.returned(inner.body, k);
+      if (returned.node == kNone) continue;
+      if (copy_back == nullptr) {
+        inner.slots[k] = TensorOf(returned, inner.trips);
+      } else {
+        copy_back->reads.push_back({k, TensorOf(returned, inner.trips)});
+        copy_back->writes.push_back({k, inner.slots[k]});
+      }
+    }
   }
 
   bool ContinueLoop(NodeId loop) {
     Frame& inner = frames_.back();
     const Frame& outer = frames_.end()[-2];
     if (inner.body == graph_.bodies(loop)[0]) {
-      Step& test = Emit(Step::Kind::kOperator, loop, Part::kTest, inner, inner.everything);
+      Step& test = Emit(Step::Kind::kOperator, loop, Stage::kTest, inner, inner.everything);
       const NodeId tested = graph_.return_node(inner.body);
       for (std::uint32_t k = 0; tested != kNone && k < graph_.operand_count(tested); ++k) {
-        test.reads.push_back({k, BufferOf({tested, k}, inner.trips)});
+        test.reads.push_back({k, TensorOf({tested, k}, inner.trips)});
+      }
+      for (Port port = {loop, 0}; port.index < graph_.result_count(loop); ++port.index) {
+        Tensor& result = tensors_[graph_.port_number(port)];
+        if (!graph_.rebinds(loop)) result.clear();
+        Include(result, inner.slots[port.index],
+                graph_.rebinds(loop) ? Alternatives(loop, outer)[inner.trips.back()] : true);
       }
       if (inner.trips.back() == most_trips_) return false;
       inner.guard = inner.guard & !Alternatives(loop, outer)[inner.trips.back()];
       inner.body = graph_.bodies(loop)[1];
     } else {
-      Step& copy_back = Emit(Step::Kind::kCopy, loop, Part::kCopyBack, inner, inner.everything);
-      for (std::uint32_t k = 0; k < graph_.operand_count(loop); ++k) {
-        copy_back.slots.push_back(BufferOf({loop, k}, outer.trips));
-        const Use returned = graph_.returned(inner.body, k);
-        if (returned.node == kNone) continue;
-        copy_back.reads.push_back({k, BufferOf(returned, inner.trips)});
-        copy_back.writes.push_back({k, copy_back.slots.back()});
-      }
+      EndTrip(loop);
       ++inner.trips.back();
-      Emit(Step::Kind::kMarker, loop, Part::kTripStart, inner, inner.everything);
+      Emit(Step::Kind::kMarker, loop, Stage::kTripStart, inner, inner.everything);
       inner.body = graph_.bodies(loop)[0];
     }
     inner.begin = inner.everything;
@@ -290,7 +324,7 @@ class Unroller {
   Vocabulary& vocabulary_;
   std::vector<std::uint32_t> placement_;
   std::vector<std::vector<NodeId>> sorted_;
-  std::vector<Buffer> buffers_;  // By port, in the trip being unrolled.
+  std::vector<Tensor> tensors_;  // By port, in the trip being unrolled.
   std::vector<StepSet> done_;    // By node: what its successors wait for.
   std::vector<Frame> frames_;
   Unrolling result_;

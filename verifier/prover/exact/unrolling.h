@@ -4,45 +4,13 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <set>
-#include <tuple>
 #include <vector>
 
 #include "graph/graph.h"
-#include "verifier/prover/smt/formula.h"
+#include "verifier/prover/exact/vocabulary.h"
 #include "verifier/verdict.h"
 
 namespace copyproof::prover {
-
-using Trips = std::vector<std::uint32_t>;
-// Stands for a step, a buffer or some contents, and is the same in both graphs. A buffer's symbol also stands
-// for its initial contents.
-using Symbol = std::uint32_t;
-
-// What the two graphs have in common: their symbols, and their choices of branches and trips.
-class Vocabulary {
- public:
-  enum class Tag : std::uint8_t { kStep, kLasting, kUnconnected, kFresh, kWritten, kJunk };
-
-  explicit Vocabulary(z3::context& context) : variables(context) {}
-
-  Symbol Intern(Tag tag, std::uint32_t node, std::uint32_t port, const Trips& trips = {});
-  const std::vector<Formula>& Choice(std::uint32_t node, const Trips& trips, std::size_t alternatives);
-
-  Variables variables;
-  std::set<Symbol> lasting;
-  std::set<Symbol> state;  // The lasting buffers whose final contents count.
-  std::set<Symbol> donated;
-
- private:
-  std::map<std::tuple<Tag, std::uint32_t, std::uint32_t, Trips>, Symbol> symbols_;
-  std::map<std::pair<std::uint32_t, Trips>, std::vector<Formula>> choices_;
-};
-
-// Which buffer a port is. Wherever the port's node runs, exactly one of the conditions holds.
-using Buffer = std::map<Symbol, Formula>;
-
-Formula SameBuffer(const Buffer& a, const Buffer& b);
 
 class StepSet {
  public:
@@ -59,12 +27,12 @@ class StepSet {
 struct Step {
   enum class Kind : std::uint8_t {
     kOperator,  // Also a view's other operands, a selector and a test: its reads are obligations.
-    kCopy,      // Write k is what read k saw, unless the two are one buffer.
+    kCopy,      // Write k is what read k saw, unless the two are the same list.
     kMarker,    // Where a barrier or a trip begins or ends. It touches nothing.
   };
   struct Port {
     std::uint32_t number;  // Results are numbered after the operands. In a copy-back, the slot.
-    Buffer buffer;
+    Tensor tensor;
   };
 
   Kind kind;
@@ -75,7 +43,7 @@ struct Step {
   Formula guard;
   std::vector<Port> reads;
   std::vector<Port> writes;   // In order: of two writes to one buffer, the later wins.
-  std::vector<Buffer> slots;  // Of a copy-back.
+  std::vector<Tensor> slots;  // Of a copy-back.
   StepSet earlier;            // All that the edges put before it.
 };
 
@@ -87,10 +55,18 @@ struct Unrolling {
     std::vector<Formula> alternatives;  // By branch, or by number of trips.
   };
 
+  struct Offset {
+    NodeId view;
+    Trips trips;
+    Formula guard;
+    Expr value;
+  };
+
   const Graph* graph;
   std::vector<Step> steps;  // In one order that the edges allow.
   std::vector<Decision> decisions;
-  std::vector<Buffer> outputs;
+  std::vector<Offset> offsets;  // Of the views with `at ?`.
+  std::vector<Tensor> outputs;
   std::vector<std::optional<Symbol>> paired_inputs;  // By output.
   std::map<Symbol, std::size_t> step_of;
 
@@ -103,7 +79,7 @@ struct SharedIds {
   std::vector<std::uint32_t> lasting;
 };
 
-// Empty if there would be more than `most_steps` steps.
+// Every view with `at` must have a window. Empty if there would be more than `most_steps` steps.
 std::optional<Unrolling> Unroll(const Graph& graph, const SharedIds& shared_ids, std::uint32_t most_trips,
                                 std::size_t most_steps, Vocabulary& vocabulary);
 

@@ -12,13 +12,15 @@ struct Engine {
   explicit Engine(ProverSettings chosen)
       : settings(std::move(chosen)),
         solver(context, settings, statistics),
-        matcher(context, settings, statistics) {}
+        matcher(context, settings, statistics),
+        arithmetic(context, settings, statistics) {}
 
   const ProverSettings settings;
   ProverStatistics statistics;
   z3::context context;
   Solver solver;
-  Solver matcher;  // Looks for the first graph's schedule, while `solver` holds the second's.
+  Solver matcher;     // Looks for the first graph's schedule, while `solver` holds the second's.
+  Solver arithmetic;  // Says whether parts meet, while both others are in use.
 };
 
 }  // namespace copyproof::prover
