@@ -29,8 +29,8 @@ Deletion PlanDeletion(const Graph& graph, NodeId copy) {
 
 void Apply(const Deletion& deletion, Graph& graph) {
   for (std::uint32_t k = 0; k < graph.result_count(deletion.copy); ++k) {
-    const Port source = graph.source({deletion.copy, k});
-    for (const Use use : graph.uses({deletion.copy, k}).ToVector()) graph.Connect(use, source);
+    for (const Use use : graph.uses({deletion.copy, k}).ToVector())
+      graph.Connect(use, graph.source({deletion.copy, k}));
   }
   graph.RemoveNode(deletion.copy);
   for (const ControlEdge edge : deletion.edges) graph.AddControl(edge);

@@ -152,7 +152,7 @@ void Graph::FreezeEffects() {
 }
 
 void Graph::TreatAsOperator(NodeId write_back) {
-  FreezeEffects();
+  if (!links_[write_back].frozen) FreezeEffects();
   links_[write_back].role = Role::kOperator;
   links_[write_back].converts = false;
 }

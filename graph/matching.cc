@@ -10,23 +10,78 @@
 
 #include "graph/attribute_names.h"
 #include "graph/stated_type.h"
+#include "graph/traversal.h"
 
 namespace copyproof {
 namespace {
 
-bool MayComeAndGo(const Graph& graph, NodeId id) {
-  return graph.role(id) == Role::kCopy || graph.role(id) == Role::kNoOp;
+bool ComputesNothing(const Graph& graph, NodeId id) {
+  const std::optional<Part>& part = graph.node(id).part;
+  const Role role = graph.role(id);
+  return IsCopy(role) || role == Role::kNoOp || (role == Role::kView && (!part || part->offset));
+}
+
+// The notation's markers are its author's word. A compiler's file says nothing of a type that nobody knows.
+bool OnlyReads(const Graph& graph, NodeId id) {
+  const OperatorEffect* effect = graph.effect(id);
+  bool reads = graph.role(id) == Role::kOperator && graph.construct(id) == Construct::kOrdinary &&
+               graph.result_count(id) > 0 &&
+               (effect != nullptr ? !effect->handle : !graph.node(id).description.pointer);
+  for (std::uint32_t k = 0; reads && k < graph.operand_count(id); ++k)
+    reads = !graph.writes({id, k}) && !graph.may_write({id, k});
+  for (std::uint32_t k = 0; reads && k < graph.result_count(id); ++k)
+    reads = graph.aliased_operand({id, k}) == kNone && graph.lasting({id, k}) == kNone;
+  return reads || graph.role(id) == Role::kConstant;
+}
+
+// A node that only this graph has, and that may not come and go. Else kNone.
+NodeId FindIndispensable(const Graph& graph, const std::vector<NodeId>& twins) {
+  std::vector<NodeId> lone = graph.Nodes();
+  std::erase_if(lone, [&](NodeId id) { return twins[id] != kNone || ComputesNothing(graph, id); });
+  for (const NodeId id : lone) {
+    if (!OnlyReads(graph, id)) return id;
+  }
+  std::vector<bool> seen(graph.node_limit());
+  for (const NodeId id : lone) {
+    for (std::vector<NodeId> pending = {id}; !pending.empty();) {
+      const NodeId at = pending.back();
+      pending.pop_back();
+      for (std::uint32_t k = 0; k < graph.result_count(at); ++k) {
+        for (const Use use : graph.uses({at, k})) {
+          const Role role = graph.role(use.node);
+          if (twins[use.node] != kNone || role == Role::kWriteBack) return id;
+          const bool passes_on = role == Role::kCopy || (role == Role::kView && use.index == 0);
+          if (passes_on && !seen[use.node]) pending.push_back(use.node);
+          seen[use.node] = seen[use.node] || passes_on;
+        }
+      }
+    }
+  }
+  return kNone;
+}
+
+Role RoleForMatching(const Graph& graph, NodeId id) {
+  return graph.role(id) == Role::kWriteBack ? Role::kOperator : graph.role(id);
 }
 
 // The notation infers how many results a node has, so one that is unused and unmarked may be absent.
-bool SameResult(const Graph& a, Port in_a, const Graph& b, Port in_b) {
+bool BothHave(const Graph& a, Port in_a, const Graph& b, Port in_b) {
   const auto unremarkable = [](const Graph& graph, Port port) {
     const bool in_place = graph.aliased_operand(port) != kNone && graph.role(port.node) != Role::kView;
     return graph.uses(port).empty() && !in_place && graph.store(port).empty();
   };
   if (in_a.index >= a.result_count(in_a.node)) return unremarkable(b, in_b);
   if (in_b.index >= b.result_count(in_b.node)) return unremarkable(a, in_a);
-  return a.aliased_operand(in_a) == b.aliased_operand(in_b) && a.store(in_a) == b.store(in_b);
+  return true;
+}
+
+bool IsRelocated(const Graph& a, NodeId in_a, const Graph& b, NodeId in_b) {
+  for (std::uint32_t k = 0; k < std::min(a.result_count(in_a), b.result_count(in_b)); ++k) {
+    if (a.aliased_operand({in_a, k}) != b.aliased_operand({in_b, k}) ||
+        a.store({in_a, k}) != b.store({in_b, k}))
+      return true;
+  }
+  return false;
 }
 
 std::optional<std::string> DifferentEffect(const Graph& a, NodeId in_a, const Graph& b, NodeId in_b) {
@@ -34,8 +89,10 @@ std::optional<std::string> DifferentEffect(const Graph& a, NodeId in_a, const Gr
   const Node& new_node = b.node(in_b);
   const Role role = a.role(in_a);
   if (old_node.type != new_node.type) return fmt::format("its type, {} and {}", old_node.type, new_node.type);
-  if (role != b.role(in_b) || a.bodies(in_a).size() != b.bodies(in_b).size())
+  if (RoleForMatching(a, in_a) != RoleForMatching(b, in_b) || a.bodies(in_a).size() != b.bodies(in_b).size())
     return "its bodies or its effect";
+  if (old_node.part != new_node.part) return "the part that it takes";
+  if (a.rebinds(in_a) != b.rebinds(in_b)) return "whether it rebinds";
   if (role == Role::kInput || role == Role::kParameter) {
     return old_node.index == new_node.index ? std::nullopt : std::optional("its index");
   }
@@ -52,7 +109,7 @@ std::optional<std::string> DifferentEffect(const Graph& a, NodeId in_a, const Gr
       return "what it overwrites";
   }
   for (std::uint32_t k = 0; k < std::max(a.result_count(in_a), b.result_count(in_b)); ++k) {
-    if (!SameResult(a, {in_a, k}, b, {in_b, k})) return fmt::format("where result {} is written", k);
+    if (!BothHave(a, {in_a, k}, b, {in_b, k})) return fmt::format("where result {} is written", k);
   }
   return std::nullopt;
 }
@@ -195,7 +252,7 @@ void MatchLastingBuffers(const Graph& before, const Graph& after, Matching& matc
     } else if (buffer.input != kNone) {
       twin = after.lasting_input(buffer.input);
     } else if (buffer.node != kNone) {
-      twin = after.lasting_of(matching.in_after[buffer.node]);
+      if (matching.in_after[buffer.node] != kNone) twin = after.lasting_of(matching.in_after[buffer.node]);
     } else if (const auto found = nodeless.find(buffer.name); found != nodeless.end()) {
       twin = found->second;
     }
@@ -223,34 +280,52 @@ Expected<Matching> Match(const Graph& before, const Graph& after) {
       const auto found = by_name.find(name);
       NodeId twin = found == by_name.end() ? kNone : found->second;
       if (before.role(id) == Role::kReturn) twin = after.return_node(new_body);
-      if (twin == kNone) {
-        if (MayComeAndGo(before, id)) continue;
-        return Fail(fmt::format("node '{}' is missing from the second graph, and is no copy or NoOp", name));
-      }
+      if (twin == kNone) continue;
       std::optional<std::string> difference = DifferentEffect(before, id, after, twin);
       // `layout` speaks for a copy that converts in one graph only.
       if (!difference && before.converts(id) == after.converts(twin))
         difference = meanings.Difference(before.node(id), after.node(twin));
-      if (!difference && !MayComeAndGo(before, id)) difference = DifferentView(before, id, after, twin);
+      if (!difference && !ComputesNothing(before, id)) difference = DifferentView(before, id, after, twin);
       if (difference) {
         return Fail(fmt::format("node '{}' differs between the graphs in {}", name, *difference));
       }
+      if (IsRelocated(before, id, after, twin)) matching.relocated.push_back(id);
       matching.in_after[id] = twin;
       matching.in_before[twin] = id;
       for (std::size_t k = 0; k < before.bodies(id).size(); ++k) {
         bodies.emplace_back(before.bodies(id)[k], after.bodies(twin)[k]);
       }
     }
-    for (const NodeId id : new_nodes) {
-      if (matching.in_before[id] == kNone && !MayComeAndGo(after, id)) {
-        return Fail(
-            fmt::format("node '{}' is new in the second graph, and is no copy or NoOp", after.node(id).name));
-      }
-    }
   }
+  constexpr std::string_view kWhy = "and is no copy, view or unused reader";
+  if (const NodeId id = FindIndispensable(before, matching.in_after); id != kNone)
+    return Fail(fmt::format("node '{}' is missing from the second graph, {}", before.node(id).name, kWhy));
+  if (const NodeId id = FindIndispensable(after, matching.in_before); id != kNone)
+    return Fail(fmt::format("node '{}' is new in the second graph, {}", after.node(id).name, kWhy));
   MatchLastingBuffers(before, after, matching);
   matching.warnings = meanings.Warnings();
   return matching;
+}
+
+Expected<Comparable> Comparable::Make(const Graph& before, const Graph& after) {
+  return Match(before, after).map([&](Matching matching) {
+    Comparable pair;
+    const auto amend = [&](const Graph& graph, const Graph& other, const std::vector<NodeId>& twins) {
+      std::shared_ptr<Graph> amended;
+      for (const NodeId id : graph.Nodes()) {
+        if (graph.role(id) != Role::kWriteBack || twins[id] == kNone ||
+            other.role(twins[id]) == Role::kWriteBack)
+          continue;
+        if (!amended) pair.amended_.push_back(amended = std::make_shared<Graph>(graph));
+        amended->TreatAsOperator(id);
+      }
+      return amended ? amended.get() : &graph;
+    };
+    pair.before_ = amend(before, after, matching.in_after);
+    pair.after_ = amend(after, before, matching.in_before);
+    pair.matching = std::move(matching);
+    return pair;
+  });
 }
 
 }  // namespace copyproof

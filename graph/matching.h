@@ -1,6 +1,7 @@
 // Which node of one graph is which node of the other. All three judges start here; it knows no semantics.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -13,18 +14,35 @@ namespace copyproof {
 enum class Side : std::uint8_t { kBefore, kAfter };
 
 struct Matching {
-  // By id. kNone for a copy or a NoOp that only its own graph has.
+  // By id. kNone for a node that only its own graph has.
   std::vector<NodeId> in_after;
   std::vector<NodeId> in_before;
   // The same for lasting buffers. kNone for a variable that only one graph stores into.
   std::vector<LastingId> lasting_in_after;
   std::vector<LastingId> lasting_in_before;
+  std::vector<NodeId> relocated;      // The first graph's nodes that have a result elsewhere in the second.
   std::vector<std::string> warnings;  // About attributes that only one graph has.
 };
 
 // Bodies match by their place in their wrapper, NetOutputs by their body, and all else by name within its
-// body. Fails, naming the first node that differs, unless the graphs differ only in copies, NoOps, edges,
-// node order, and what only one of them states.
+// body. Fails, naming the first node that differs, unless the graphs differ only in edges, in node order, in
+// where results live, in what only one of them states, and in these nodes: copies, write-backs, NoOps, views
+// other than `at ?`, and constants and operators that only read and that nothing else needs.
 Expected<Matching> Match(const Graph& before, const Graph& after);
+
+// Two matched graphs. An Assign whose tensors only one of them knows to differ is an operator in both.
+class Comparable {
+ public:
+  static Expected<Comparable> Make(const Graph& before, const Graph& after);
+
+  const Graph& before() const { return *before_; }
+  const Graph& after() const { return *after_; }
+  Matching matching;
+
+ private:
+  const Graph* before_ = nullptr;
+  const Graph* after_ = nullptr;
+  std::vector<std::shared_ptr<const Graph>> amended_;
+};
 
 }  // namespace copyproof

@@ -10,8 +10,8 @@ namespace copyproof {
 
 namespace {
 
-Confirmation Confirm(const Graph& before, const Graph& after, const Matching& matching) {
-  checker::Outcome outcome = checker::Check(before, after, matching);
+Confirmation Confirm(const Comparable& pair) {
+  checker::Outcome outcome = checker::Check(pair.before(), pair.after(), pair.matching);
   return {outcome.accepted, std::move(outcome.clause)};
 }
 
@@ -29,8 +29,8 @@ class ProofSession::State : public prover::Session {
 };
 
 Confirmation Confirm(const Graph& before, const Graph& after) {
-  const Expected<Matching> matching = Match(before, after);
-  return matching ? Confirm(before, after, *matching) : Confirmation{.abstention = matching.error().message};
+  const Expected<Comparable> pair = Comparable::Make(before, after);
+  return pair ? Confirm(*pair) : Confirmation{.abstention = pair.error().message};
 }
 
 Prover::Prover(ProverSettings settings) : engine_(std::make_unique<Engine>(std::move(settings))) {}
@@ -40,9 +40,10 @@ Prover::~Prover() = default;
 const ProverStatistics& Prover::statistics() const { return engine_->statistics; }
 
 Expected<Verdict> Prover::Verify(const Graph& before, const Graph& after) {
-  return Match(before, after).map([&](Matching matching) {
-    const Confirmation confirmation = Confirm(before, after, matching);
-    Verdict verdict = prover::ProveAlongChain(*engine_, engine_->memo, before, after, std::move(matching));
+  return Comparable::Make(before, after).map([&](Comparable pair) {
+    const Confirmation confirmation = Confirm(pair);
+    Verdict verdict = prover::ProveAlongChain(*engine_, engine_->memo, pair.before(), pair.after(),
+                                              std::move(pair.matching));
     if (confirmation.accepted && verdict.counterexample) {
       throw InternalError(
           fmt::format("the checker accepts a change that the prover refutes: it breaks {} at '{}'",

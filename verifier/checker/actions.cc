@@ -194,11 +194,13 @@ class Lister {
     ports_.clear();
     Append<Use>(ports_, step_.node, operands);
     Append<Port>(ports_, step_.node, std::ranges::min(results));
-    if (step_.role == Role::kOperator) AddOperator(operands);
+    const bool in_both = step_.in(kA) && step_.in(kB);  // Nobody sees what any other operator or view reads.
+    if (step_.role == Role::kOperator && in_both) AddOperator(operands);
+    if (step_.role == Role::kWriteBack) Move(ports_[1], ports_[2]);
     if (step_.role == Role::kBranch) Read(ports_[0]);
     if (step_.role == Role::kLoop)
       loops_.push_back({references_[kA].named.size(), references_[kB].named.size()});
-    for (std::uint32_t k = 1; step_.role == Role::kView && k < operands; ++k) Read(ports_[k]);
+    for (std::uint32_t k = 1; step_.role == Role::kView && in_both && k < operands; ++k) Read(ports_[k]);
     for (std::uint32_t k = 0; step_.role == Role::kCopy && k < operands; ++k)
       Move(ports_[k], ports_[operands + k]);
   }
@@ -214,7 +216,8 @@ class Lister {
       return line_.graph[side]->admits_result({step_.node[side], k});
     };
     CheckSharing(ports_, [&](std::uint32_t p, std::uint32_t q) {
-      return written(p) || (written(q) && !(q >= operands && admits(kA, p) && admits(kB, p)));
+      const bool own = q >= operands && line_.graph[kB]->aliased_operand({step_.node[kB], q - operands}) == p;
+      return written(p) || (written(q) && !own && !(q >= operands && admits(kA, p) && admits(kB, p)));
     });
   }
 

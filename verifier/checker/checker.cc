@@ -15,8 +15,8 @@
 //
 // The checker establishes five facts, or abstains.
 //
-// 1. Nothing is beyond the model. The graphs have the same nodes with the same effects, but for copies and
-//    NoOps (graph/matching.cc), and there is one order of all steps, the *line*, that both allow (line.cc).
+// 1. Nothing is beyond the model, takes a part or rebinds. The graphs have the same nodes, but for those that
+//    graph/matching.h lets come and go, and one order of all steps, the *line*, suits both (line.cc).
 //    Pinned and converting copies are still in place, which gives `protected` and `layout`.
 // 2. Where A has edges from one node to another, so has B, copies and NoOps aside (order.cc): `order`.
 // 3. On every path, ports that must not share a buffer share one in B only if they do in A (actions.cc). No
@@ -48,8 +48,12 @@ Outcome Check(const Graph& before, const Graph& after, const Matching& matching)
   for (const Graph* graph : {&before, &after}) {
     if (const BeyondModel beyond(*graph); !beyond.empty())
       return {false, Reason::kBeyondModel, "a graph is beyond the model: " + beyond.first_cause()};
-    items += std::uint64_t{graph->node_limit()} + graph->port_limit() + graph->use_limit();
-    for (NodeId id = 0; id < graph->node_limit(); ++id) items += graph->control_in(id).size();
+    for (const NodeId id : graph->Nodes()) {
+      if (graph->node(id).part || graph->rebinds(id))
+        return {false, Reason::kBeyondModel,
+                fmt::format("'{}' takes a part or rebinds, which it does not follow", graph->node(id).name)};
+      items += 1 + graph->operand_count(id) + graph->result_count(id) + graph->control_in(id).size();
+    }
   }
   Work work(kWorkForAnyGraph + kWorkPerItem * items);
   try {

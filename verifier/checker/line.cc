@@ -86,7 +86,7 @@ std::vector<Step> Line::SortedBody(Both<BodyId> body, const Matching& matching) 
 //   m = TensorMove(x) converts; p = TensorMove(m); r = Exp(p)    # r comes from m; Exp(x) would not
 void Line::CheckGuardedCopies() const {
   const auto guards = [&](Side side, NodeId id) {
-    const bool copy = id != kNone && graph[side]->role(id) == Role::kCopy;
+    const bool copy = id != kNone && IsCopy(graph[side]->role(id));
     return std::pair(copy && graph[side]->node(id).pinned, copy && graph[side]->converts(id));
   };
   const auto guarded = [&](const Step& step) { return guards(kA, step.node[kA]) != std::pair(false, false); };

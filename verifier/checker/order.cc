@@ -144,7 +144,7 @@ void CheckNodeOrder(const Line& line, Work& work) {
   };
   Order in_b = order_of(kB);
   const auto [from, to] = order_of(kA).LostIn(in_b, [&](StepId id) {
-    return line.steps[id].role == Role::kCopy || line.steps[id].role == Role::kNoOp;
+    return IsCopy(line.steps[id].role) || line.steps[id].role == Role::kNoOp || !line.steps[id].in(kB);
   });
   if (from != kNone)
     throw Abstention(Reason::kOrder, "{} no longer waits for {}", line.Name(to), line.Name(from));

@@ -1,7 +1,9 @@
 // `Interpret` and `SchedulesDiffer`: every path, with every schedule.
 #include <algorithm>
+#include <numeric>
 
 #include "verifier/interpreter.h"
+#include "verifier/interpreter/elements.h"
 #include "verifier/interpreter/story.h"
 #include "verifier/interpreter/structure.h"
 
@@ -20,7 +22,7 @@ class Paths {
 
   Program Next() {
     const std::size_t self = next_++;
-    std::vector<std::uint32_t> values(queue_[self].raised + 1);
+    std::vector<std::uint64_t> values(queue_[self].raised + 1);
     for (std::size_t at = self; at != 0; at = queue_[at].parent) ++values[queue_[at].raised];
     std::size_t asked = 0;
     Program program =
@@ -57,6 +59,28 @@ std::optional<Obligation> BrokenBy(const Program& program, const Behaviour& seen
   return program.observations[longest].obligation;
 }
 
+// The programs of one path on every element that can fare differently. False if there are too many of those.
+bool OnAllElements(std::initializer_list<Program*> programs, Vocabulary& vocabulary, Budget& budget) {
+  constexpr std::int64_t kMostPlaces = 256;
+  if (!vocabulary.has_parts()) return true;
+  std::int64_t block = 0;
+  std::int64_t largest = 1;
+  for (const Program* program : programs) {
+    block = std::gcd(block, BlockSize(*program));
+    for (const auto& [buffer, size] : program->sizes) largest = std::max(largest, size);
+    for (const auto& [tensor, part] : program->parts) largest = std::max(largest, part.list.size());
+  }
+  if (largest / block > kMostPlaces) return budget.Spend(UINT64_MAX);
+  std::vector<std::int64_t> places;
+  for (std::int64_t place = 0; place < largest; place += block) places.push_back(place);
+  for (Program* program : programs) {
+    std::optional<Program> split = OnElements(*program, places, vocabulary, budget);
+    if (!split) return budget.Spend(UINT64_MAX);
+    *program = *std::move(split);
+  }
+  return true;
+}
+
 class Comparison {
  public:
   Comparison(const Graph& before, const Graph& after, const Matching& matching,
@@ -70,8 +94,9 @@ class Comparison {
     const ProgramBuilder first(vocabulary_, Side::kBefore);
     const ProgramBuilder second(vocabulary_, Side::kAfter);
     for (Paths paths(first, limits_.max_trips); !paths.done() && !budget_.exhausted();) {
-      const Program before = paths.Next();
-      const Program after = second.Follow(before.path);
+      Program before = paths.Next();
+      Program after = second.Follow(before.path);
+      if (!OnAllElements({&before, &after}, vocabulary_, budget_)) break;
       if (!budget_.Spend(std::uint64_t{before.size()} + after.size() + 1)) break;
       CompareBehaviours(before, after);
       for (const Sharing& sharing : NewSharings(before, after)) {
@@ -125,8 +150,10 @@ std::optional<bool> HasTwoBehaviours(const Graph& graph, const InterpreterLimits
   const ProgramBuilder builder(vocabulary, Side::kBefore);
   Budget budget(limits.max_steps);
   for (Paths paths(builder, limits.max_trips); !paths.done() && !budget.exhausted();) {
-    const Program program = paths.Next();
-    if (budget.Spend(program.size()) && Machine(program, budget).AllBehaviours(2).size() > 1) return true;
+    Program program = paths.Next();
+    if (OnAllElements({&program}, vocabulary, budget) && budget.Spend(program.size()) &&
+        Machine(program, budget).AllBehaviours(2).size() > 1)
+      return true;
   }
   return budget.exhausted() ? std::nullopt : std::optional(false);
 }
@@ -135,8 +162,8 @@ std::optional<bool> HasTwoBehaviours(const Graph& graph, const InterpreterLimits
 }  // namespace interpreter
 
 Expected<Enumeration> Interpret(const Graph& before, const Graph& after, const InterpreterLimits& limits) {
-  return Match(before, after).map([&](const Matching& matching) {
-    return interpreter::Comparison(before, after, matching, limits).Run();
+  return Comparable::Make(before, after).map([&](const Comparable& pair) {
+    return interpreter::Comparison(pair.before(), pair.after(), pair.matching, limits).Run();
   });
 }
 

@@ -6,9 +6,12 @@
 #include <compare>
 #include <cstdint>
 #include <functional>
+#include <map>
+#include <optional>
 #include <tuple>
 #include <vector>
 
+#include "graph/element_list.h"
 #include "verifier/interpreter/dag.h"
 #include "verifier/interpreter/vocabulary.h"
 
@@ -55,12 +58,20 @@ struct Sharing {
   auto operator<=>(const Sharing& other) const { return key() <=> other.key(); }
 };
 
-// The branch that a wrapper takes, or the trips that it makes.
+// The branch that a wrapper takes, the trips that it makes, or how far a view's offset is above its lowest.
 struct Decision {
   Instance wrapper;
   bool loop = false;
-  std::uint32_t branches = 0;
-  std::uint32_t value = 0;
+  std::uint64_t branches = 0;
+  std::uint64_t value = 0;
+  std::optional<std::int64_t> lowest_offset;  // For a view.
+};
+
+// A tensor that is not all of its buffer. It has a `BufferId` of its own until `OnElements` takes it apart.
+struct PartOfBuffer {
+  BufferId buffer;
+  ElementList list;
+  ElementList::Strided of_operand;
 };
 
 struct Program {
@@ -75,7 +86,20 @@ struct Program {
   std::vector<Observation> observations;
   std::vector<Sharing> sharings;  // Sorted.
   std::vector<Decision> path;
+  std::map<BufferId, PartOfBuffer> parts;
+  std::map<BufferId, std::int64_t>
+      sizes;             // Of whole buffers, where a graph has parts. Any other has every place.
+  bool tangled = false;  // Some part is unknown or too tangled, so the program may be untrue.
 
+  BufferId BufferOf(BufferId tensor) const {
+    const auto part = parts.find(tensor);
+    return part == parts.end() ? tensor : part->second.buffer;
+  }
+  std::optional<std::int64_t> SizeOf(BufferId tensor) const {
+    if (const auto part = parts.find(tensor); part != parts.end()) return part->second.list.size();
+    const auto size = sizes.find(tensor);
+    return size == sizes.end() ? std::nullopt : std::optional(size->second);
+  }
   std::uint32_t size() const { return static_cast<std::uint32_t>(steps.size()); }
   // How many observations belong to `last` and the obligations before it.
   std::size_t ObservationsThrough(Obligation last) const {
@@ -85,7 +109,7 @@ struct Program {
 };
 
 // Gives a decision its value. It is asked in the order of `Program::path`.
-using Chooser = std::function<std::uint32_t(const Decision&)>;
+using Chooser = std::function<std::uint64_t(const Decision&)>;
 
 // Adds the operands whose buffer `port` is on some path.
 void AddUpstream(const Graph& graph, Port port, std::vector<Use>& uses);

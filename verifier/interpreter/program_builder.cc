@@ -8,11 +8,17 @@
 namespace copyproof::interpreter {
 
 void AddUpstream(const Graph& graph, Port port, std::vector<Use>& uses) {
+  const auto add_slot = [&](Use operand) {
+    uses.push_back(operand);
+    if (!graph.rebinds(operand.node)) return;
+    if (const Use use = graph.returned(graph.bodies(operand.node)[1], operand.index); use.node != kNone)
+      uses.push_back(use);
+  };
   const Role role = graph.role(port.node);
   if (role == Role::kParameter) {
-    uses.push_back({graph.wrapper_of(port.node), graph.node(port.node).index});
+    add_slot({graph.wrapper_of(port.node), graph.node(port.node).index});
   } else if (role == Role::kLoop) {
-    uses.push_back({port.node, port.index});
+    add_slot({port.node, port.index});
   } else if (IsWrapper(role)) {
     for (const BodyId body : graph.bodies(port.node)) {
       if (const Use use = graph.returned(body, port.index); use.node != kNone) uses.push_back(use);

@@ -24,13 +24,24 @@ class Replayer {
     for (const Execution::Choice& choice : execution.path) {
       path.push_back({.wrapper = Locate(choice.wrapper, choice.trips, Phase::kRun), .value = choice.value});
     }
+    for (const Execution::Offset& offset : execution.offsets) {
+      const Instance view = Locate(offset.view, offset.trips, Phase::kRun);
+      const std::int64_t lowest =
+          WindowOf(vocabulary_.graph(Side::kAfter), offset.view).value().lowest_offset;
+      path.push_back({.wrapper = view, .value = static_cast<std::uint64_t>(offset.value - lowest)});
+    }
     const Program before = ProgramBuilder(vocabulary_, Side::kBefore).Follow(path);
     const Program after = ProgramBuilder(vocabulary_, Side::kAfter).Follow(path);
     const Schedule schedule = ReadSchedule(after, execution);
     CheckOrder(after, schedule);
 
     Budget budget(max_steps);
-    if (auto story = TellMismatch(vocabulary_, before, after, schedule, budget)) return story;
+    if (before.tangled || after.tangled) return std::nullopt;
+    std::optional<Counterexample> story =
+        vocabulary_.has_parts()
+            ? TellMismatchAt(execution.places, vocabulary_, before, after, schedule, budget)
+            : TellMismatch(vocabulary_, before, after, schedule, budget);
+    if (story) return story;
     if (const std::vector<Sharing> added = NewSharings(before, after); !added.empty()) {
       return TellSharing(vocabulary_, after, added.front());
     }

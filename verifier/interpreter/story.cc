@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <iterator>
+#include <numeric>
+
+#include "verifier/interpreter/elements.h"
 
 namespace copyproof::interpreter {
 namespace {
@@ -144,12 +147,62 @@ class History {
   std::vector<std::uint32_t> seen_write_;  // By observation. kNone: initial contents.
 };
 
-std::vector<PathChoice> TellPath(const Vocabulary& vocabulary, const Program& program) {
-  std::vector<PathChoice> path;
+void TellPath(const Vocabulary& vocabulary, const Program& program, Counterexample& story) {
   for (const Decision& decision : program.path) {
-    path.push_back({vocabulary.Tell(decision.wrapper), decision.loop, decision.value});
+    const Moment moment = vocabulary.Tell(decision.wrapper);
+    if (decision.lowest_offset) {
+      story.offsets.push_back({moment, *decision.lowest_offset + static_cast<std::int64_t>(decision.value)});
+    } else {
+      story.path.push_back({moment, decision.loop, static_cast<std::uint32_t>(decision.value)});
+    }
   }
-  return path;
+}
+
+// The shape that is stated of what an observation looks at, or else one row.
+std::vector<std::int64_t> ShapeOf(const Vocabulary& vocabulary, const Fact& place, std::int64_t size) {
+  const Graph& graph = vocabulary.graph(Side::kBefore);
+  Port port;
+  if (place.kind == Fact::Kind::kState && place.port < graph.lasting_buffers().size()) {
+    port = {graph.lasting_buffers()[place.port].node, 0};
+  } else if (place.kind != Fact::Kind::kState && place.at.phase == Phase::kRun) {
+    port = graph.source({place.at.node, place.port});
+  }
+  if (!port.connected() || port.index >= graph.result_count(port.node)) return {size};
+  const TensorType& type = graph.node(port.node).results[port.index].type;
+  return type.Elements() == size ? *type.shape : std::vector{size};
+}
+
+// The places around `place` that no schedule of the first graph matches, each by itself, as far as is cheap
+// to see.
+std::optional<ElementRange> InDispute(Vocabulary& vocabulary, const Program& before, const Program& after,
+                                      const Schedule& schedule, ObservationId id, std::int64_t place) {
+  constexpr std::int64_t kFarthest = 256;
+  const std::optional<std::int64_t> size = before.SizeOf(before.observations[id].buffer);
+  if (!size || place >= *size) return std::nullopt;
+  const std::int64_t block = std::gcd(BlockSize(before), BlockSize(after));
+  const std::int64_t lowest = std::max<std::int64_t>(0, place / block - kFarthest);
+  std::vector<std::int64_t> places;
+  for (std::int64_t k = lowest; k <= place / block + kFarthest && k * block < *size; ++k)
+    places.push_back(k * block);
+  ElementRange range = {place, place,
+                        ShapeOf(vocabulary, vocabulary.fact(before.observations[id].place), *size)};
+  Budget budget(kFrequencySteps * 4);
+  const std::optional<Program> first = OnElements(before, places, vocabulary, budget, id);
+  const std::optional<Program> second = OnElements(after, places, vocabulary, budget, id);
+  if (!first || !second) return range;
+  const Behaviour seen = RunSchedule(*second, schedule);
+  const Machine machine(*first, budget);
+  const auto wrong = [&](ObservationId k) {
+    return !machine.FindSchedule(seen, std::span(&k, 1)) && !budget.exhausted();
+  };
+  auto low = static_cast<ObservationId>(place / block - lowest);
+  ObservationId high = low;
+  if (!wrong(low)) return range;
+  while (low > 0 && wrong(low - 1)) --low;
+  while (high + 1 < places.size() && wrong(high + 1)) ++high;
+  range.first = places[low];
+  range.last = places[high] + block - 1;
+  return range;
 }
 
 Counterexample TellPlace(const Vocabulary& vocabulary, const Observation& observation) {
@@ -173,8 +226,8 @@ Counterexample TellSharing(const Vocabulary& vocabulary, const Program& after, c
                        .at = vocabulary.Tell(sharing.at),
                        .port = sharing.port,
                        .other_port = sharing.other_port,
-                       .path = TellPath(vocabulary, after),
                        .frequency = Frequency::kEverySchedule};
+  TellPath(vocabulary, after, story);
   if (sharing.obligation == Obligation::kOverlap) {
     story.schedule = {story.at};
     if (sharing.shared < vocabulary.lasting().size() && vocabulary.lasting()[sharing.shared].paired)
@@ -185,8 +238,12 @@ Counterexample TellSharing(const Vocabulary& vocabulary, const Program& after, c
   return story;
 }
 
-std::optional<Counterexample> TellMismatch(const Vocabulary& vocabulary, const Program& before,
-                                           const Program& after, const Schedule& schedule, Budget& budget) {
+namespace {
+
+// Also gives the observation that the story is about.
+std::optional<std::pair<Counterexample, ObservationId>> Tell(const Vocabulary& vocabulary,
+                                                             const Program& before, const Program& after,
+                                                             const Schedule& schedule, Budget& budget) {
   const Behaviour seen = RunSchedule(after, schedule);
   const std::optional<Mismatch> mismatch = FindMismatch(Machine(before, budget), seen);
   if (!mismatch || budget.exhausted()) return std::nullopt;
@@ -205,9 +262,34 @@ std::optional<Counterexample> TellMismatch(const Vocabulary& vocabulary, const P
   for (const StepId step : schedule) {
     if (bearing[step]) story.schedule.push_back(vocabulary.Tell(after.steps[step]));
   }
-  story.path = TellPath(vocabulary, after);
+  TellPath(vocabulary, after, story);
   story.frequency = FindFrequency(before, after, mismatch->nearest);
-  return story;
+  return std::pair(std::move(story), named);
+}
+
+}  // namespace
+
+std::optional<Counterexample> TellMismatch(const Vocabulary& vocabulary, const Program& before,
+                                           const Program& after, const Schedule& schedule, Budget& budget) {
+  auto told = Tell(vocabulary, before, after, schedule, budget);
+  return told ? std::optional(std::move(told->first)) : std::nullopt;
+}
+
+std::optional<Counterexample> TellMismatchAt(std::span<const std::int64_t> places, Vocabulary& vocabulary,
+                                             const Program& before, const Program& after,
+                                             const Schedule& schedule, Budget& budget) {
+  const std::optional<Program> first = OnElements(before, places, vocabulary, budget);
+  const std::optional<Program> second = OnElements(after, places, vocabulary, budget);
+  if (!first || !second) {
+    budget.Spend(UINT64_MAX);
+    return std::nullopt;
+  }
+  auto told = Tell(vocabulary, *first, *second, schedule, budget);
+  if (!told) return std::nullopt;
+  auto& [story, named] = *told;
+  story.elements =
+      InDispute(vocabulary, before, after, schedule, named / places.size(), places[named % places.size()]);
+  return std::move(story);
 }
 
 }  // namespace copyproof::interpreter

@@ -18,4 +18,10 @@ Counterexample TellSharing(const Vocabulary& vocabulary, const Program& after, c
 std::optional<Counterexample> TellMismatch(const Vocabulary& vocabulary, const Program& before,
                                            const Program& after, const Schedule& schedule, Budget& budget);
 
+// The same for two programs on parts of buffers, looked at in `places`. Also empty if they are too tangled,
+// which uses up `budget`.
+std::optional<Counterexample> TellMismatchAt(std::span<const std::int64_t> places, Vocabulary& vocabulary,
+                                             const Program& before, const Program& after,
+                                             const Schedule& schedule, Budget& budget);
+
 }  // namespace copyproof::interpreter

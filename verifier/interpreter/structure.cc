@@ -9,12 +9,13 @@
 namespace copyproof::interpreter {
 namespace {
 
-bool KeepsOrder(const Graph& graph, NodeId id) {
-  return graph.role(id) != Role::kCopy && graph.role(id) != Role::kNoOp;
+bool KeepsOrder(const Graph& graph, const Matching& matching, NodeId id) {
+  return !IsCopy(graph.role(id)) && graph.role(id) != Role::kNoOp && matching.in_after[id] != kNone;
 }
 
-// The nodes that keep their order and reach `id` through copies and NoOps alone.
-std::vector<NodeId> NearestPredecessors(const Graph& graph, NodeId id, std::vector<NodeId>& visited_for) {
+// The nodes that keep their order and reach `id` through no other such node.
+std::vector<NodeId> NearestPredecessors(const Graph& graph, const Matching& matching, NodeId id,
+                                        std::vector<NodeId>& visited_for) {
   std::vector<NodeId> nearest;
   std::vector<NodeId> open = {id};
   while (!open.empty()) {
@@ -22,7 +23,7 @@ std::vector<NodeId> NearestPredecessors(const Graph& graph, NodeId id, std::vect
     open.pop_back();
     ForEachPredecessor(graph, at, [&](NodeId from) {
       if (IsBackEdge(graph, from, at) || std::exchange(visited_for[from], id) == id) return;
-      (KeepsOrder(graph, from) ? nearest : open).push_back(from);
+      (KeepsOrder(graph, matching, from) ? nearest : open).push_back(from);
     });
   }
   return nearest;
@@ -41,13 +42,13 @@ std::set<Port> CopiesOnTheWay(const Graph& graph, Use use) {
       AddUpstream(graph, port, open);
     }
   }
-  std::erase_if(ports, [&](Port port) { return graph.role(port.node) != Role::kCopy; });
+  std::erase_if(ports, [&](Port port) { return !IsCopy(graph.role(port.node)); });
   return ports;
 }
 
 bool Demands(Obligation obligation, const Graph& graph, NodeId id) {
   return obligation == Obligation::kLayout ? graph.converts(id)
-                                           : graph.role(id) == Role::kCopy && graph.node(id).pinned;
+                                           : IsCopy(graph.role(id)) && graph.node(id).pinned;
 }
 
 std::optional<Counterexample> FindLostCopy(Obligation obligation, const Graph& before, const Graph& after,
@@ -96,8 +97,8 @@ std::optional<Counterexample> FindLostOrder(const Graph& before, const Graph& af
   AncestorSearch ancestors(dag);
   std::vector<NodeId> visited_for(before.node_limit(), kNone);
   for (const NodeId id : before.Nodes()) {
-    if (!KeepsOrder(before, id)) continue;
-    std::vector<std::uint32_t> lost = NearestPredecessors(before, id, visited_for);
+    if (!KeepsOrder(before, matching, id)) continue;
+    std::vector<std::uint32_t> lost = NearestPredecessors(before, matching, id, visited_for);
     for (std::uint32_t& from : lost) from = rank[matching.in_after[from]];
     ancestors.DropAncestors(rank[matching.in_after[id]], lost);
     if (!lost.empty()) {

@@ -4,22 +4,9 @@
 
 #include "graph/traversal.h"
 #include "verifier/interpreter/program.h"
+#include "verifier/interpreter/sharing.h"
 
 namespace copyproof::interpreter {
-namespace {
-
-// Visits each pair of positions p < q that hold one buffer.
-template <typename Visit>
-void ForEachSharedPair(std::span<const BufferId> buffers, Visit visit) {
-  std::vector<std::uint32_t> ports(buffers.size());
-  std::iota(ports.begin(), ports.end(), 0);
-  std::ranges::sort(ports, {}, [&](std::uint32_t port) { return std::pair(buffers[port], port); });
-  for (auto p = ports.begin(); p != ports.end(); ++p) {
-    for (auto q = p + 1; q != ports.end() && buffers[*q] == buffers[*p]; ++q) visit(*p, *q);
-  }
-}
-
-}  // namespace
 
 class ProgramBuilder::Unroller {
  public:
@@ -105,11 +92,28 @@ class ProgramBuilder::Unroller {
   void AddWrite(std::uint32_t port, BufferId to) {
     program_.writes.Add({to, vocabulary_.Intern({Fact::Kind::kWritten, program_.steps.back(), port})});
   }
-  void AddCopy(BufferId from, BufferId to) {
-    if (from != to) program_.writes.Add({.buffer = to, .from = from});
+  // Returns whether it does anything.
+  bool AddCopy(BufferId from, BufferId to, std::uint32_t port) {
+    if (SameList(program_, from, to)) return false;
+    program_.writes.Add({.buffer = to, .from = from});
+    if (Repeats(program_, to)) AddOverlap(port, port, to);
+    return true;
+  }
+  void AddCopy(Use from, Port to) {
+    const BufferId destination = BindResult(to);
+    const std::uint32_t port = graph_.operand_count(to.node) + to.index;
+    if (AddCopy(buffer(from), destination, port) && Meet(program_, buffer(from), destination))
+      AddOverlap(from.index, port, destination);
+    NoteSize(destination, vocabulary_.SizeOf(builder_.side_, to));
+    if (vocabulary_.has_parts()) NoteSize(destination, program_.SizeOf(buffer(from)));
+  }
+  void NoteSize(BufferId tensor, std::optional<std::int64_t> size) {
+    if (size && vocabulary_.has_parts() && !program_.parts.contains(tensor))
+      program_.sizes.try_emplace(tensor, *size);
   }
   void AddOverlap(std::uint32_t port, std::uint32_t other, BufferId shared) {
-    program_.sharings.push_back({Obligation::kOverlap, program_.steps.back(), port, other, kNone, shared});
+    program_.sharings.push_back(
+        {Obligation::kOverlap, program_.steps.back(), port, other, kNone, program_.BufferOf(shared)});
   }
 
   void AddNode(NodeId id) {
@@ -117,6 +121,7 @@ class ProgramBuilder::Unroller {
       const Port source = graph_.source({id, k});
       const bool fed = source.connected() && !IsBackEdge(graph_, source.node, id);
       buffer(Use{id, k}) = fed ? buffer(source) : Unconnected(id, k);
+      if (!fed) NoteSize(buffer(Use{id, k}), graph_.size(Use{id, k}).elements);
     }
     last_step_[id] = BeginStep(Here(id));
     AddOrder(id);
@@ -128,11 +133,11 @@ class ProgramBuilder::Unroller {
       case Role::kParameter:
         return BindAllResults(id, buffer(Use{graph_.wrapper_of(id), graph_.node(id).index}));
       case Role::kView:
-        for (std::uint32_t k = 1; k < graph_.operand_count(id); ++k) AddRead(k, buffer(Use{id, k}));
-        return BindAllResults(id, buffer(Use{id, 0}));
+        return AddView(id);
       case Role::kCopy:
+      case Role::kWriteBack:
         for (std::uint32_t k = 0; k < graph_.result_count(id); ++k)
-          AddCopy(buffer(Use{id, k}), BindResult({id, k}));
+          AddCopy({id, graph_.copied_operand({id, k})}, {id, k});
         return;
       case Role::kOperator:
         return AddOperator(id);
@@ -166,7 +171,33 @@ class ProgramBuilder::Unroller {
   }
 
   void BindAllResults(NodeId id, BufferId to) {
-    for (std::uint32_t k = 0; k < graph_.result_count(id); ++k) buffer(Port{id, k}) = to;
+    for (std::uint32_t k = 0; k < graph_.result_count(id); ++k) {
+      buffer(Port{id, k}) = to;
+      NoteSize(to, vocabulary_.SizeOf(builder_.side_, {id, k}));
+    }
+  }
+
+  // Nobody sees what a view or an operator reads if only one graph has it.
+  void AddReads(NodeId id, std::uint32_t first) {
+    for (std::uint32_t k = first; k < graph_.operand_count(id) && vocabulary_.InBoth(builder_.side_, id); ++k)
+      AddRead(k, buffer(Use{id, k}));
+  }
+
+  void AddView(NodeId id) {
+    AddReads(id, 1);
+    const BufferId operand = buffer(Use{id, 0});
+    const std::optional<Window> window = graph_.node(id).part ? WindowOf(graph_, id) : std::nullopt;
+    program_.tangled = program_.tangled || (graph_.node(id).part && !window);
+    if (!window) return BindAllResults(id, operand);
+    ElementList::Strided part = {window->lowest_offset, window->axes};
+    if (!graph_.node(id).part->offset) {
+      const auto choices = static_cast<std::uint64_t>(window->highest_offset - window->lowest_offset + 1);
+      part.offset += static_cast<std::int64_t>(
+          Decide({.wrapper = Here(id), .branches = choices, .lowest_offset = part.offset}));
+    }
+    buffer(Port{id, 0}) = NewBuffer();
+    program_.parts.emplace(buffer(Port{id, 0}), PartOfBuffer{program_.BufferOf(operand),
+                                                             ListOf(program_, operand).View(part), part});
   }
 
   // For an operator or a copy.
@@ -184,29 +215,36 @@ class ProgramBuilder::Unroller {
     const std::uint32_t operands = graph_.operand_count(id);
     std::vector<BufferId> ports = OperandBuffers(id);
     for (std::uint32_t k = 0; k < graph_.result_count(id); ++k) ports.push_back(BindResult({id, k}));
-    for (std::uint32_t k = 0; k < operands; ++k) AddRead(k, ports[k]);
+    AddReads(id, 0);
     for (std::uint32_t k = 0; k < ports.size(); ++k) {
-      if (k >= operands || graph_.writes({id, k})) AddWrite(k, ports[k]);
+      if (k < operands && !graph_.writes({id, k})) continue;
+      AddWrite(k, ports[k]);
+      if (Repeats(program_, ports[k])) AddOverlap(k, k, ports[k]);
+      if (k >= operands) NoteSize(ports[k], vocabulary_.SizeOf(builder_.side_, {id, k - operands}));
     }
-    ForEachSharedPair(ports, [&](std::uint32_t p, std::uint32_t q) {
-      if (PortsMustDiffer(id, p, q)) AddOverlap(p, q, ports[p]);
+    ForEachPairInOneBuffer(program_, ports, [&](std::uint32_t p, std::uint32_t q) {
+      if (PortsMustDiffer(id, p, q, ports) && Meet(program_, ports[p], ports[q])) AddOverlap(p, q, ports[p]);
     });
   }
 
-  bool PortsMustDiffer(NodeId id, std::uint32_t lower, std::uint32_t higher) const {
+  bool PortsMustDiffer(NodeId id, std::uint32_t lower, std::uint32_t higher,
+                       std::span<const BufferId> ports) {
     const std::uint32_t operands = graph_.operand_count(id);
     if (higher < operands) return graph_.writes({id, lower}) || graph_.writes({id, higher});
     if (lower >= operands) return true;
-    return !vocabulary_.AdmitsResult(builder_.side_, {id, lower}) &&
-           graph_.aliased_operand({id, higher - operands}) != lower;
+    if (graph_.aliased_operand({id, higher - operands}) == lower) return false;
+    return !vocabulary_.AdmitsResult(builder_.side_, {id, lower}) ||
+           !SameList(program_, ports[lower], ports[higher]);
   }
 
-  std::uint32_t Decide(NodeId wrapper) {
-    Decision decision{Here(wrapper), graph_.role(wrapper) == Role::kLoop,
-                      static_cast<std::uint32_t>(graph_.bodies(wrapper).size())};
+  std::uint64_t Decide(Decision decision) {
     decision.value = choose_(decision);
     program_.path.push_back(decision);
     return decision.value;
+  }
+  std::uint32_t Decide(NodeId wrapper) {
+    return static_cast<std::uint32_t>(
+        Decide({Here(wrapper), graph_.role(wrapper) == Role::kLoop, graph_.bodies(wrapper).size()}));
   }
 
   // The body starts after the step begun last.
@@ -228,7 +266,7 @@ class ProgramBuilder::Unroller {
     frames_.pop_back();
     const NodeId wrapper = graph_.body(frame.body).wrapper;
     if (graph_.role(wrapper) == Role::kLoop) {
-      return frame.body == graph_.bodies(wrapper)[0] ? Test(wrapper, frame) : CopyBack(wrapper, frame);
+      return frame.body == graph_.bodies(wrapper)[0] ? Test(wrapper, frame) : EndTrip(wrapper, frame);
     }
     if (graph_.role(wrapper) == Role::kBranch) {
       last_step_[wrapper] = Join({}, frame);
@@ -267,17 +305,22 @@ class ProgramBuilder::Unroller {
       buffer(Port{loop, k}) = buffer(Use{loop, k});
   }
 
-  void CopyBack(NodeId loop, const Frame& frame) {
+  void EndTrip(NodeId loop, const Frame& frame) {
     Join({Here(loop).node, frame.trips, Phase::kCopyBack}, frame);
     const std::vector<BufferId> slots = OperandBuffers(loop);
-    const auto returned = [&](std::uint32_t slot) {
-      const Use use = graph_.returned(frame.body, slot);
-      return use.node == kNone ? slots[slot] : buffer(use);
-    };
-    for (std::uint32_t k = 0; k < slots.size(); ++k) AddCopy(returned(k), slots[k]);
-    ForEachSharedPair(slots, [&](std::uint32_t p, std::uint32_t q) {
-      if (returned(p) != slots[p]) AddOverlap(p, q, slots[p]);
-      if (returned(q) != slots[q]) AddOverlap(q, p, slots[p]);
+    std::vector<bool> copied(slots.size());
+    for (std::uint32_t k = 0; k < slots.size(); ++k) {
+      const Use returned = graph_.returned(frame.body, k);
+      if (returned.node == kNone) continue;
+      if (graph_.rebinds(loop)) {
+        buffer(Use{loop, k}) = buffer(returned);
+      } else {
+        copied[k] = AddCopy(buffer(returned), slots[k], k);
+      }
+    }
+    ForEachPairInOneBuffer(program_, slots, [&](std::uint32_t p, std::uint32_t q) {
+      if (copied[p] && Meet(program_, slots[p], slots[q])) AddOverlap(p, q, slots[p]);
+      if (copied[q] && Meet(program_, slots[p], slots[q])) AddOverlap(q, p, slots[p]);
     });
     EnterCondition(loop, frame.trip + 1, frame.all_trips);
   }
@@ -287,17 +330,18 @@ class ProgramBuilder::Unroller {
     if (returns == kNone) return;
     const Instance at = Here(returns);
     const std::vector<BufferId> outputs = OperandBuffers(returns);
-    ForEachSharedPair(outputs, [&](std::uint32_t p, std::uint32_t q) {
+    ForEachPairInOneBuffer(program_, outputs, [&](std::uint32_t p, std::uint32_t q) {
       program_.sharings.push_back({Obligation::kOutputAlias, at, q, p});
     });
     for (std::uint32_t k = 0; k < outputs.size(); ++k) {
       program_.observations.push_back(
           {Obligation::kOutput, vocabulary_.Intern({Fact::Kind::kOutput, at, k}), outputs[k]});
-      if (outputs[k] >= vocabulary_.lasting().size()) continue;
-      const LastingBuffer& lasting = vocabulary_.lasting()[outputs[k]];
+      const BufferId whole = program_.BufferOf(outputs[k]);
+      if (whole >= vocabulary_.lasting().size()) continue;
+      const LastingBuffer& lasting = vocabulary_.lasting()[whole];
       // Two outputs that newly share a donated input are a pair of their own, above.
       const bool allowed = graph_.reuse().pairs.contains({lasting.input, k}) || lasting.donated;
-      if (!allowed) program_.sharings.push_back({Obligation::kOutputAlias, at, k, 0, outputs[k]});
+      if (!allowed) program_.sharings.push_back({Obligation::kOutputAlias, at, k, 0, whole});
     }
   }
 

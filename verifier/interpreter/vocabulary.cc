@@ -12,6 +12,11 @@ Vocabulary::Vocabulary(const Graph& before, const Graph& after, Matching matchin
       lasting_(before.lasting_buffers()),
       after_buffers_(matching_.lasting_in_before),
       fact_ids_(std::size_t{2} * (before.port_limit() + before.use_limit())) {
+  for (const Graph* graph : {&before, &after}) {
+    has_parts_ = has_parts_ || (graph->has_parts() && std::ranges::any_of(graph->Nodes(), [&](NodeId id) {
+                                  return graph->node(id).part.has_value();
+                                }));
+  }
   // A variable need have no node, and then only one of the graphs may speak of it.
   for (LastingId id = 0; id < after_buffers_.size(); ++id) {
     if (after_buffers_[id] != kNone) continue;
@@ -21,9 +26,18 @@ Vocabulary::Vocabulary(const Graph& before, const Graph& after, Matching matchin
 }
 
 bool Vocabulary::AdmitsResult(Side side, Use use) const {
-  const NodeId first = Key(side, use.node);
-  return before_.admits_result({first, use.index}) &&
-         after_.admits_result({matching_.in_after[first], use.index});
+  const NodeId twin = Twin(side, use.node);
+  const Graph& other = side == Side::kBefore ? after_ : before_;
+  return graph(side).admits_result(use) && (twin == kNone || other.admits_result({twin, use.index}));
+}
+
+std::optional<std::int64_t> Vocabulary::SizeOf(Side side, Port port) const {
+  const NodeId twin = Twin(side, port.node);
+  const Graph& other = side == Side::kBefore ? after_ : before_;
+  const std::optional<std::int64_t> own = graph(side).size(port).elements;
+  return own || twin == kNone || port.index >= other.result_count(twin)
+             ? own
+             : other.size(Port{twin, port.index}).elements;
 }
 
 NodeKey Vocabulary::Key(Side side, NodeId id) const {
@@ -46,7 +60,9 @@ TripsId Vocabulary::Trips(std::span<const std::uint32_t> trips) {
 
 std::size_t Vocabulary::FactHash::operator()(const Fact& fact) const {
   constexpr std::size_t kPrime = 1000003;
-  return ((fact.at.node * kPrime + fact.at.trips) * kPrime + fact.port) * kPrime +
+  return ((fact.at.node * kPrime + fact.at.trips) * kPrime + fact.port +
+          fact.place * kPrime * kPrime * kPrime) *
+             kPrime +
          static_cast<std::size_t>(fact.kind);
 }
 
@@ -69,6 +85,7 @@ Moment Vocabulary::Tell(const Instance& instance) const {
 
 Origin Vocabulary::TellOrigin(FactId contents) const {
   const Fact& told = fact(contents);
+  if (told.kind == Fact::Kind::kAbsent) return {Origin::Kind::kInitial, {"(no such element)"}};
   if (told.kind == Fact::Kind::kInitial)
     return {Origin::Kind::kInitial, {std::string(lasting_[told.port].name)}};
   return {told.kind == Fact::Kind::kWritten ? Origin::Kind::kWrite : Origin::Kind::kInitial, Tell(told.at)};

@@ -4,6 +4,7 @@
 #include <compare>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <unordered_map>
 #include <utility>
@@ -39,9 +40,11 @@ struct Fact {
     kRead,         // `at` reads operand `port`.
     kOutput,       // Output `port` at the end.
     kState,        // Lasting buffer `port` at the end.
+    kAbsent,       // What a tensor holds at a place that it lacks.
   } kind = Kind::kWritten;
   Instance at;
   std::uint32_t port = 0;
+  std::int64_t place = 0;  // In that port's tensor, for a program on single elements.
   bool operator==(const Fact&) const = default;
 };
 
@@ -58,6 +61,10 @@ class Vocabulary {
 
   const std::vector<LastingBuffer>& lasting() const { return lasting_; }
   BufferId BufferOf(Side side, LastingId id) const { return side == Side::kBefore ? id : after_buffers_[id]; }
+  bool InBoth(Side side, NodeId id) const { return Twin(side, id) != kNone; }
+  bool has_parts() const { return has_parts_; }
+  // A graph with no part knows no sizes, and takes them from the other.
+  std::optional<std::int64_t> SizeOf(Side side, Port port) const;
   // Whether both graphs let a result lie on this operand.
   bool AdmitsResult(Side side, Use use) const;
 
@@ -72,9 +79,14 @@ class Vocabulary {
     std::size_t operator()(const Fact& fact) const;
   };
 
+  NodeId Twin(Side side, NodeId id) const {
+    return side == Side::kBefore ? matching_.in_after[id] : matching_.in_before[id];
+  }
+
   const Graph& before_;
   const Graph& after_;
   Matching matching_;
+  bool has_parts_ = false;
   std::vector<std::pair<TripsId, std::uint32_t>> trips_;  // All but the innermost trip, and that one.
   std::map<std::pair<TripsId, std::uint32_t>, TripsId> trips_ids_;
   std::vector<LastingBuffer> lasting_;

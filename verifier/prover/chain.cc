@@ -3,6 +3,7 @@
 //   the first graph
 //   -> with the second's new control edges, which only take schedules away
 //   -> with the missing copies deleted, one proved step at a time
+//   -> without the missing whole views and unused readers, which change no buffer and no contents
 //   -> the second graph, once its inserted copies are cleared, if it has the same data edges and no less
 //      order.
 //
@@ -54,6 +55,10 @@ class Verification {
     if (verdict.counterexample && verdict.counterexample->copy.empty())
       verdict.counterexample->copy = Culprit(verdict);
     if (ListsAssumptions(engine_.settings)) AssumeAroundRewiring();
+    for (const NodeId id : ListsAssumptions(engine_.settings) ? matching_.relocated : std::vector<NodeId>()) {
+      if (before_.role(id) == Role::kOperator)
+        assumes_.insert({Assumption::Kind::kBothForms, before_.node(id).type});
+    }
     verdict.assumes.assign(assumes_.begin(), assumes_.end());
     verdict.warnings = std::move(matching_.warnings);
     return Conclude(std::move(verdict), engine_.settings);
@@ -66,7 +71,8 @@ class Verification {
     if (SecondGraphAdmitsLess()) return ends().Decide();
     AddNewEdges();
     if (std::optional<Verdict> refuted = DeleteMissingCopies()) return *std::move(refuted);
-    if (stuck_.empty() && SecondGraphFollows()) return Proved();
+    DropIdleNodes();
+    if (stuck_.empty() && OnlyCopiesAreLeft() && SecondGraphFollows()) return Proved();
     Verdict from_steps = EndToEnd(engine_, stepped_, after_).Decide();
     if (from_steps.outcome == Outcome::kProved || !edited_) return from_steps;
     Verdict verdict = ends().Decide();
@@ -86,6 +92,7 @@ class Verification {
     const BeyondModel is(after_);
     for (const NodeId id : before_.Nodes()) {
       const NodeId twin = matching_.in_after[id];
+      if (twin == kNone && !IsCopy(before_.role(id)) && was.OfNode(id) != nullptr) return *was.OfNode(id);
       if (twin == kNone || (was.OfNode(id) == nullptr) == (is.OfNode(twin) == nullptr)) continue;
       return *(was.OfNode(id) != nullptr ? was.OfNode(id) : is.OfNode(twin));
     }
@@ -102,7 +109,9 @@ class Verification {
   // The steps know only the first graph's types.
   bool SecondGraphAdmitsLess() const {
     for (const NodeId id : before_.Nodes()) {
-      for (std::uint32_t k = 0; before_.role(id) == Role::kOperator && k < before_.operand_count(id); ++k) {
+      for (std::uint32_t k = 0; before_.role(id) == Role::kOperator && matching_.in_after[id] != kNone &&
+                                k < before_.operand_count(id);
+           ++k) {
         if (before_.admits_result({id, k}) && !after_.admits_result({matching_.in_after[id], k})) return true;
       }
     }
@@ -112,6 +121,7 @@ class Verification {
   // What the steps have not listed: the buffers of operands that change in some other way.
   void AssumeAroundRewiring() {
     Session session(engine_, memo_, stepped_);
+    const std::set<NodeId> relocated(matching_.relocated.begin(), matching_.relocated.end());
     std::vector<Assumption> assumes;
     for (const NodeId id : stepped_.Nodes()) {
       const NodeId twin = matching_.in_after[id];
@@ -119,7 +129,7 @@ class Verification {
       for (std::uint32_t k = 0; k < stepped_.operand_count(id); ++k) {
         Port source = k < shared ? after_.source({twin, k}) : Port{};
         if (source.connected()) source.node = matching_.in_before[source.node];
-        if (source == stepped_.source({id, k})) continue;
+        if (source == stepped_.source({id, k}) && !relocated.contains(id)) continue;
         session.assumptions().AddTo(assumes, session.analysis().flow.of(Use{id, k}), false);
         if (source.connected() && source.index < stepped_.result_count(source.node))
           session.assumptions().AddTo(assumes, session.analysis().flow.of(source), false);
@@ -148,7 +158,10 @@ class Verification {
   // Returns a verdict only if a step that fails is seen to fail between the two ends as well.
   std::optional<Verdict> DeleteMissingCopies() {
     std::vector<NodeId> missing = TopologicalOrder(before_);
-    std::erase_if(missing, [&](NodeId id) { return matching_.in_after[id] != kNone; });
+    std::erase_if(missing, [&](NodeId id) {
+      return matching_.in_after[id] != kNone ||
+             (!IsCopy(before_.role(id)) && before_.role(id) != Role::kNoOp);
+    });
     Session session(engine_, memo_, stepped_);
     for (std::size_t done = 0; done < missing.size(); ++done) {
       if (engine_.settings.on_progress) engine_.settings.on_progress(done, missing.size());
@@ -170,6 +183,42 @@ class Verification {
       }
     }
     return std::nullopt;
+  }
+
+  void DropIdleNodes() {
+    std::vector<NodeId> idle = stepped_.Nodes();
+    const auto stays = [&](NodeId id) {
+      return matching_.in_after[id] != kNone || IsCopy(stepped_.role(id)) ||
+             stepped_.role(id) == Role::kNoOp || stepped_.node(id).part;
+    };
+    if (std::ranges::all_of(idle, stays)) return;
+    idle = TopologicalOrder(stepped_);
+    std::erase_if(idle, stays);
+    for (auto id = idle.rbegin(); id != idle.rend(); ++id) {
+      bool used = false;
+      for (std::uint32_t k = stepped_.role(*id) == Role::kView ? 1 : 0; k < stepped_.result_count(*id); ++k)
+        used = used || !stepped_.uses({*id, k}).empty();
+      const bool unconnected = stepped_.role(*id) == Role::kView && !stepped_.source({*id, 0}).connected();
+      if (used || unconnected || stepped_.role(*id) == Role::kConstant) continue;
+      Apply(PlanDeletion(stepped_, *id), stepped_);
+      edited_ = true;
+    }
+  }
+
+  // An unused constant stays in both graphs, as it has a lasting buffer.
+  bool OnlyCopiesAreLeft() const {
+    const auto unused_constant = [](const Graph& graph, NodeId id) {
+      return graph.role(id) == Role::kConstant &&
+             (graph.result_count(id) == 0 || (graph.result_count(id) == 1 && graph.uses({id, 0}).empty()));
+    };
+    return matching_.relocated.empty() &&
+           std::ranges::all_of(
+               stepped_.Nodes(),
+               [&](NodeId id) { return matching_.in_after[id] != kNone || unused_constant(stepped_, id); }) &&
+           std::ranges::all_of(after_.Nodes(), [&](NodeId id) {
+             return matching_.in_before[id] != kNone || after_.role(id) == Role::kCopy ||
+                    after_.role(id) == Role::kNoOp;
+           });
   }
 
   bool SecondGraphHas(const std::vector<ControlEdge>& edges) const {

@@ -28,6 +28,14 @@ void RenumberOutputs(const Cone::Cut& cut, Verdict& verdict) {
 }
 
 Verdict DecideCut(Engine& engine, const Cone::Cut& before, const Graph& after) {
+  // The change itself can make a paired output come through a part, or through a loop that rebinds.
+  if (!after.reuse().pairs.empty()) {
+    const BeyondModel beyond(after);
+    for (const auto& [input, output] : after.reuse().pairs) {
+      if (const std::string* cause = beyond.OfUse({after.return_node(kRoot), output}))
+        return BeyondTheModel(*cause);
+    }
+  }
   Verdict verdict = DecideExactly(engine, before.graph, after);
   RenumberOutputs(before, verdict);
   return verdict;
@@ -42,6 +50,7 @@ void EndToEnd::AddDifferences(Cone& old_cone, Cone& new_cone) const {
   for (const NodeId id : after.Nodes()) {
     if (matching_.in_before[id] == kNone) new_cone.AddPortsOf(id);
   }
+  for (const NodeId id : matching_.relocated) old_cone.AddPortsOf(id);
   for (const NodeId id : before.Nodes()) {
     const NodeId twin = matching_.in_after[id];
     if (twin == kNone) old_cone.AddPortsOf(id);

@@ -26,6 +26,7 @@ void FinishOrThrow(Graph& graph) {
 
 Graph After(const Graph& graph, const Deletion& deletion) {
   Graph after = graph;
+  after.FreezeEffects();
   Apply(deletion, after);
   FinishOrThrow(after);
   return after;
@@ -57,10 +58,7 @@ Assumptions& Session::assumptions() {
 std::vector<Assumption> Session::AssumedBy(const Deletion& deletion) {
   const auto list = [&](bool on_trial) {
     std::vector<Assumption> assumes;
-    for (std::uint32_t k = 0; k < graph_.result_count(deletion.copy); ++k) {
-      assumptions().AddTo(assumes, analysis().flow.of(Use{deletion.copy, k}), on_trial);
-      assumptions().AddTo(assumes, analysis().flow.of(Port{deletion.copy, k}), on_trial);
-    }
+    for (const VertexId id : VerticesOf(deletion.copy)) assumptions().AddTo(assumes, id, on_trial);
     return assumes;
   };
   std::vector<Assumption> assumes = list(false);
@@ -78,13 +76,18 @@ Verdict Session::WithDistinctInputs(Verdict verdict, NodeId copy) {
 }
 
 const std::string* Session::Approximation(NodeId copy) {
-  const Analysis& known = analysis();
-  const std::string* cause = known.beyond.OfNode(copy);
-  for (std::uint32_t k = 0; cause == nullptr && k < graph_.result_count(copy); ++k) {
-    cause = known.flow.beyond(known.flow.of(Use{copy, k}));
-    if (cause == nullptr) cause = known.flow.beyond(known.flow.of(Port{copy, k}));
-  }
+  const std::string* cause = analysis().beyond.OfNode(copy);
+  for (const VertexId id : VerticesOf(copy)) cause = cause != nullptr ? cause : analysis().flow.beyond(id);
   return cause;
+}
+
+std::vector<VertexId> Session::VerticesOf(NodeId id) {
+  std::vector<VertexId> vertices;
+  for (std::uint32_t k = 0; k < graph_.operand_count(id); ++k) {
+    vertices.push_back(analysis().flow.of(Use{id, k}));
+    if (k < graph_.result_count(id)) vertices.push_back(analysis().flow.of(Port{id, k}));
+  }
+  return vertices;
 }
 
 bool Session::Clears(const std::optional<Slice>& slice) {
@@ -191,7 +194,7 @@ Verdict Session::Decide(const Deletion& deletion, bool keeps_order, bool local) 
 
 Verdict Session::Judge(const Deletion& deletion, Mode mode) {
   const NodeId copy = deletion.copy;
-  if (!graph_.contains(copy) || (graph_.role(copy) != Role::kCopy && graph_.role(copy) != Role::kNoOp)) {
+  if (!graph_.contains(copy) || (!IsCopy(graph_.role(copy)) && graph_.role(copy) != Role::kNoOp)) {
     throw std::invalid_argument("only a copy or a NoOp of the graph can be deleted");
   }
   const bool keeps_order = KeepsOrder(deletion);
@@ -201,7 +204,8 @@ Verdict Session::Judge(const Deletion& deletion, Mode mode) {
   if (mode.strict) verdict = Conclude(std::move(verdict), engine_.settings);
   if (verdict.outcome != Outcome::kProved || !mode.follow) return verdict;
 
-  bool plain = keeps_order;
+  bool plain = keeps_order && std::ranges::none_of(VerticesOf(copy),
+                                                   [&](VertexId id) { return analysis().flow.rebound(id); });
   for (std::uint32_t k = 0; k < graph_.result_count(copy); ++k) {
     plain = plain && IsFresh(graph_, {copy, k}) && graph_.source({copy, k}).connected();
   }
@@ -228,6 +232,7 @@ bool Session::ClearInsertion(NodeId copy) {
 template <typename Change>
 Verdict Session::JudgeChanged(NodeId copy, Cone& cone, Change change) {
   const auto judge = [&](Cone::Cut& cut, bool& races) {
+    cut.graph.FreezeEffects();
     const NodeId id = change(cut);
     FinishOrThrow(cut.graph);
     Session changed(engine_, memo_, cut.graph);

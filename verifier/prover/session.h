@@ -50,6 +50,7 @@ class Session {
 
   Tools& tools();
   const std::string* Approximation(NodeId copy);
+  std::vector<VertexId> VerticesOf(NodeId id);
   bool Clears(const std::optional<Slice>& slice);
   bool ClearsTierOne(const Deletion& deletion);
   std::vector<EventEdge> AddToOrder(const std::vector<ControlEdge>& edges);

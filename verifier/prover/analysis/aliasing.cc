@@ -7,6 +7,7 @@ Port AliasOrigin(const Graph& graph, Use use) {
   constexpr int kMostSteps =
       64;  // Keeps a long chain, or a cycle through a Merge, from being walked for each copy.
   for (int step = 0; step < kMostSteps && port.connected() && graph.aliased_operand(port) != kNone; ++step) {
+    if (graph.node(port.node).part) break;
     port = graph.source({port.node, graph.aliased_operand(port)});
   }
   return port;

@@ -8,14 +8,17 @@
 
 namespace copyproof::prover {
 
-// Visits each operand whose buffer the result can be, by reference.
+// Visits each operand whose buffer the result can be, by reference. A loop that rebinds makes cycles.
 template <typename Visit>
 void ForEachAliasedUse(const Graph& graph, Port port, Visit visit) {
   const Role role = graph.role(port.node);
-  if (role == Role::kParameter) {
-    visit(Use{graph.wrapper_of(port.node), graph.node(port.node).index});
-  } else if (role == Role::kLoop) {
-    visit(Use{port.node, port.index});
+  if (role == Role::kParameter || role == Role::kLoop) {
+    const Use bound = role == Role::kLoop ? Use{port.node, port.index}
+                                          : Use{graph.wrapper_of(port.node), graph.node(port.node).index};
+    visit(bound);
+    const Use returned =
+        graph.rebinds(bound.node) ? graph.returned(graph.bodies(bound.node)[1], bound.index) : Use{};
+    if (returned.node != kNone) visit(returned);
   } else if (IsWrapper(role)) {
     for (const BodyId body : graph.bodies(port.node)) {
       if (const Use use = graph.returned(body, port.index); use.node != kNone) visit(use);
@@ -25,7 +28,7 @@ void ForEachAliasedUse(const Graph& graph, Port port, Visit visit) {
   }
 }
 
-// A port whose buffer the operand is on every path: its source, followed up through views and in-place
+// A port whose list the operand is on every path: its source, followed up through whole views and in-place
 // results for a good way.
 Port AliasOrigin(const Graph& graph, Use use);
 // Whether the port is its body's Data for the wrapper's operand `slot`.

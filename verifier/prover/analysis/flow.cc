@@ -8,15 +8,18 @@ namespace copyproof::prover {
 Flow::Flow(const Graph& graph, const Order& order, const BeyondModel& beyond)
     : graph_(graph), order_(order), paired_inputs_(PairedInputs(graph)), active_(order.size()) {
   AddVertices();
+  std::vector<NodeId> rebinding;
   for (const NodeId id : graph.Nodes()) {
     for (std::uint32_t k = 0; k < graph.result_count(id); ++k) AddResult({id, k});
     if (graph.role(id) == Role::kLoop) {
       AddLoopAccesses(id);
+      if (graph.rebinds(id)) rebinding.push_back(id);
     } else {
       AddOperatorAccesses(id);
     }
   }
   AddOutputs();
+  if (!rebinding.empty()) MarkRebound(rebinding);
   if (!beyond.empty()) MarkBeyond(beyond);
   changes_ = {};
 }
@@ -63,6 +66,11 @@ void Flow::AddOperatorAccesses(NodeId id) {
     Touch(of(Use{id, operand}), {order_.start(id), graph_.body_of(id), write});
   };
   if (role == Role::kBranch) touch(0, false);
+  if (role == Role::kWriteBack) {
+    touch(0, true);
+    touch(1, false);
+    Tie(of(Use{id, 0}), of(Use{id, 1}));
+  }
   if (role != Role::kOperator && role != Role::kCopy && role != Role::kView) return;
   for (std::uint32_t k = role == Role::kView ? 1 : 0; k < graph_.operand_count(id); ++k)
     touch(k, graph_.writes({id, k}));
@@ -83,7 +91,7 @@ void Flow::AddLoopAccesses(NodeId loop) {
       Touch(of(Use{tested, k}), {order_.test(loop), condition, false});
     }
   }
-  for (std::uint32_t k = 0; k < graph_.operand_count(loop); ++k) {
+  for (std::uint32_t k = 0; k < graph_.operand_count(loop) && !graph_.rebinds(loop); ++k) {
     const Use returned = graph_.returned(body, k);
     const bool copied = returned.node != kNone && !IsSlot(graph_, AliasOrigin(graph_, returned), k);
     Touch(of(Use{loop, k}), {order_.copy_back(loop), body, copied});
@@ -102,6 +110,17 @@ void Flow::AddOutputs() {
   }
   for (const auto& [input, output] : graph_.reuse().pairs) Tie(of_input(input), source(output));
   for (const VertexId result : std::exchange(moved_, {})) Place(result);
+}
+
+void Flow::MarkRebound(const std::vector<NodeId>& loops) {
+  rebound_.resize(size());
+  Marks seen;
+  seen.Resize(size());
+  for (const NodeId loop : loops) {
+    for (std::uint32_t k = 0; k < graph_.operand_count(loop); ++k) {
+      for (const VertexId id : Component(of(Use{loop, k}), seen)) rebound_[id] = true;
+    }
+  }
 }
 
 void Flow::MarkBeyond(const BeyondModel& beyond) {

@@ -93,6 +93,10 @@ class Flow {
   // Why buffers connected to this vertex are beyond the model, or null.
   const std::string* beyond(VertexId id) const { return beyond_.empty() ? nullptr : beyond_[id]; }
 
+  // Whether a buffer connected to this vertex passes through a loop that rebinds. `Merge` does not keep this
+  // true.
+  bool rebound(VertexId id) const { return !rebound_.empty() && rebound_[id]; }
+
   // The vertices connected to `seed` by edges in either direction that are not yet in `seen`; adds them to
   // it.
   std::vector<VertexId> Component(VertexId seed, Marks& seen) const;
@@ -107,6 +111,7 @@ class Flow {
   void AddOperatorAccesses(NodeId id);
   void AddLoopAccesses(NodeId loop);
   void AddOutputs();
+  void MarkRebound(const std::vector<NodeId>& loops);
   void MarkBeyond(const BeyondModel& beyond);
 
   void Touch(VertexId id, Access access);
@@ -126,6 +131,7 @@ class Flow {
   Lists<Access> accesses_, writes_;
   Lists<std::uint32_t> outputs_;
   std::vector<bool> active_;
+  std::vector<bool> rebound_;
   std::vector<const std::string*> beyond_;
   std::vector<VertexId> moved_;  // Fresh results whose first output has changed since they were last placed.
   Changes changes_;

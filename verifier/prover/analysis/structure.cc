@@ -10,9 +10,7 @@
 namespace copyproof::prover {
 namespace {
 
-bool IsPinned(const Graph& graph, NodeId id) {
-  return graph.role(id) == Role::kCopy && graph.node(id).pinned;
-}
+bool IsPinned(const Graph& graph, NodeId id) { return IsCopy(graph.role(id)) && graph.node(id).pinned; }
 
 using Wanted = std::function<bool(NodeId)>;
 
@@ -109,7 +107,7 @@ std::optional<Counterexample> BreaksStructure(const Graph& before, const Graph& 
   if (auto broken = BreaksKeptCopy(before, after, matching)) return broken;
   std::vector<NodeId> ordered = matching.in_after;
   for (const NodeId id : before.Nodes()) {
-    if (before.role(id) == Role::kCopy || before.role(id) == Role::kNoOp) ordered[id] = kNone;
+    if (IsCopy(before.role(id)) || before.role(id) == Role::kNoOp) ordered[id] = kNone;
   }
   const Order old_order(before, Nesting(before), Order::Scope::kEachBody);
   Order new_order(after, Nesting(after), Order::Scope::kEachBody);

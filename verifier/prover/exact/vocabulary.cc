@@ -41,6 +41,7 @@ Expr Vocabulary::Offset(std::uint32_t node, const Trips& trips, const Window& wi
 }
 
 Symbol Vocabulary::InternView(Symbol operand, const Window& window, const Expr& offset) {
+  has_parts_ = true;
   std::vector<Axis> axes = Merged(window.axes);
   std::int64_t size = 1;
   for (const Axis& axis : axes) size *= axis.count;

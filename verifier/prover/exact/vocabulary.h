@@ -42,7 +42,7 @@ class Vocabulary {
   Expr Offset(std::uint32_t node, const Trips& trips, const Window& window);
   Symbol InternView(Symbol operand, const Window& window, const Expr& offset);
 
-  bool has_parts() const { return !views_.empty(); }
+  bool has_parts() const { return has_parts_; }
   const View* view(Symbol tensor) const;  // Null for a whole buffer.
   Symbol BufferOf(Symbol tensor) const { return view(tensor) == nullptr ? tensor : view(tensor)->buffer; }
   // A tensor whose size neither graph knows is linked to no part, and is taken to have every place.
@@ -60,6 +60,7 @@ class Vocabulary {
   std::map<std::pair<std::uint32_t, Trips>, std::vector<Formula>> choices_;
   std::map<std::pair<std::uint32_t, Trips>, Expr> offsets_;
   std::map<std::pair<std::vector<Axis>, unsigned>, std::uint32_t> windows_;  // By axes and the offset's id.
+  bool has_parts_ = false;
   std::map<Symbol, View> views_;
   std::map<Symbol, std::int64_t> sizes_;
 };

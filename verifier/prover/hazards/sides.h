@@ -13,8 +13,9 @@ namespace copyproof::prover {
 
 struct Found {
   Access access;
-  bool and_later = false;   // Stands for any number of accesses, at its event or after it.
-  bool any_branch = false;  // Those may lie outside its branch.
+  bool and_later = false;     // Stands for any number of accesses, at its event or after it.
+  bool any_branch = false;    // Those may lie outside its branch.
+  NodeId later_trip = kNone;  // It is in a later trip of this loop than the copy is.
 };
 
 struct AccessList {

@@ -21,6 +21,8 @@
 #include <algorithm>
 #include <map>
 
+#include "verifier/prover/hazards/rebinding.h"
+
 namespace copyproof::prover {
 namespace {
 
@@ -29,6 +31,11 @@ constexpr std::size_t kMostPairs = 1 << 20;
 
 std::size_t Writes(const AccessList& side) {
   return std::ranges::count_if(side.found, [](const Found& found) { return found.access.write; });
+}
+
+bool IsTooLarge(const CopyAccesses& accesses) {
+  const auto& [source, destination] = accesses;
+  return Writes(source) * destination.found.size() + Writes(destination) * source.found.size() > kMostPairs;
 }
 
 }  // namespace
@@ -46,6 +53,14 @@ std::optional<Slice> Slicer::Cut(NodeId copy, Direction direction) {
   const VertexId operand = flow_.of(Use{copy, 0});
   const Flow::Vertex& result = flow_.vertex(flow_.of(Port{copy, 0}));
   if (flow_.vertex(operand).kind == Flow::Kind::kOperand) return std::nullopt;
+  // A slice knows whole buffers only, which can only add hazards. But a write to a source that lists an
+  // element twice is wrong by itself, and a pair cannot place a part or a rebound buffer.
+  const bool parts = graph_.size(Port{copy, 0}).near_parts;
+  const bool rebound = flow_.rebound(operand) || flow_.rebound(flow_.of(Port{copy, 0}));
+  if ((parts && result.written) ||
+      ((parts || rebound) && result.reaches_output() && !graph_.reuse().pairs.empty()))
+    return std::nullopt;
+  if (rebound) return direction == Direction::kDeletion ? CutRebound(copy) : std::nullopt;
   const Roots roots = upstream_.RootsOf(operand);
   if (const VertexId input = flow_.PlaceFor(result.first_output); input != kNone) {
     // With input 0 and output 0 paired, `x = Data(0); m = TensorMove(x); return m` is a copy onto itself, and
@@ -61,19 +76,27 @@ std::optional<Slice> Slicer::Cut(NodeId copy, Direction direction) {
   AccessFinder finder(analysis_, upstream_, chains_, copy);
   // Inserting a copy could make a copy-back that `overlap` forbids.
   std::optional<Access> rejoining =
-      direction == Direction::kDeletion ? RejoiningCopyBack(copy) : std::nullopt;
-  if (!rejoining) rejoining = RejoiningFill(copy, roots, finder);
+      direction == Direction::kDeletion && !parts ? RejoiningCopyBack(copy) : std::nullopt;
+  if (!rejoining && !parts) rejoining = RejoiningFill(copy, roots, finder);
   const CopyAccesses sides = finder.Both(rejoining);
   const auto& [source, destination] = sides;
   if (source.output && result.reaches_output()) return std::nullopt;
-  if (Writes(source) * destination.found.size() + Writes(destination) * source.found.size() > kMostPairs) {
-    return std::nullopt;
-  }
+  if (IsTooLarge(sides)) return std::nullopt;
   Slice slice = Relate(copy, sides, direction);
   const bool outlives_trip = roots.loop_depth < analysis_.nesting.loop_depth(graph_.body_of(copy));
   if (!rejoining && (source.output || roots.state || outlives_trip))
     slice.reads.insert({.destination = false});
   if (result.reaches_output()) slice.reads.insert({.destination = true});
+  return slice;
+}
+
+std::optional<Slice> Slicer::CutRebound(NodeId copy) {
+  const auto [accesses, state, paired, outlives] = FindReboundAccesses(analysis_, copy);
+  const auto& [source, destination] = accesses;
+  if ((destination.output && (state || paired || source.output)) || IsTooLarge(accesses)) return std::nullopt;
+  Slice slice = Relate(copy, accesses, Direction::kDeletion);
+  if (source.output || state || outlives) slice.reads.insert({.destination = false});
+  if (destination.output) slice.reads.insert({.destination = true});
   return slice;
 }
 
@@ -127,7 +150,7 @@ bool Slicer::MayMovePlacement(NodeId copy, const Roots& roots, VertexId input) {
 // and its write stays in the slice as a hazard.
 std::optional<Access> Slicer::RejoiningCopyBack(NodeId copy) const {
   const NodeId loop = graph_.wrapper_of(copy);
-  if (loop == kNone || graph_.role(loop) != Role::kLoop) return std::nullopt;
+  if (loop == kNone || graph_.role(loop) != Role::kLoop || graph_.rebinds(loop)) return std::nullopt;
   const Port slot = AliasOrigin(graph_, {copy, 0});
   if (!slot.connected() || graph_.role(slot.node) != Role::kParameter) return std::nullopt;
   const Use returned = graph_.returned(graph_.body_of(copy), graph_.node(slot.node).index);
@@ -230,8 +253,14 @@ Slice Slicer::Relate(NodeId copy, const CopyAccesses& sides, Direction direction
     Slice::Touch touch = entry.touch;
     for (std::uint32_t k = 0; k < writes.size() && !entry.found.and_later; ++k) {
       const Entry& write = writes[k];
-      if (write.touch.destination == touch.destination || (entry.loop != kNone && entry.loop == write.loop))
+      if (write.touch.destination == touch.destination) continue;
+      if (const NodeId loop = write.found.later_trip; loop != kNone) {
+        if (order_.Before(order_.start(loop), entry.found.access.event) &&
+            order_.Before(entry.found.access.event, order_.end(loop)))
+          touch.precedes.push_back(k);
         continue;
+      }
+      if (entry.loop != kNone && entry.loop == write.loop) continue;
       // No other step comes between the copy and its only successor, so any write after the one is after
       // both. In `m = TensorMove(f); r = Relu(m); w = Update(inout f)`, `w` races with `m` already.
       const EventId event = entry.found.access.event;

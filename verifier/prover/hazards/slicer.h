@@ -32,6 +32,7 @@ class Slicer {
   void Merge(NodeId copy);
 
  private:
+  std::optional<Slice> CutRebound(NodeId copy);
   bool MayMovePlacement(NodeId copy, const Roots& roots, VertexId input);
   std::optional<Access> RejoiningCopyBack(NodeId copy) const;
   std::optional<Access> RejoiningFill(NodeId copy, const Roots& roots, AccessFinder& finder);
