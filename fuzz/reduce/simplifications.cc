@@ -127,6 +127,8 @@ void DropResult(const Graph& graph, Port port, Draft& draft) {
 std::string PlainestType(const Graph& graph, NodeId id) {
   const bool unary = graph.operand_count(id) == 1;
   switch (graph.role(id)) {
+    case Role::kWriteBack:
+      return "Assign";
     case Role::kInput:
     case Role::kParameter:
       return "Data";

@@ -22,7 +22,11 @@ inline constexpr std::string_view kMemoryType = "_tensor_memory_type";
 inline constexpr std::string_view kTorchMeta = "_meta";
 
 // Ours, for what GE has no marker for. GE carries them along unread.
-inline constexpr std::string_view kConverts = "_copyproof_converts";     // Of an op.
+inline constexpr std::string_view kConverts = "_copyproof_converts";  // Of an op.
+inline constexpr std::string_view kRebinds = "_copyproof_rebinds";    // Of a While.
+inline constexpr std::string_view kOffset =
+    "_copyproof_offset";  // Of a view of a part. -1: chosen at run time.
+inline constexpr std::string_view kStrides = "_copyproof_strides";       // Of the same.
 inline constexpr std::string_view kKeepsType = "_copyproof_keeps_type";  // Of a copy: infer no type for it.
 inline constexpr std::string_view kWrites = "_copyproof_writes";         // Of an input descriptor.
 // Of a graph: the places in its `output` list that are outputs even if the NetOutput has the same tensor.

@@ -215,6 +215,12 @@ Node LiftNode(const ge_ir::OpDef& op, bool in_root, const OperatorTable& operato
   node.pinned = AttrOrEmpty(op.attr(), marker::kCannotBeDeleted).b() ||
                 FindAttr(op.attr(), marker::kNoConstantFolding) != nullptr;
   node.description.pointer = Describe(op, node, names);
+  node.rebinds = AttrOrEmpty(op.attr(), marker::kRebinds).b();
+  if (const ge_ir::AttrValue* offset = FindAttr(op.attr(), marker::kOffset)) {
+    node.part = {offset->i() == -1 ? std::nullopt : std::optional(offset->i())};
+    if (const ge_ir::AttrValue* strides = FindAttr(op.attr(), marker::kStrides))
+      node.part->strides.emplace(strides->list().i().begin(), strides->list().i().end());
+  }
   node.converts =
       AttrOrEmpty(op.attr(), marker::kConverts).b() || (PortsDiffer(op, node) && IsCopy(node, operators));
   DoubtWhatWasNotLifted(op, in_root, operators, node);
@@ -259,6 +265,9 @@ bool HasUnliftedAttributes(const ge_ir::OpDef& op) {
                                           marker::kCannotBeDeleted,
                                           marker::kNoConstantFolding,
                                           marker::kConverts,
+                                          marker::kRebinds,
+                                          marker::kOffset,
+                                          marker::kStrides,
                                           marker::kKeepsType,
                                           kRankAttribute};
   return std::ranges::any_of(op.attr(), [](const ge_ir::Attr& attr) {
@@ -279,6 +288,9 @@ void LowerNode(const Graph& graph, NodeId id, ge_ir::OpDef& op) {
   if (node.clobbers) AddAttr(attrs, marker::kInputMutable).set_b(true);
   if (node.pinned) AddAttr(attrs, marker::kCannotBeDeleted).set_b(true);
   if (node.converts) AddAttr(attrs, marker::kConverts).set_b(true);
+  if (node.rebinds) AddAttr(attrs, marker::kRebinds).set_b(true);
+  if (node.part) AddAttr(attrs, marker::kOffset).set_i(node.part->offset.value_or(-1));
+  if (node.part && node.part->strides) ValueLowerer{AddAttr(attrs, marker::kStrides)}(*node.part->strides);
   if (WouldBeGivenAType(graph, id)) AddAttr(attrs, marker::kKeepsType).set_b(true);
   LowerAttributes(node.attributes, attrs);
   LowerPorts(graph, id, op);

@@ -324,7 +324,7 @@ class EditWriter {
     Port port = {lost->second, static_cast<std::uint32_t>(endpoint->port)};
     // Counting the steps ends the walk even on a cycle, which a user's effects could make of copies.
     for (std::size_t steps = lost_names_->size(); !graph_.contains(port.node); --steps) {
-      if (steps == 0 || before_.role(port.node) != Role::kCopy) return std::nullopt;
+      if (steps == 0 || !copyproof::IsCopy(before_.role(port.node))) return std::nullopt;
       port = before_.source({port.node, port.index});
       if (!port.connected()) return std::nullopt;
     }

@@ -27,13 +27,14 @@ std::uint32_t ImpliedResultCount(const Node& node, const ResultClues& clues, con
   const OperatorEffect* effect = operators.Find(node.type);
   const Construct construct = effect == nullptr ? Construct::kOrdinary : effect->construct;
   std::uint32_t count = 1;
+  if (node.part) return std::max(count, clues.marked);
   if (clues.has_bodies) {
     count = construct == Construct::kLoop ? operands : clues.returned;
   } else if (construct == Construct::kOutput || (construct == Construct::kNoOp && operands == 0)) {
     count = 0;
   } else if (effect != nullptr && effect->kind == OperatorKind::kCopy) {
     count = std::max(operands, 1U);
-  } else if (!IsSource(construct) && (effect == nullptr || effect->kind == OperatorKind::kPlain)) {
+  } else if (!IsSource(construct) && (effect == nullptr || effect->kind != OperatorKind::kView)) {
     const auto in_place = static_cast<std::uint32_t>(effect == nullptr ? 0 : effect->in_place.size());
     count = std::max({1U, clues.used, in_place});
   }

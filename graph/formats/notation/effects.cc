@@ -19,7 +19,7 @@ using formats::Lexer;
 bool AtLineEnd(const Lexer& in) { return in.kind() == Lexer::Kind::kBreak || in.kind() == Lexer::Kind::kEnd; }
 
 constexpr std::string_view kEffects =
-    "view, copy or plain, or any of elementwise, clobber, inout N and writes N";
+    "view, copy, assign or plain, or any of elementwise, clobber, inout N and writes N";
 
 // A port that has the name of an effect goes in quotes.
 bool AtPort(const Lexer& in) {
@@ -52,6 +52,7 @@ OperatorEffect ParseEffect(Lexer& in) {
   OperatorEffect effect;
   if (in.Accept("view")) return {.kind = OperatorKind::kView};
   if (in.Accept("copy")) return {.kind = OperatorKind::kCopy};
+  if (in.Accept("assign")) return {.kind = OperatorKind::kAssign, .writes = {{.position = 0, .result = 0}}};
   if (in.Accept("plain")) return effect;
   do {
     if (in.Accept("elementwise")) {

@@ -204,6 +204,15 @@ class Parser {
       node.pinned = true;
     } else if (in_.Accept("converts")) {
       node.converts = true;
+    } else if (in_.Accept("rebinds")) {
+      node.rebinds = true;
+    } else if (!node.part && in_.Accept("at")) {
+      node.part.emplace();
+      if (!in_.Accept("?")) node.part->offset = in_.TakeInteger("an offset, or ?");
+      if (in_.Accept("strides")) {
+        in_.Expect("[");
+        node.part->strides = ParseIntegers();
+      }
     } else if (in_.Accept("clobber")) {
       node.clobbers = true;
     } else if (in_.Accept("with")) {

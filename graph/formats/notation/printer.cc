@@ -55,8 +55,14 @@ std::uint32_t MarkedResults(const Node& node) {
   return count;
 }
 
+std::string PartClause(const std::optional<Part>& part) {
+  if (!part) return "";
+  return fmt::format(" at {}{}", part->offset ? fmt::to_string(*part->offset) : "?",
+                     part->strides ? fmt::format(" strides [{}]", fmt::join(*part->strides, ", ")) : "");
+}
+
 bool NeedsVersion2(const Node& node) {
-  return node.converts || std::ranges::any_of(node.operands, &Operand::writes);
+  return node.converts || node.part || node.rebinds || std::ranges::any_of(node.operands, &Operand::writes);
 }
 
 // Whether the operator table finds the same writes once the node has lost its port names.
@@ -81,7 +87,8 @@ bool PositionsSuffice(const Graph& graph, NodeId id) {
 // x2_0 and x2_1, a node becomes `ForeachAddListInplace(writes a, writes b, c, d)`. Empty if none are needed.
 std::optional<Node> WithNamedWritesMarked(const Graph& graph, NodeId id) {
   const OperatorEffect* effect = graph.effect(id);
-  if (effect == nullptr || effect->writes.empty() || graph.role(id) != Role::kOperator ||
+  if (effect == nullptr || effect->writes.empty() ||
+      (graph.role(id) != Role::kOperator && graph.role(id) != Role::kWriteBack) ||
       !graph.node(id).description.pointer || PositionsSuffice(graph, id)) {
     return std::nullopt;
   }
@@ -110,7 +117,7 @@ class Printer {
   // Without its bodies.
   std::string Statement(NodeId id) const {
     const Node& node = Shown(id);
-    std::string text = Head(id) + Results(id);
+    std::string text = Head(id) + PartClause(node.part) + (node.rebinds ? " rebinds" : "") + Results(id);
     if (node.clobbers && node.operands.empty()) text += " clobber";
     if (node.converts) text += " converts";
     if (node.pinned) text += " pinned";
