@@ -30,6 +30,7 @@ copyproof_tests(fuzz copyproof::fuzz)
 find_package(rapidcheck REQUIRED)
 copyproof_tests(properties copyproof::fuzz rapidcheck)
 add_subdirectory(benchmarks)
+add_subdirectory(labelled)
 copyproof_tests(reference copyproof::fuzz benchmark_shapes)
 add_test(NAME PlantedFaults.StillApply COMMAND ${PROJECT_SOURCE_DIR}/scripts/planted-faults --check)
 
