@@ -29,7 +29,12 @@ struct Case {
   std::map<std::string, Obligations> deleting_breaks;
   std::set<std::string> greedy_deleted;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Case, id, graph, racy, loops, deleting_breaks, greedy_deleted)
+
+Case ReadCase(const std::string& line) {
+  const nlohmann::json fields = nlohmann::json::parse(line);
+  return {fields.at("id"),    fields.at("graph"),           fields.at("racy"),
+          fields.at("loops"), fields.at("deleting_breaks"), fields.at("greedy_deleted")};
+}
 
 struct DeletionRow {
   std::size_t copies = 0, tier_one = 0, tier_two = 0, refuted = 0, unknown = 0, accepted = 0;
@@ -131,7 +136,7 @@ int main() {
     copyproof::Tables tables;
     for (std::string line; std::getline(std::cin, line);) {
       ++number;
-      tables.Add(nlohmann::json::parse(line).get<copyproof::Case>());
+      tables.Add(copyproof::ReadCase(line));
     }
     tables.Print();
     return tables.passed() ? 0 : 1;
