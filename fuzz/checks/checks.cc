@@ -21,9 +21,10 @@
 namespace copyproof::checks {
 namespace {
 
-constexpr std::array<Check, 15> kChecks = {{
+constexpr std::array<Check, 16> kChecks = {{
     {"deletions", "judges", JudgesAgreeOnEachDeletion},
     {"edits", "judges", JudgesAgreeOnArbitraryEdits},
+    {"checker", "checker", CheckerIsSound},
     {"steps", "session", JudgesAgreeThroughoutASession},
     {"races", "session", JudgesAgreeOnRaces},
     {"spelling", "invariance", SpellingChangesNoVerdict},

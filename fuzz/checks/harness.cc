@@ -8,9 +8,38 @@
 #include "graph/beyond_model.h"
 #include "graph/formats/notation.h"
 #include "graph/matching.h"
+#include "verifier/checker/checker.h"
 
 namespace copyproof::checks {
 namespace {
+
+constexpr std::string_view kAccepted = "accepted";
+
+std::string_view WordFor(checker::Reason reason) {
+  switch (reason) {
+    case checker::Reason::kGuardedCopy:
+      return "guarded-copy";
+    case checker::Reason::kOrder:
+      return "order";
+    case checker::Reason::kSharing:
+      return "sharing";
+    case checker::Reason::kRace:
+      return "race";
+    case checker::Reason::kContents:
+      return "contents";
+    case checker::Reason::kBeyondModel:
+      return "beyond-model";
+    case checker::Reason::kWorkLimit:
+      break;
+  }
+  return "work-limit";
+}
+
+[[noreturn]] void FailOn(const Graph& before, const Graph& after, std::string signature,
+                         std::string_view what) {
+  throw Failure{std::move(signature), fmt::format("{}\nfirst graph:\n{}second graph:\n{}", what,
+                                                  PrintNotation(before), PrintNotation(after))};
+}
 
 bool WithinTrips(const Counterexample& counterexample) {
   return std::ranges::all_of(counterexample.path, [](const PathChoice& choice) {
@@ -64,11 +93,31 @@ Prover& Harness::ProverWith(std::uint64_t budget, bool memo) {
 
 void Harness::Count(std::string_view key) { ++tally_[std::string(key)]; }
 
+std::string_view Harness::AskChecker(const Graph& before, const Graph& after) {
+  const Expected<Matching> matching = Match(before, after);
+  if (!matching) FailOn(before, after, "incomparable", matching.error().message);
+  const checker::Outcome outcome = checker::Check(before, after, *matching);
+  const std::string_view word = outcome.accepted ? kAccepted : WordFor(outcome.reason);
+  Count(fmt::format("checker/{}{}", outcome.accepted ? "" : "abstained/", word));
+  return word;
+}
+
+Enumeration Harness::Truth(const Graph& before, const Graph& after, bool accepted) {
+  Enumeration truth = Interpret(before, after, kLimits).value();  // `AskChecker` has matched the graphs.
+  if (!truth.complete) Count("interpreter/incomplete");
+  if (accepted && !truth.broken.empty()) {
+    FailOn(before, after, fmt::format("false-acceptance/{}", ToString(*truth.broken.begin())),
+           "the checker accepts it, but the interpreter refutes it");
+  }
+  return truth;
+}
+
+void Harness::ConfirmChecker(const Graph& before, const Graph& after) {
+  if (AskChecker(before, after) == kAccepted) Truth(before, after, /*accepted=*/true);
+}
+
 void Harness::Confirm(const Verdict& verdict, const Graph& before, const Graph& after) {
-  const auto fail = [&](std::string signature, std::string_view what) {
-    throw Failure{std::move(signature), fmt::format("{}\nfirst graph:\n{}second graph:\n{}", what,
-                                                    PrintNotation(before), PrintNotation(after))};
-  };
+  const auto fail = std::bind_front(FailOn, std::cref(before), std::cref(after));
   Count(fmt::format("verdict/{}", ToString(verdict.outcome)));
   if (verdict.counterexample.has_value() != (verdict.outcome == Outcome::kRefuted) ||
       verdict.cause.has_value() != (verdict.outcome == Outcome::kUnknown) ||
@@ -76,23 +125,25 @@ void Harness::Confirm(const Verdict& verdict, const Graph& before, const Graph& 
     fail("malformed-verdict", ToString(verdict.outcome));
   }
   if (verdict.outcome == Outcome::kUnknown) {
+    ConfirmChecker(before, after);
     if (!BeyondModel(before).empty() || !BeyondModel(after).empty()) return Count("unknown/beyond-model");
     if (verdict.cause == Cause::kBeyondModel && Converts(after)) return Count("unknown/beyond-model");
     if (HasLoop(before)) return Count("unknown/loop");
     if (!RanOutOfSmallBudget(verdict)) fail("needless-unknown", verdict.reason);
     return Count("unknown/large-race");
   }
-  const Expected<Enumeration> truth = Interpret(before, after, kLimits);
-  if (!truth) fail("incomparable", truth.error().message);
-  if (!truth->complete) Count("interpreter/incomplete");
+  const std::string_view checker = AskChecker(before, after);
+  const Enumeration truth = Truth(before, after, checker == kAccepted);
   if (verdict.outcome == Outcome::kProved) {
-    if (truth->broken.empty()) return;
-    fail(fmt::format("false-proof/{}", ToString(*truth->broken.begin())),
-         "proved, but the interpreter refutes it");
+    if (truth.broken.empty()) return;
+    // scripts/planted-faults reads the last word. A race that the change has made is the failure itself.
+    fail(fmt::format("false-proof/{}", ToString(*truth.broken.begin())),
+         fmt::format("proved, but the interpreter refutes it; the checker abstains: {}",
+                     checker == "race" && IsOrdered(before) ? "new-race" : checker));
   }
   const Obligation obligation = verdict.counterexample->obligation;
   Count(fmt::format("obligation/{}", ToString(obligation)));
-  if (truth->complete && WithinTrips(*verdict.counterexample) && !Breaks(*truth, obligation)) {
+  if (truth.complete && WithinTrips(*verdict.counterexample) && !Breaks(truth, obligation)) {
     fail(fmt::format("false-refutation/{}", ToString(obligation)), "the interpreter finds that it holds");
   }
 }

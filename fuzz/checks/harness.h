@@ -53,10 +53,17 @@ class Harness {
   void Count(std::string_view key);
   const Tally& tally() const { return tally_; }
 
-  // Fails unless the interpreter agrees with the prover's verdict on the pair, as far as it can tell.
+  // Fails unless the interpreter agrees with the prover's verdict on the pair, and with the checker, as far
+  // as it can tell.
   void Confirm(const Verdict& verdict, const Graph& before, const Graph& after);
+  // The same for the checker alone.
+  void ConfirmChecker(const Graph& before, const Graph& after);
 
  private:
+  std::string_view AskChecker(const Graph& before, const Graph& after);  // "accepted", or why it abstained.
+  // Fails if the interpreter refutes a pair that the checker has accepted.
+  Enumeration Truth(const Graph& before, const Graph& after, bool accepted);
+
   std::map<std::pair<std::uint64_t, bool>, Prover> provers_;
   std::uint64_t last_budget_ = 0;
   Tally tally_;

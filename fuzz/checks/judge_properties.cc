@@ -12,6 +12,7 @@
 #include "graph/beyond_model.h"
 #include "graph/deletion.h"
 #include "graph/formats/notation.h"
+#include "reference/pass.h"
 
 namespace copyproof::checks {
 namespace {
@@ -107,6 +108,19 @@ void JudgesAgreeOnArbitraryEdits(const Graph& graph, Choices& choices, Harness& 
   harness.Confirm(Verify(harness.ProverFor(graph), graph, edited), graph, edited);
   // Backwards, deletions are insertions, of copies that may be protected or store into a variable.
   if (choices.Percent(30)) harness.Confirm(Verify(harness.ProverFor(edited), edited, graph), edited, graph);
+}
+
+// With no solver. What `maximal` leaves is right by a narrow margin, so one more edit is often just wrong.
+void CheckerIsSound(const Graph& graph, Choices& choices, Harness& harness) {
+  for (const NodeId copy : Deletables(graph))
+    harness.ConfirmChecker(graph, AfterDeletion(graph, ArbitraryDeletion(graph, copy, choices)));
+  Graph optimized = graph;
+  TensorMoveDeletePass(optimized, {.rules = RuleSet::kMaximal, .add_edges = choices.Percent(50)}).RunAll();
+  for (const Graph& other :
+       {EditArbitrarily(graph, choices), optimized, EditArbitrarily(optimized, choices)}) {
+    harness.ConfirmChecker(graph, other);
+    if (choices.Percent(30)) harness.ConfirmChecker(other, graph);
+  }
 }
 
 // A session keeps its analyses across steps and questions. Each answer is held against an interpreter that

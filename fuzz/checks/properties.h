@@ -8,9 +8,10 @@
 
 namespace copyproof::checks {
 
-// The prover and the interpreter (judge_properties.cc).
+// The prover, the checker and the interpreter (judge_properties.cc).
 void JudgesAgreeOnEachDeletion(const Graph& graph, Choices& choices, Harness& harness);
 void JudgesAgreeOnArbitraryEdits(const Graph& graph, Choices& choices, Harness& harness);
+void CheckerIsSound(const Graph& graph, Choices& choices, Harness& harness);
 void JudgesAgreeThroughoutASession(const Graph& graph, Choices& choices, Harness& harness);
 void JudgesAgreeOnRaces(const Graph& graph, Choices& choices, Harness& harness);
 void SpellingChangesNoVerdict(const Graph& graph, Choices& choices, Harness& harness);

@@ -26,7 +26,7 @@ function(copyproof_fuzzer name)
   add_dependencies(fuzzers fuzz_${name})
 endfunction()
 
-foreach(name judges session invariance pass maximal round_trip)
+foreach(name judges checker session invariance pass maximal round_trip)
   copyproof_fuzzer(${name} libfuzzer_graph_mutator)
 endforeach()
 foreach(name notation ge_text ge_binary om compressed effects)

@@ -52,7 +52,7 @@ class Work:
         self._properties = re.findall(r"^  Holds/(\w+)", listing, re.MULTILINE)
 
     def activities(self) -> list[Activity]:
-        weights = {"judges": 4, "session": 3, "maximal": 9, "pass": 2}
+        weights = {"judges": 4, "checker": 3, "session": 3, "maximal": 9, "pass": 2}
         # libFuzzer starts by running its whole corpus, so its jobs are long.
         chosen = [
             Activity(f"libFuzzer {target}", weights.get(target, 1), 600, partial(self._fuzz, target))

@@ -17,6 +17,7 @@ COLUMNS = {
     "proved": ("verdict/proved",),
     "refuted": ("verdict/refuted",),
     "unknown": ("verdict/unknown",),
+    "the checker accepted": ("checker/accepted",),
     "the pass's deletions proved": ("deletion/proved",),
 }
 

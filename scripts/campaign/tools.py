@@ -18,7 +18,7 @@ SELFCHECK = ROOT / "build/release/selfcheck"
 PROPERTIES = ROOT / "build/release/tests/properties_tests"
 COVERED_SELFCHECK = ROOT / "build/coverage/selfcheck"
 
-GRAPH_TARGETS = ["judges", "session", "invariance", "pass", "maximal", "round_trip"]
+GRAPH_TARGETS = ["judges", "checker", "session", "invariance", "pass", "maximal", "round_trip"]
 READER_TARGETS = ["notation", "ge_text", "ge_binary", "om", "compressed", "effects"]
 
 # One input that takes this long is a hang. The slowest that the prover's budget allows is well below it.
