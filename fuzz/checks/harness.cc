@@ -138,7 +138,7 @@ void Harness::Confirm(const Verdict& verdict, const Graph& before, const Graph& 
     if (truth.broken.empty()) return;
     // scripts/planted-faults reads the last word. A race that the change has made is the failure itself.
     fail(fmt::format("false-proof/{}", ToString(*truth.broken.begin())),
-         fmt::format("proved, but the interpreter refutes it; the checker abstains: {}",
+         fmt::format("proved, but the interpreter refutes it; the checker: {}",
                      checker == "race" && IsOrdered(before) ? "new-race" : checker));
   }
   const Obligation obligation = verdict.counterexample->obligation;

@@ -58,9 +58,9 @@ class Harness {
   void Confirm(const Verdict& verdict, const Graph& before, const Graph& after);
   // The same for the checker alone.
   void ConfirmChecker(const Graph& before, const Graph& after);
+  std::string_view AskChecker(const Graph& before, const Graph& after);  // "accepted", or why it abstained.
 
  private:
-  std::string_view AskChecker(const Graph& before, const Graph& after);  // "accepted", or why it abstained.
   // Fails if the interpreter refutes a pair that the checker has accepted.
   Enumeration Truth(const Graph& before, const Graph& after, bool accepted);
 

@@ -98,8 +98,10 @@ void JudgesAgreeOnEachDeletion(const Graph& graph, Choices& /*choices*/, Harness
     const Verdict verdict = session.Judge(PlanDeletion(graph, copy));
     harness.Confirm(verdict, graph, Without(graph, copy));
     // The interpreter knows only the model, and would agree.
-    Require(verdict.outcome != Outcome::kProved || !FeedsWhatIsBeyond(graph, beyond, copy),
-            "false-proof/beyond-model", graph.node(copy).name);
+    if (verdict.outcome != Outcome::kProved || !FeedsWhatIsBeyond(graph, beyond, copy)) continue;
+    throw Failure{"false-proof/beyond-model",
+                  fmt::format("deleting '{}'; the checker: {}", graph.node(copy).name,
+                              harness.AskChecker(graph, Without(graph, copy)))};
   }
 }
 
