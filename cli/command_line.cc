@@ -11,6 +11,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <CLI/Version.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -133,6 +134,9 @@ Expected<Command*> Parse(const Commands& commands, const std::vector<std::string
   CLI::App app("Deletes needless TensorMove copies from tensor graphs, and proves each deletion.\n",
                "copyproof");
   app.formatter(std::make_shared<HelpFormatter>());
+#if CLI11_VERSION_MAJOR * 100 + CLI11_VERSION_MINOR >= 206
+  app.get_formatter()->enable_footer_formatting(false);  // It would break the examples' lines.
+#endif
   app.set_help_flag("-h,--help", "Print this help");
   app.set_version_flag("--version", "copyproof " COPYPROOF_VERSION, "Print the version");
   app.add_flag("--json", flags.json)->group("");  // Also before the command, but listed with it.

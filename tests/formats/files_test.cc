@@ -208,7 +208,7 @@ TEST_F(FailedWrite, ByCtrlCLeavesNothingHalfWritten) {
     sink("x");
     return {};
   };
-  EXPECT_EXIT(StreamAtomically(file_, interrupted), testing::KilledBySignal(SIGINT), "");
+  EXPECT_EXIT((void)StreamAtomically(file_, interrupted), testing::KilledBySignal(SIGINT), "");
 }
 
 TEST(IncludeCheck, CatchesThePassIncludingItsJudge) {

@@ -30,7 +30,7 @@ class Digest {
  public:
   explicit Digest(const protobuf::Message& message) {
     // GE's stages rewrite the rest of a descriptor.
-    if (const auto* desc = protobuf::DynamicCastToGenerated<ge_ir::TensorDescriptor>(&message)) {
+    if (const auto* desc = dynamic_cast<const ge_ir::TensorDescriptor*>(&message)) {
       AddBytes(LiftType(*desc).dtype);
       for (const std::int64_t dimension : desc->shape().dim()) Add(dimension);
       AddBytes(desc->layout());

@@ -103,7 +103,7 @@ std::string GraphOfPbtxt(std::string_view text, std::set<std::string>& unknown_n
       throw BadInput(bad.what(), place);
     }
     has_descriptors = has_descriptors || graph.op(0).output_desc_size() > 0;
-    graph.AppendToString(&bytes);
+    bytes += graph.SerializeAsString();
   });
   if (!has_descriptors) throw NotTorchairs(0);
   unknown_names.insert(in->unknown_names().begin(), in->unknown_names().end());
