@@ -39,6 +39,10 @@ enum class Feature : std::uint8_t {
   kTableWriters,       // Operators that write with no marker.
   kConverts,           // Copies that convert.
   kUnexplainedWrites,  // Signs of a write that nothing explains. They are beyond the model.
+  kParts,              // Views with an offset and strides.
+  kRunTimeOffsets,     // Views with `at ?`, among others.
+  kWriteBacks,         // Copy, update in place and write back, and near misses of that.
+  kRebindingLoops,
 };
 
 // By the names that the command line uses.

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cli/commands/commands.h"
+#include "cli/commands/features.h"
 #include "cli/interrupt.h"
 #include "cli/show/findings.h"
 #include "cli/show/text.h"
@@ -50,25 +51,25 @@ class Diff : public Command {
     return {
         .name = "diff",
         .summary = "Test another pass on files or random graphs, and reduce what it gets wrong",
-        .arguments = {{"FILES", &files_, "The graphs to try; without any, random ones"},
-                      {"--pass", &pass_,
-                       "Run this for each graph, with no shell; it may use {in}, {out} and {options}", "CMD"},
-                      {"--worker", &worker_, "Or start this once, and speak JSON Lines to it", "CMD"},
-                      {"--rules", &rules_, "Or test one of copyproof's rule sets", "NAME", false,
-                       RuleSetNames()},
-                      {"--format", &format_, "Of {in} and {out}", "NAME", false, {"txt", "air", "graph"}},
-                      {"--timeout", &timeout_, "Seconds after which a call is a hang", "N"},
-                      {"--seed", &seed_, "Of the random graphs", "S"},
-                      {"--seconds", &seconds_,
-                       "How long to try random graphs (default: 10, unless --count is given)", "N"},
-                      {"--count", &count_, "How many random graphs to try", "N"},
-                      {"--profile", &profile_, "What they may hold", "NAME", false, {"full", "functional"}},
-                      {"-j,--jobs", &jobs_, "How many calls to run at once (default: one a core)", "N"},
-                      {"--findings", &findings_, "Where each new finding gets a folder", "DIR"},
-                      {"--no-save", &no_save_, "Only report findings"},
-                      {"--known", &known_, "Signatures that do not fail the run, one a line", "FILE"},
-                      {"--reduce-seconds", &reduce_seconds_,
-                       "The longest reduction of one finding; 0 for none", "N"}},
+        .arguments =
+            {{"FILES", &files_, "The graphs to try; without any, random ones"},
+             {"--pass", &pass_,
+              "Run this for each graph, with no shell; it may use {in}, {out} and {options}", "CMD"},
+             {"--worker", &worker_, "Or start this once, and speak JSON Lines to it", "CMD"},
+             {"--rules", &rules_, "Or test one of copyproof's rule sets", "NAME", false, RuleSetNames()},
+             {"--format", &format_, "Of {in} and {out}", "NAME", false, {"txt", "air", "graph"}},
+             {"--timeout", &timeout_, "Seconds after which a call is a hang", "N"},
+             {"--seed", &seed_, "Of the random graphs", "S"},
+             {"--seconds", &seconds_, "How long to try random graphs (default: 10, unless --count is given)",
+              "N"},
+             {"--count", &count_, "How many random graphs to try", "N"},
+             {"--profile", &profile_, "What they may hold", "NAME", false, {"full", "functional"}},
+             {"--with", &with_, "Allow them a further feature, such as parts or write-backs", "FEATURE"},
+             {"-j,--jobs", &jobs_, "How many calls to run at once (default: one a core)", "N"},
+             {"--findings", &findings_, "Where each new finding gets a folder", "DIR"},
+             {"--no-save", &no_save_, "Only report findings"},
+             {"--known", &known_, "Signatures that do not fail the run, one a line", "FILE"},
+             {"--reduce-seconds", &reduce_seconds_, "The longest reduction of one finding; 0 for none", "N"}},
         .examples = {
             "copyproof diff --pass './my-pass {in} {out} {options}' --seconds 60 --findings findings",
             "copyproof diff --pass './my-pass {in} {out}' --known known.txt dumps/*.txt",
@@ -130,6 +131,8 @@ class Diff : public Command {
       throw Stop("--option needs FILES: random graphs have their own options");
     if (files_.empty() && !shared.effects.empty())
       throw Stop("--effects needs FILES: random graphs use no effects file");
+    if (!files_.empty() && !with_.empty())
+      throw Stop("--with is for random graphs, and cannot go with FILES");
     for (const std::string& file : files_) {
       std::error_code ignored;
       if (file != "-" && !fs::exists(file, ignored))
@@ -154,8 +157,9 @@ class Diff : public Command {
       settings.count = files_.size();
       return settings;
     }
-    settings.specimens =
-        GeneratedSpecimens(seed_, profile_ == "functional" ? FunctionalProfile() : Profile());
+    Profile profile = profile_ == "functional" ? FunctionalProfile() : Profile();
+    for (const std::string& name : with_) profile.features.insert(FeatureNamed(name));
+    settings.specimens = GeneratedSpecimens(seed_, std::move(profile));
     settings.prover.budget /= kBudgetDivisorForRandomGraphs;
     if (count_ != 0) settings.count = count_;
     if (seconds_ != 0 || count_ == 0) settings.duration = Seconds(seconds_ != 0 ? seconds_ : kDefaultSeconds);
@@ -217,6 +221,7 @@ exec "$program" {} "$here/{}" "$@"
   double seconds_ = 0;
   std::uint64_t count_ = 0;
   std::string profile_ = "full";
+  std::vector<std::string> with_;
   std::uint64_t jobs_ = 0;
   std::string findings_ = "findings";
   bool no_save_ = false;

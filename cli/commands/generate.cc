@@ -4,9 +4,9 @@
 #include <vector>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "cli/commands/commands.h"
+#include "cli/commands/features.h"
 #include "cli/show/text.h"
 #include "fuzz/generator.h"
 #include "graph/formats/bytes/files.h"
@@ -78,7 +78,7 @@ class GenerateGraphs : public Command {
                       {"--nodes", &nodes_, "Nodes a graph, besides Data and NetOutput; 0 means 3 to 12", "N"},
                       {"--racy", &racy_, "Leave some conflicting accesses unordered"},
                       {"--with", &with_,
-                       "Allow a feature that is off by default, such as beyond-model or writes", "FEATURE"},
+                       "Allow a feature that is off by default, such as parts or write-backs", "FEATURE"},
                       {"--without", &without_, "Leave this feature out, such as loops or oddities",
                        "FEATURE"},
                       {"--no-stats", &no_stats_, "Do not count the rules and obligations that fire"}},
@@ -114,21 +114,9 @@ class GenerateGraphs : public Command {
     }
     Profile profile{.racy = racy_};
     if (nodes_ > 0) profile.min_nodes = profile.max_nodes = static_cast<std::uint32_t>(nodes_);
-    for (const std::vector<std::string>* names : {&with_, &without_}) {
-      for (const std::string& name : *names) {
-        const auto found = FeaturesByName().find(name);
-        if (found == FeaturesByName().end()) throw Stop(NoSuchFeature(name));
-        profile.features.erase(found->second);
-        if (names == &with_) profile.features.insert(found->second);
-      }
-    }
+    for (const std::string& name : with_) profile.features.insert(FeatureNamed(name));
+    for (const std::string& name : without_) profile.features.erase(FeatureNamed(name));
     return profile;
-  }
-
-  static std::string NoSuchFeature(std::string_view name) {
-    std::vector<std::string> names;
-    for (const auto& feature : FeaturesByName()) names.push_back(feature.first);
-    return fmt::format("'{}' is not a feature; they are {}", name, fmt::join(names, ", "));
   }
 
   std::string folder_;

@@ -37,7 +37,7 @@ void EditWithUndo(Graph& graph, Choices& choices) {
   const NodeId id = choices.Pick(nodes);
   const NodeId other = choices.Pick(graph.NodesIn(graph.body_of(id)));
   const std::uint32_t edit = choices.Below(4);
-  if (graph.role(id) == Role::kCopy) {
+  if (IsCopy(graph.role(id))) {
     Apply(PlanDeletion(graph, id), graph);
   } else if (edit == 0) {
     graph.RemoveNode(id);
@@ -62,7 +62,8 @@ void RequireSameMeaning(const Graph& graph, const Graph& reread) {
     const Node& node = graph.node(id);
     const NodeId twin = matching->in_after[id];
     Require(twin != kNone && node.pinned == reread.node(twin).pinned &&
-                graph.converts(id) == reread.converts(twin) &&
+                graph.converts(id) == reread.converts(twin) && graph.rebinds(id) == reread.rebinds(twin) &&
+                graph.role(id) == reread.role(twin) && node.part == reread.node(twin).part &&
                 node.attributes == reread.node(twin).attributes,
             "node-changed", node.name);
     Require(beyond.OfNode(id) == nullptr || reread_beyond.OfNode(twin) != nullptr, "doubt-lost", node.name);

@@ -4,6 +4,7 @@
 #include <array>
 #include <optional>
 #include <set>
+#include <span>
 #include <tuple>
 #include <vector>
 
@@ -43,6 +44,11 @@ struct Letter {
   bool in_place = false;
   bool clobbers = false;
   bool stores = false;
+  struct View {
+    std::int64_t elements = 0;  // 0: the letter takes no part.
+    std::optional<std::int64_t> offset;
+    std::int64_t stride = 1;
+  } view = {};
 };
 
 constexpr std::size_t kCoreLetters = 4;
@@ -56,6 +62,23 @@ constexpr std::array<Letter, 9> kLetters = {{{"TensorMove"},
                                              {"MatMul", 2},
                                              {.type = "Assign", .operands = 2, .in_place = true}}};
 
+constexpr std::array<Letter, 9> kPartLetters = {{{"TensorMove"},
+                                                 {"Transpose"},
+                                                 {.type = "InplaceRelu", .in_place = true},
+                                                 {.type = "Assign", .operands = 2, .in_place = true},
+                                                 {.type = "Slice", .view = {1, 0, 1}},
+                                                 {.type = "Slice", .view = {1, 1, 1}},
+                                                 {.type = "Slice", .view = {1, std::nullopt, 1}},
+                                                 {.type = "Slice", .view = {2, 1, -1}},
+                                                 {.type = "Slice", .view = {2, 0, 0}}}};
+
+std::span<const Letter> Alphabet(const SmallGraphs& bounds) {
+  if (bounds.parts) return kPartLetters;
+  return std::span(kLetters).first(bounds.full_alphabet ? kLetters.size() : kCoreLetters);
+}
+
+TensorType Floats(std::int64_t elements) { return {"float", std::vector{elements}}; }
+
 // Makes the graph that the choices spell, without options and control edges.
 class Speller {
  public:
@@ -64,6 +87,7 @@ class Speller {
   // Everything but the outputs. False if the graph is left out.
   bool SpellOperators() {
     tensors_ = {{draft_.AddData(kRoot, 0), 0}};
+    if (bounds_.parts) TypeOf(tensors_[0]) = Floats(2);
     if (bounds_.full_alphabet && choices_.Below(2) == 1) {
       const NodeId variable = draft_.Add(kRoot, "s", "Variable", {});
       draft_.items[variable].node.name = "s";
@@ -76,7 +100,9 @@ class Speller {
       if (!AddOperators(kRoot, before, tensors_) || !AddWrapper(within)) return false;
       count -= before + within;
     }
-    const auto is_move = [](const Draft::Item& item) { return item.node.type == kTensorMove; };
+    const auto is_move = [&](const Draft::Item& item) {
+      return item.node.type == kTensorMove || (bounds_.parts && item.node.type == "Assign");
+    };
     return AddOperators(kRoot, count, tensors_) && std::ranges::any_of(draft_.items, is_move);
   }
 
@@ -90,27 +116,35 @@ class Speller {
     }
     for (NodeId id = 0; id < draft_.items.size(); ++id) {
       const std::string& type = draft_.items[id].node.type;
-      if ((type == "Reshape" || type == "Variable") && !used.contains(id)) return std::nullopt;
+      if ((type == "Reshape" || type == "Slice" || type == "Variable") && !used.contains(id))
+        return std::nullopt;
     }
     return draft_.Build();
   }
 
  private:
+  TensorType& TypeOf(Port port) { return draft_.items[port.node].node.results[port.index].type; }
+
   // Of all the orders of one graph's nodes, the least by these keys has no node with a lower key than the
   // one before it: such a node cannot use that one, so the two could be swapped. The others can go.
   bool AddOperators(BodyId body, std::uint32_t count, std::vector<Port>& tensors) {
     std::tuple<Port, std::vector<Port>, std::uint32_t> last_key;
     for (; count > 0; --count) {
-      const std::uint32_t number = choices_.Below(bounds_.full_alphabet ? kLetters.size() : kCoreLetters);
-      const Letter& letter = kLetters[number];
+      const std::uint32_t number = choices_.Below(Alphabet(bounds_).size());
+      const Letter& letter = Alphabet(bounds_)[number];
       std::vector<Port> operands(letter.operands);
       for (Port& operand : operands) operand = choices_.Pick(tensors);
       if (!letter.in_place && !std::ranges::is_sorted(operands)) return false;
       auto key = std::tuple(std::ranges::max(operands), operands, number);
       if (!std::get<1>(last_key).empty() && key < last_key) return false;
       last_key = std::move(key);
+      const TensorType type = TypeOf(operands[0]);
+      const auto& [elements, offset, stride] = letter.view;
+      if (type != TypeOf(operands.back()) || (elements > 0 && stride != 0 && type != Floats(2))) return false;
       tensors.push_back({draft_.Add(body, "n", letter.type, std::move(operands)), 0});
       Node& node = draft_.items.back().node;
+      node.results[0].type = elements > 0 ? Floats(elements) : type;
+      if (elements > 0) node.part = Part{offset, std::vector{stride}};
       node.clobbers = letter.clobbers;
       if (letter.in_place) node.results[0].alias = 0;
       if (letter.stores) node.results[0].store = "s";
@@ -124,7 +158,8 @@ class Speller {
     const std::uint32_t slots = type == "While" && bounds_.full_alphabet ? choices_.Between(1, 2) : 1;
     std::vector<Port> operands(slots);
     for (Port& operand : operands) operand = choices_.Pick(tensors_);
-    const NodeId wrapper = draft_.Add(kRoot, "c", std::string(type), std::move(operands), slots);
+    const NodeId wrapper = draft_.Add(kRoot, "c", std::string(type), operands, slots);
+    draft_.items[wrapper].node.rebinds = type == "While" && bounds_.parts && choices_.Below(2) == 1;
     if (type != "PartitionedCall") {
       const BodyId other = draft_.AddBody(wrapper);
       draft_.AddReturn(other, {{draft_.AddData(other, 0), 0}});
@@ -134,10 +169,12 @@ class Speller {
     for (std::uint32_t k = 0; k < slots; ++k) {
       inner.push_back({draft_.AddData(body, k), 0});
       tensors_.push_back({wrapper, k});
+      TypeOf(inner[k]) = TypeOf({wrapper, k}) = TypeOf(operands[k]);
     }
     if (!AddOperators(body, within, inner)) return false;
     std::vector<Port> results(slots);
     for (Port& result : results) result = choices_.Pick(inner);
+    if (TypeOf(results[0]) != TypeOf(inner[0])) return false;
     draft_.AddReturn(body, std::move(results));
     return true;
   }

@@ -6,7 +6,9 @@
 #include "fuzz/generate/draft.h"
 #include "fuzz/generate/grower.h"
 #include "fuzz/generate/ordering.h"
+#include "fuzz/generate/parts.h"
 #include "graph/attribute_names.h"
+#include "graph/beyond_model.h"
 #include "graph/traversal.h"
 
 namespace copyproof {
@@ -63,9 +65,21 @@ void DrawLayoutSettings(Draft& draft, const Mix& mix) {
   }
 }
 
+// A pair whose output can come through a part or a loop that rebinds is beyond the model.
+Graph WithoutUnplaceablePairs(const Graph& graph) {
+  const auto rebinds = [&](NodeId id) { return graph.node(id).rebinds; };
+  if (!graph.has_parts() && std::ranges::none_of(graph.Nodes(), rebinds)) return graph;
+  const BeyondModel beyond(graph);
+  Draft draft(graph);
+  std::erase_if(draft.reuse.pairs,
+                [&](auto pair) { return beyond.OfUse({graph.return_node(kRoot), pair.second}) != nullptr; });
+  return draft.Build().value();
+}
+
 void PreventRaces(Graph& graph, const Profile& profile, Choices& choices) {
   // Some types that seeds have always drawn, such as ApplyMomentum, write more than their markers say.
-  OrderingSettings settings{.marked_writes_only = !profile.features.contains(Feature::kTableWriters)};
+  OrderingSettings settings{.marked_writes_only = !profile.features.contains(Feature::kTableWriters),
+                            .marked_rebinding_only = !profile.features.contains(Feature::kRebindingLoops)};
   const std::uint32_t nearly_safe = 40 * choices.Below(3);
   for (const NodeId copy : TensorMoves(graph)) {
     if (choices.Percent(nearly_safe)) settings.transparent.push_back(copy);
@@ -104,6 +118,10 @@ const std::map<std::string, Feature>& FeaturesByName() {
       {"table-writers", Feature::kTableWriters},
       {"converts", Feature::kConverts},
       {"unexplained-writes", Feature::kUnexplainedWrites},
+      {"parts", Feature::kParts},
+      {"run-time-offsets", Feature::kRunTimeOffsets},
+      {"write-backs", Feature::kWriteBacks},
+      {"rebinding-loops", Feature::kRebindingLoops},
   };
   return kNames;
 }
@@ -118,7 +136,8 @@ std::set<Feature> FeaturesOfTheModel() {
 
 Profile FullProfile(bool beyond_model) {
   Profile profile;
-  profile.features.insert({Feature::kWrites, Feature::kTableWriters, Feature::kConverts});
+  profile.features.insert({Feature::kWrites, Feature::kTableWriters, Feature::kConverts, Feature::kParts,
+                           Feature::kRunTimeOffsets, Feature::kWriteBacks, Feature::kRebindingLoops});
   if (beyond_model) profile.features.insert({Feature::kBeyondModel, Feature::kUnexplainedWrites});
   return profile;
 }
@@ -141,6 +160,8 @@ Graph Generate(Choices& choices, const Profile& profile) {
   DrawLayoutSettings(draft, mix);
   std::optional<Graph> graph = draft.Build();
   if (!graph) throw InternalError("the generator made an invalid graph");
+  if (!mix.has(Feature::kBeyondModel)) graph = WithoutUnplaceablePairs(*graph);
+  graph = WithFittingParts(*graph, choices, mix);
   PreventRaces(*graph, profile, choices);
   return Draft(*graph)
       .Build()

@@ -185,14 +185,15 @@ void Grower::MaybeStore(NodeId id) {
 }
 
 void Grower::AddAny(bool may_nest) {
-  constexpr std::array kKinds = {Feature::kViews,     Feature::kOtherCopies,  Feature::kWriters,
-                                 Feature::kReuse,     Feature::kClobbers,     Feature::kVariables,
-                                 Feature::kConstants, Feature::kControlEdges, Feature::kBeyondModel,
-                                 Feature::kCalls,     Feature::kBranches,     Feature::kLoops,
-                                 Feature::kWrites,    Feature::kTableWriters, Feature::kUnexplainedWrites};
+  constexpr std::array kKinds = {
+      Feature::kViews,          Feature::kOtherCopies,  Feature::kWriters,           Feature::kReuse,
+      Feature::kClobbers,       Feature::kVariables,    Feature::kConstants,         Feature::kControlEdges,
+      Feature::kBeyondModel,    Feature::kCalls,        Feature::kBranches,          Feature::kLoops,
+      Feature::kWrites,         Feature::kTableWriters, Feature::kUnexplainedWrites, Feature::kParts,
+      Feature::kRunTimeOffsets, Feature::kWriteBacks,   Feature::kRebindingLoops};
   const std::uint32_t nest = !may_nest ? 0 : deep_ ? 12 : 2;
-  const std::array<std::uint32_t, kKinds.size()> scales = {2, 1,    3,    1,    1, 2, 1, 1,
-                                                           2, nest, nest, nest, 2, 2, 1};
+  const std::array<std::uint32_t, kKinds.size()> scales = {2,    1,    3, 1, 1, 2, 1, 1, 2,   nest,
+                                                           nest, nest, 2, 2, 1, 4, 1, 3, nest};
   std::vector<std::uint32_t> weights = {16, 10};
   for (std::size_t k = 0; k < kKinds.size(); ++k) weights.push_back(scales[k] * mix_.weight(kKinds[k]));
   const std::size_t drawn = choices_.Weighted(weights);
@@ -215,6 +216,12 @@ void Grower::AddAny(bool may_nest) {
       return AddTableWriter();
     case Feature::kUnexplainedWrites:
       return AddUnexplainedWrite();
+    case Feature::kParts:
+    case Feature::kRunTimeOffsets:
+      AddPart(PickOperand());
+      return;
+    case Feature::kWriteBacks:
+      return AddUpdate();
     case Feature::kVariables:
       return AddVariable();
     case Feature::kConstants:
@@ -385,7 +392,8 @@ void Grower::AddBeyondModel() {
 }
 
 void Grower::AddWrapper(Feature kind) {
-  std::uint32_t operands = 1 + choices_.Weighted(std::array{5U, 5U, kind == Feature::kLoops ? 2U : 1U});
+  const bool loop = kind == Feature::kLoops || kind == Feature::kRebindingLoops;
+  std::uint32_t operands = 1 + choices_.Weighted(std::array{5U, 5U, loop ? 2U : 1U});
   std::uint32_t results = choices_.Between(1, 2);
   std::uint32_t bodies = 2;
   const char* type = choices_.Pick({"While", "While", "StatelessWhile"});
@@ -400,6 +408,7 @@ void Grower::AddWrapper(Feature kind) {
     results = operands;
   }
   const NodeId id = Add("c", type, PickOperands(operands), results);
+  draft_.items[id].node.rebinds = kind == Feature::kRebindingLoops;
   NoteUse(id);
   OpenBody(id, bodies - 1);
 }

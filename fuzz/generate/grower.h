@@ -37,6 +37,7 @@ class Grower {
   // New nodes go into `body`, which must have a tensor already, and read what is there.
   Grower(Draft& draft, BodyId body, Choices& choices, const Mix& mix);
 
+  // The views with `at` that it adds are only some part, until `WithFittingParts` has seen them.
   void Grow(std::uint32_t nodes, std::uint32_t max_depth);
   // Each prefers a tensor that nothing reads yet.
   std::vector<Port> PickResults(std::uint32_t count);
@@ -71,6 +72,10 @@ class Grower {
   void AddWrites();
   void AddTableWriter();
   void AddUnexplainedWrite();
+  Port AddPart(Port whole);
+  NodeId AddWriteBack(Port destination, Port source);
+  bool Afford(std::uint32_t nodes);
+  void AddUpdate();
   void AddVariable();
   void AddBeyondModel();
   void AddWrapper(Feature kind);

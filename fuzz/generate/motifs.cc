@@ -82,6 +82,7 @@ class Motif {
     for (Port& operand : operands)
       operand = choices_.Percent(10) ? tensor_ : Port{AddAccess(tensor_, false), 0};
     const NodeId loop = draft_.Add(body_, "c", "While", std::move(operands), slots);
+    draft_.items[loop].node.rebinds = choices_.Percent(30);
     const BodyId condition = draft_.AddBody(loop);
     draft_.AddReturn(condition, {{draft_.AddData(condition, choices_.Below(slots)), 0}});
 

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "graph/traversal.h"
-#include "reference/analysis/flow.h"
 #include "reference/analysis/order.h"
 
 namespace copyproof {
@@ -18,8 +17,10 @@ class Buffers {
  public:
   using Set = std::set<std::uint32_t>;
 
-  Buffers(const Graph& graph, const std::vector<NodeId>& transparent)
-      : graph_(graph), flow_(graph), transparent_(transparent.begin(), transparent.end()) {
+  Buffers(const Graph& graph, const OrderingSettings& settings)
+      : graph_(graph),
+        marked_rebinding_only_(settings.marked_rebinding_only),
+        transparent_(settings.transparent.begin(), settings.transparent.end()) {
     for (const NodeId id : TopologicalOrder(graph)) {
       for (std::uint32_t k = 0; k < graph.result_count(id); ++k) {
         if (graph.lasting({id, k}) != kNone) Number(graph.lasting({id, k}));
@@ -35,18 +36,28 @@ class Buffers {
   // Those that the operand can be.
   Set Of(Use use) { return Collect({}, {use}); }
   // Leaves out the source of a transparent copy.
-  Set WrittenBy(Port port) {
-    return Collect(Own(port), {flow_.feeds(port).begin(), flow_.feeds(port).end()});
+  Set WrittenBy(Port port) { return Collect(Own(port), Feeds(port)); }
+  bool Rebinds(NodeId id) const {
+    return marked_rebinding_only_ ? graph_.node(id).rebinds : graph_.rebinds(id);
   }
 
  private:
+  std::vector<Use> Feeds(Port port) const {
+    std::vector<Use> feeds;
+    ForEachFeed(graph_, port, [&](Use feed) { feeds.push_back(feed); });
+    // A slot's first feed is the loop's operand.
+    if (!feeds.empty() && graph_.role(feeds[0].node) == Role::kLoop && !Rebinds(feeds[0].node))
+      feeds.resize(1);
+    return feeds;
+  }
+
   std::uint32_t Number(LastingId buffer) {
     return numbers_.emplace(buffer, graph_.port_limit() + graph_.use_limit() + numbers_.size()).first->second;
   }
 
   // The buffer that starts at the port, if one does, and the paired inputs that it may be placed in.
   Set Own(Port port) {
-    if (!flow_.feeds(port).empty() || IsWrapper(graph_.role(port.node))) return {};
+    if (!Feeds(port).empty() || IsWrapper(graph_.role(port.node))) return {};
     if (graph_.lasting(port) != kNone) return {Number(graph_.lasting(port))};
     Set own = {graph_.port_number(port)};
     if (const auto placed = placed_in_.find(*own.begin()); placed != placed_in_.end()) {
@@ -63,14 +74,14 @@ class Buffers {
       open.pop_back();
       if (!port.connected() || !seen.insert(port).second) continue;
       buffers.merge(Own(port));
-      open.insert(open.end(), flow_.feeds(port).begin(), flow_.feeds(port).end());
+      for (const Use feed : Feeds(port)) open.push_back(feed);
       if (transparent_.contains(port.node)) open.push_back({port.node, port.index});
     }
     return buffers;
   }
 
   const Graph& graph_;
-  BufferFlow flow_;
+  bool marked_rebinding_only_;
   std::set<NodeId> transparent_;
   std::map<LastingId, std::uint32_t> numbers_;
   std::map<std::uint32_t, std::vector<std::uint32_t>> placed_in_;
@@ -89,7 +100,7 @@ std::map<std::uint32_t, bool> Accesses(const Graph& graph, Buffers& buffers, Nod
   const Role role = graph.role(id);
   if (role == Role::kView) read_operands(id, 1, false);
   if (role == Role::kBranch) touch(buffers.Of({id, 0}), false);
-  if (role == Role::kOperator || role == Role::kCopy) {
+  if (role == Role::kOperator || IsCopy(role)) {
     for (Use use = {id, 0}; use.index < graph.operand_count(id); ++use.index) {
       const bool marked = graph.clobbers(id) || graph.node(id).operands[use.index].writes;
       touch(buffers.Of(use), graph.writes(use) && (marked || !marked_writes_only));
@@ -100,7 +111,7 @@ std::map<std::uint32_t, bool> Accesses(const Graph& graph, Buffers& buffers, Nod
     for (const BodyId body : graph.bodies(id)) {
       if (graph.return_node(body) != kNone) read_operands(graph.return_node(body), 0, false);
     }
-    read_operands(id, 0, true);
+    if (!buffers.Rebinds(id)) read_operands(id, 0, true);
   }
   return accesses;
 }
@@ -110,7 +121,7 @@ class Orderer {
   Orderer(const Graph& graph, const OrderingSettings& settings)
       : graph_(graph),
         settings_(settings),
-        buffers_(graph, settings.transparent),
+        buffers_(graph, settings),
         order_(graph),
         awaited_(graph.node_limit()) {}
 

@@ -17,6 +17,8 @@ struct OrderingSettings {
   std::function<bool()> skip;
   // An operand that is no result counts as written only if the node is marked so, whatever the table says.
   bool marked_writes_only = false;
+  // A loop counts as one that copies back unless it says `rebinds` itself, whatever its graph's flags say.
+  bool marked_rebinding_only = false;
 };
 
 // Control edges, closing no cycle, that order any two accesses to one buffer of which one writes. Each runs

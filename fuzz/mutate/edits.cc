@@ -41,6 +41,8 @@ void Rewire(const Graph& graph, Use use, Choices& choices, Draft& draft) {
     const bool same = graph.role(id) == Role::kCopy || graph.aliased_operand({id, 0}) == operand;
     if (same && port.connected()) kin.push_back(port);
   };
+  if (graph.role(source.node) == Role::kWriteBack && graph.source({source.node, 1}).connected())
+    kin.push_back(graph.source({source.node, 1}));
   if (graph.operand_count(source.node) > 0) add_if_same(source.node, 0, graph.source({source.node, 0}));
   for (const Use other : graph.uses(source)) {
     if (other.node != use.node && graph.result_count(other.node) > 0)
@@ -65,9 +67,34 @@ void ChangeOrder(const Graph& graph, Choices& choices, Draft& draft) {
   }
 }
 
+// An operator's result moves on to an operand, into a variable, or to a buffer of its own.
+void Relocate(const Graph& graph, Use use, Choices& choices, Draft& draft) {
+  if (graph.role(use.node) != Role::kOperator || graph.result_count(use.node) == 0) return;
+  Node& node = draft.items[use.node].node;
+  if (node.clobbers || node.operands[use.index].writes) return;
+  Result& result = node.results[0];
+  const bool fresh = result.alias == kNone && result.store.empty();
+  result = {.type = result.type};
+  if (!fresh) return;
+  const NodeId target = choices.Pick(graph.Nodes());
+  if (graph.role(target) == Role::kVariable || graph.role(target) == Role::kInput) {
+    result.store = graph.node(target).name;
+  } else {
+    result.alias = use.index;
+    result.alias_marker = AliasMarker::kReuseInput;
+  }
+}
+
+// Removes a view, or a node that nothing reads.
+void DropNode(const Graph& graph, NodeId id, Draft& draft) {
+  const bool view = graph.role(id) == Role::kView && graph.result_count(id) == 1;
+  if (view || graph.role(id) == Role::kOperator)
+    draft.Remove(id, view ? std::vector{graph.source({id, 0})} : std::vector<Port>());
+}
+
 std::optional<Graph> EditOnce(const Graph& graph, std::uint64_t& next_number, Choices& choices) {
-  enum Edit { kDelete, kInsert, kRewire, kChangeOrder, kAddEdges };
-  const std::size_t edit = choices.Weighted(std::array{8U, 3U, 3U, 2U, 1U});
+  enum Edit { kDelete, kInsert, kRewire, kChangeOrder, kAddEdges, kRelocate, kDropNode };
+  const std::size_t edit = choices.Weighted(std::array{8U, 3U, 3U, 2U, 1U, 3U, 2U});
   if (const std::vector<NodeId> copies = Deletables(graph); edit == kDelete && !copies.empty()) {
     return AfterDeletion(graph, ArbitraryDeletion(graph, choices.Pick(copies), choices));
   }
@@ -76,6 +103,8 @@ std::optional<Graph> EditOnce(const Graph& graph, std::uint64_t& next_number, Ch
   const std::vector<Use> reads = Reads(graph);
   if (edit == kInsert && !reads.empty()) InsertCopy(graph, choices.Pick(reads), choices, draft);
   if (edit == kRewire && !reads.empty()) Rewire(graph, choices.Pick(reads), choices, draft);
+  if (edit == kRelocate && !reads.empty()) Relocate(graph, choices.Pick(reads), choices, draft);
+  if (edit == kDropNode && !reads.empty()) DropNode(graph, choices.Pick(reads).node, draft);
   if (edit == kChangeOrder) ChangeOrder(graph, choices, draft);
   if (edit == kAddEdges) {
     for (const auto [from, to] : ArbitraryEdges(graph, choices, 2)) draft.items[to].after.push_back(from);
@@ -150,8 +179,7 @@ Deletion ArbitraryDeletion(const Graph& graph, NodeId copy, Choices& choices) {
 
 std::vector<NodeId> Deletables(const Graph& graph) {
   std::vector<NodeId> nodes = graph.Nodes();
-  std::erase_if(nodes,
-                [&](NodeId id) { return graph.role(id) != Role::kCopy && graph.role(id) != Role::kNoOp; });
+  std::erase_if(nodes, [&](NodeId id) { return !IsCopy(graph.role(id)) && graph.role(id) != Role::kNoOp; });
   return nodes;
 }
 

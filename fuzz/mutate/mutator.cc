@@ -9,9 +9,11 @@
 #include "fuzz/generate/grower.h"
 #include "fuzz/generate/motifs.h"
 #include "fuzz/generate/ordering.h"
+#include "fuzz/generate/parts.h"
 #include "fuzz/mutate/edits.h"
 #include "fuzz/reduce/simplifications.h"
 #include "graph/attribute_names.h"
+#include "graph/parts.h"
 #include "graph/traversal.h"
 
 namespace copyproof {
@@ -45,6 +47,7 @@ NodeId Enclose(BodyId outer, std::vector<Port> operands, std::uint32_t results, 
   while (type == "While" && operands.size() < results) operands.push_back(operands[0]);
   if (first == 1) operands.insert(operands.begin(), operands[0]);
   const NodeId wrapper = draft.Add(outer, "c", std::string(type), operands, results);
+  draft.items[wrapper].node.rebinds = type == "While" && choices.Percent(40);
   const std::uint32_t bodies = type == "PartitionedCall" ? 1 : 2;
   for (std::uint32_t place = 0; place < bodies; ++place) {
     const BodyId body = draft.AddBody(wrapper);
@@ -69,9 +72,10 @@ class Mutation {
 
   std::optional<Graph> Run() {
     constexpr std::array kWays = {
-        &Mutation::Grow,   &Mutation::Grow,    &Mutation::Adorn,  &Mutation::Adorn,    &Mutation::Simplify,
-        &Mutation::Rewire, &Mutation::Mark,    &Mutation::Retype, &Mutation::Reorder,  &Mutation::ChangeReuse,
-        &Mutation::Wrap,   &Mutation::Confuse, &Mutation::Widen,  &Mutation::Configure};
+        &Mutation::Grow,     &Mutation::Grow,        &Mutation::Adorn,    &Mutation::Adorn,
+        &Mutation::Simplify, &Mutation::Rewire,      &Mutation::Mark,     &Mutation::Retype,
+        &Mutation::Reorder,  &Mutation::ChangeReuse, &Mutation::Wrap,     &Mutation::Confuse,
+        &Mutation::Widen,    &Mutation::Configure,   &Mutation::TakePart, &Mutation::Shift};
     (this->*choices_.Pick(kWays))();
     return draft_.Build();
   }
@@ -91,6 +95,26 @@ class Mutation {
 
   void Adorn() {
     if (graph_.result_count(id_) > 0) AddMotif(graph_, {id_, 0}, choices_, draft_);
+  }
+
+  // An operand becomes a part of what it was.
+  void TakePart() {
+    if (node().operands.empty()) return;
+    const std::uint32_t k = choices_.Below(node().operands.size());
+    const NodeId view = draft_.Add(body_, "p", "Slice", {draft_.items[id_].sources[k]});
+    draft_.items[view].node.part.emplace();
+    draft_.items[id_].sources[k] = {view, 0};
+  }
+
+  // Each part may move by an element, or be chosen at run time. Each loop may change its kind.
+  void Shift() {
+    for (const NodeId id : graph_.Nodes()) {
+      Node& shifted = draft_.items[id].node;
+      if (graph_.role(id) == Role::kLoop && choices_.Percent(50)) shifted.rebinds = !shifted.rebinds;
+      if (!shifted.part || !shifted.part->offset || !choices_.Percent(40)) continue;
+      *shifted.part->offset += choices_.Percent(50) ? 1 : -1;
+      if (choices_.Percent(20)) shifted.part->offset.reset();
+    }
   }
 
   // A copy takes one more tensor.
@@ -178,7 +202,7 @@ class Mutation {
       case 5:
         return ToggleWrites();
       case 6:
-        if (graph_.role(id_) == Role::kCopy) node().converts = !node().converts;
+        if (IsCopy(graph_.role(id_))) node().converts = !node().converts;
         return;
       case 7:  // An elementwise operator's result may then lie on this operand, and perhaps on no other.
         if (const Port source = choices_.Pick(draft_.items[id_].sources); source.connected())
@@ -198,8 +222,9 @@ class Mutation {
 
   void Retype() {
     if (IsWrapper(graph_.role(id_)) || node().operands.empty() || node().results.empty()) return;
-    node().type = choices_.Pick({"TensorMove", "TensorMove", "Identity", "Reshape", "Squeeze", "Add",
-                                 "Transpose", "ScatterUpdate", "ApplyAdam", "ForeachMulListInplace"});
+    node().type =
+        choices_.Pick({"TensorMove", "TensorMove", "Identity", "Reshape", "Squeeze", "Add", "Transpose",
+                       "ScatterUpdate", "Assign", "ApplyAdam", "ForeachMulListInplace"});
   }
 
   // What files allow and no generator would think of, and where the judges' special cases lie.
@@ -323,13 +348,20 @@ std::optional<Graph> Splice(const Graph& host, const Graph& guest, Choices& choi
   return draft.Build();
 }
 
-// Most results are made free of races, which is how most real graphs are.
+bool HasVaguePart(const Graph& graph) {
+  return std::ranges::any_of(graph.Nodes(),
+                             [&](NodeId id) { return graph.node(id).part && !WindowOf(graph, id); });
+}
+
+// Most results get parts that fit, and are made free of races, which is how most real graphs are.
 Graph FirstValid(const Graph& original, Choices& choices,
                  const std::function<std::optional<Graph>()>& attempt) {
   if (original.Nodes().empty()) return Generate(choices, FullProfile());
   for (int tries = 0; tries < kTries; ++tries) {
     std::optional<Graph> graph = attempt();
     if (!graph) continue;
+    if (HasVaguePart(*graph) && !choices.Percent(10))
+      graph = WithFittingParts(*graph, choices, Mix(FullProfile(), choices));
     if (choices.Percent(40)) return *std::move(graph);
     Graph ordered = *graph;
     for (const ControlEdge edge : EdgesAgainstRaces(*graph)) ordered.AddControl(edge);

@@ -63,7 +63,7 @@ Expected<NamedEdit> NamedEdit::Between(const Graph& before, const Graph& after) 
     for (const NodeId id : before.Nodes()) {
       if (matching.in_after[id] == kNone) {
         edit.deleted.insert(before.node(id).name);
-      } else if (before.role(id) == Role::kCopy) {
+      } else if (IsCopy(before.role(id))) {
         NoteCopyThatStays(before, after, matching, id, edit);
       }
     }

@@ -21,7 +21,7 @@ bool Stores(const Graph& graph, NodeId id) {
 
 // The operand that the node overwrites, or kNone.
 std::uint32_t WrittenOperand(const Graph& graph, NodeId id) {
-  if (graph.role(id) != Role::kOperator) return kNone;
+  if (graph.role(id) != Role::kOperator && graph.role(id) != Role::kWriteBack) return kNone;
   for (std::uint32_t k = 0; k < graph.result_count(id); ++k) {
     if (graph.aliased_operand({id, k}) != kNone) return graph.aliased_operand({id, k});
   }

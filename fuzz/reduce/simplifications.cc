@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "graph/parts.h"
 #include "graph/traversal.h"
 
 namespace copyproof {
@@ -136,7 +137,7 @@ std::string PlainestType(const Graph& graph, NodeId id) {
     case Role::kConstant:
       return "Variable";
     case Role::kView:
-      return "Reshape";
+      return graph.node(id).part ? "Slice" : "Reshape";
     case Role::kCopy:
       return unary ? "TensorMove" : "IdentityN";
     case Role::kCall:
@@ -169,6 +170,15 @@ std::vector<Node> PlainerNodes(const Graph& graph, NodeId id) {
   vary([](Node& n) { n.pinned = false; });
   vary([](Node& n) { n.clobbers = false; });
   vary([](Node& n) { n.converts = false; });
+  vary([](Node& n) { n.rebinds = false; });
+  if (node.part) {
+    vary([](Node& n) {
+      n.part.reset();
+      n.type = "Reshape";
+    });
+    if (const auto window = WindowOf(graph, id))
+      vary([&](Node& n) { n.part->offset = window->lowest_offset; });
+  }
   for (std::size_t k = 0; k < node.operands.size(); ++k) {
     if (node.operands[k].writes) vary([&](Node& n) { n.operands[k].writes = false; });
   }
@@ -300,7 +310,7 @@ class Lister {
 };
 
 std::string_view NamePrefix(const Graph& graph, NodeId id) {
-  constexpr std::string_view kByRole[] = {"x", "d", "s", "k", "v", "m", "f", "n", "c", "c", "c", "out"};
+  constexpr std::string_view kByRole[] = {"x", "d", "s", "k", "v", "m", "f", "n", "c", "c", "c", "out", "w"};
   bool writes = graph.result_count(id) > 0 && graph.aliased_operand({id, 0}) != kNone;
   for (std::uint32_t k = 0; k < graph.operand_count(id); ++k) writes = writes || graph.writes({id, k});
   if (graph.role(id) == Role::kOperator && writes) return "w";

@@ -37,7 +37,8 @@ class Selfcheck {
     CLI::App* exhaustive =
         AddCommand(app, "exhaustive", "Run checks on every small graph", /*readers=*/false);
     exhaustive->add_option("--operators", bounds_.operators)->check(CLI::Range(1, 8));
-    exhaustive->add_flag("--full-alphabet", bounds_.full_alphabet);
+    CLI::Option* full = exhaustive->add_flag("--full-alphabet", bounds_.full_alphabet);
+    exhaustive->add_flag("--parts", bounds_.parts)->excludes(full);
     exhaustive->add_flag("--wrapper", bounds_.wrapper);
     exhaustive->add_option("--shard", shard_, "I/N, from 0/N")->delimiter('/');
     exhaustive->callback([&] { Exhaustive(); });

@@ -15,6 +15,7 @@
 #include "fuzz/reduce/signature.h"
 #include "graph/beyond_model.h"
 #include "graph/formats/notation.h"
+#include "graph/parts.h"
 #include "graph/traversal.h"
 #include "verifier/interpreter.h"
 #include "verifier/prover.h"
@@ -82,7 +83,8 @@ TEST(Generator, ReachesEveryRowOfTheModel) {
 TEST(Generator, ReachesTheLaterFeaturesOnlyOnRequest) {
   const std::string plain = ManyGraphs({});
   const std::string full = ManyGraphs(FullProfile(/*beyond_model=*/true));
-  for (const char* word : {"writes ", " converts", "ApplyAdam(", "AssignVariableOp(", "reference"}) {
+  for (const char* word : {"writes ", " converts", "ApplyAdam(", "AssignVariableOp(", "reference",
+                           " strides ", " at ?", " rebinds"}) {
     EXPECT_EQ(plain.find(word), std::string::npos) << word;
     EXPECT_NE(full.find(word), std::string::npos) << word;
   }
@@ -100,6 +102,26 @@ TEST(Generator, ReachesOperandsThatAdmitNoResultAndDonatedInputsInAPair) {
   }
   EXPECT_GT(differing, 10);
   EXPECT_GT(paired_and_donated, 10);
+}
+
+TEST(Generator, FitsPartsToTheirOperands) {
+  Profile profile = FullProfile();
+  profile.features.erase(Feature::kRunTimeOffsets);
+  profile.features.erase(Feature::kOddities);  // An unconnected operand has no size.
+  int windows = 0;
+  int write_backs_to_parts = 0;
+  for (int index = 0; index < 300; ++index) {
+    const Graph graph = Generate(1, index, profile);
+    for (const NodeId id : graph.Nodes()) {
+      if (graph.role(id) == Role::kWriteBack && graph.node(graph.source({id, 0}).node).part)
+        ++write_backs_to_parts;
+      if (!graph.node(id).part) continue;
+      EXPECT_TRUE(WindowOf(graph, id)) << PrintNotation(graph);
+      ++windows;
+    }
+  }
+  EXPECT_GT(windows, 100);
+  EXPECT_GT(write_backs_to_parts, 10);
 }
 
 TEST(Generator, NestsAsDeepAsTheProfileAllows) {
@@ -227,6 +249,14 @@ TEST(SmallGraphs, HoldAWriterThatIsOrderedAfterTheCopy) {
   EXPECT_TRUE(holds("x0 = Data(0); n1 = TensorMove(x0); n2 = InplaceRelu(inout x0) after n1; return n1"));
   EXPECT_TRUE(holds("x0 = Data(0); n1 = TensorMove(x0) after n2; n2 = InplaceRelu(inout x0); return n1"));
   EXPECT_FALSE(holds("x0 = Data(0); n1 = InplaceRelu(inout x0); n2 = TensorMove(x0); return n1"));
+}
+
+TEST(SmallGraphs, WithPartsHoldAWriteBackOntoTheReversedInput) {
+  const char* text =
+      "x0 = Data(0) -> float[2]; n1 = Slice(x0) at 1 strides [-1] -> float[2];"
+      "n2 = Assign(inout n1, x0) -> float[2]; return n2";
+  EXPECT_TRUE(
+      SmallGraphTexts({.operators = 2, .parts = true}).contains(PrintNotation(ParseNotation(text).value())));
 }
 
 TEST(SmallGraphs, FallIntoShardsWithoutLossOrRepeats) {
