@@ -99,7 +99,7 @@ Port BehindCopies(const Graph& graph, Port port) {
   constexpr int kLongestChain = 64;
   for (int copies = 0; copies < kLongestChain && port.connected() && graph.role(port.node) == Role::kCopy;
        ++copies) {
-    if (!graph.converts(port.node)) port = graph.source({port.node, port.index});
+    port = graph.source({port.node, port.index});  // `layout` speaks for one that converts.
   }
   return port;
 }
