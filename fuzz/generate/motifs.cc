@@ -17,8 +17,8 @@ class Motif {
 
   void Add() {
     constexpr std::array kFamilies = {&Motif::AddLongRun, &Motif::AddThreads, &Motif::AddRelay,
-                                      &Motif::AddBlocks};
-    (this->*kFamilies[choices_.Weighted(std::array{1U, 2U, 2U, 3U})])();
+                                      &Motif::AddBlocks, &Motif::AddFan};
+    (this->*kFamilies[choices_.Weighted(std::array{1U, 2U, 2U, 3U, 1U})])();
   }
 
  private:
@@ -50,6 +50,19 @@ class Motif {
     }
     for (const Use use : graph_.uses(tensor_)) {
       if (choices_.Percent(70)) draft_.items[use.node].after.push_back(last);
+    }
+  }
+
+  // Many writes to a copy, in a row that starts once its source has been read. A few stray from the row.
+  void AddFan() {
+    const Port source = {AddAccess(tensor_, false), 0};
+    const Port copy = {AddCopy(source), 0};
+    const Port view = {draft_.Add(body_, "v", "Reshape", {copy}), 0};
+    NodeId last = AddAccess(source, false);
+    for (int writes = 0; writes < 10; ++writes) {
+      const bool strays = choices_.Percent(10);
+      const NodeId id = AddAccess(strays && choices_.Percent(50) ? view : copy, true);
+      if (!strays) draft_.items[id].after = {std::exchange(last, id)};
     }
   }
 
