@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "fuzz/generate/ordering.h"
+#include "fuzz/generate/parts.h"
 #include "graph/beyond_model.h"
 #include "graph/formats/notation.h"
 #include "graph/matching.h"
@@ -94,9 +95,9 @@ Prover& Harness::ProverWith(std::uint64_t budget, bool memo) {
 void Harness::Count(std::string_view key) { ++tally_[std::string(key)]; }
 
 std::string_view Harness::AskChecker(const Graph& before, const Graph& after) {
-  const Expected<Matching> matching = Match(before, after);
-  if (!matching) FailOn(before, after, "incomparable", matching.error().message);
-  const checker::Outcome outcome = checker::Check(before, after, *matching);
+  const Expected<Comparable> pair = Comparable::Make(before, after);
+  if (!pair) FailOn(before, after, "incomparable", pair.error().message);
+  const checker::Outcome outcome = checker::Check(pair->before(), pair->after(), pair->matching);
   const std::string_view word = outcome.accepted ? kAccepted : WordFor(outcome.reason);
   Count(fmt::format("checker/{}{}", outcome.accepted ? "" : "abstained/", word));
   return word;
@@ -128,6 +129,8 @@ void Harness::Confirm(const Verdict& verdict, const Graph& before, const Graph& 
     ConfirmChecker(before, after);
     if (!BeyondModel(before).empty() || !BeyondModel(after).empty()) return Count("unknown/beyond-model");
     if (verdict.cause == Cause::kBeyondModel && Converts(after)) return Count("unknown/beyond-model");
+    if (verdict.cause == Cause::kSomePart && (HasVaguePart(before) || HasVaguePart(after)))
+      return Count("unknown/some-part");
     if (HasLoop(before)) return Count("unknown/loop");
     if (!RanOutOfSmallBudget(verdict)) fail("needless-unknown", verdict.reason);
     return Count("unknown/large-race");

@@ -117,7 +117,10 @@ void CheckerIsSound(const Graph& graph, Choices& choices, Harness& harness) {
   for (const NodeId copy : Deletables(graph))
     harness.ConfirmChecker(graph, AfterDeletion(graph, ArbitraryDeletion(graph, copy, choices)));
   Graph optimized = graph;
-  TensorMoveDeletePass(optimized, {.rules = RuleSet::kMaximal, .add_edges = choices.Percent(50)}).RunAll();
+  TensorMoveDeletePass(
+      optimized,
+      {.rules = RuleSet::kMaximal, .add_edges = choices.Percent(50), .all_copies = choices.Percent(50)})
+      .RunAll();
   for (const Graph& other :
        {EditArbitrarily(graph, choices), optimized, EditArbitrarily(optimized, choices)}) {
     harness.ConfirmChecker(graph, other);

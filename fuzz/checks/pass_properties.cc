@@ -47,9 +47,10 @@ void IsSound(Graph graph, PassSettings settings, Harness& harness) {
                     fmt::format("deleting '{}' from:\n{}", name, PrintNotation(graph))};
     }
     // A rule set must keep clear of what is beyond the model. The prover may be left in doubt only by a loop,
-    // a large race, or such things near the copy.
+    // a large race, a view of some part, or such things near the copy.
     Require(verdict.cause != Cause::kBeyondModel, "deleted-beyond-model", verdict.reason);
-    const bool near_the_edge = verdict.cause == Cause::kReachesBeyondModel;
+    const bool near_the_edge =
+        verdict.cause == Cause::kReachesBeyondModel || verdict.cause == Cause::kSomePart;
     Require(verdict.outcome == Outcome::kProved || HasLoop(graph) || harness.RanOutOfSmallBudget(verdict) ||
                 near_the_edge,
             "unproved", verdict.reason);
@@ -72,12 +73,12 @@ void BasicIsSound(const Graph& graph, Choices& /*choices*/, Harness& harness) {
   IsSound(graph, {.rules = RuleSet::kBasic}, harness);
 }
 
-void MaximalIsSound(const Graph& graph, Choices& /*choices*/, Harness& harness) {
-  IsSound(graph, {.rules = RuleSet::kMaximal}, harness);
+void MaximalIsSound(const Graph& graph, Choices& choices, Harness& harness) {
+  IsSound(graph, {.rules = RuleSet::kMaximal, .all_copies = choices.Percent(50)}, harness);
 }
 
-void MaximalWithEdgesIsSound(const Graph& graph, Choices& /*choices*/, Harness& harness) {
-  IsSound(graph, {.rules = RuleSet::kMaximal, .add_edges = true}, harness);
+void MaximalWithEdgesIsSound(const Graph& graph, Choices& choices, Harness& harness) {
+  IsSound(graph, {.rules = RuleSet::kMaximal, .add_edges = true, .all_copies = choices.Percent(50)}, harness);
 }
 
 // These rules make mistakes on purpose, which gives the judges wrong pairs of a realistic kind.

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "graph/parts.h"
 #include "graph/traversal.h"
 
 namespace copyproof {
@@ -143,6 +144,11 @@ class Fitter {
 };
 
 }  // namespace
+
+bool HasVaguePart(const Graph& graph) {
+  return std::ranges::any_of(graph.Nodes(),
+                             [&](NodeId id) { return graph.node(id).part && !WindowOf(graph, id); });
+}
 
 Graph WithFittingParts(const Graph& graph, Choices& choices, const Mix& mix) {
   return graph.has_parts() ? Fitter(graph, choices, mix).Run() : graph;

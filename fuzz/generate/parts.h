@@ -8,6 +8,9 @@
 
 namespace copyproof {
 
+// Whether a view is only known to be some part of its operand.
+bool HasVaguePart(const Graph& graph);
+
 // Draws anew the offset and the strides of every view with `at`, and the types of all tensors that are tied
 // to such a view or to its operand. Draws nothing if there is no such view.
 Graph WithFittingParts(const Graph& graph, Choices& choices, const Mix& mix);

@@ -13,7 +13,6 @@
 #include "fuzz/mutate/edits.h"
 #include "fuzz/reduce/simplifications.h"
 #include "graph/attribute_names.h"
-#include "graph/parts.h"
 #include "graph/traversal.h"
 
 namespace copyproof {
@@ -346,11 +345,6 @@ std::optional<Graph> Splice(const Graph& host, const Graph& guest, Choices& choi
                           : graft(body, inputs);
   if (!outputs.empty()) Consume(host, body, outputs[0], choices, draft);
   return draft.Build();
-}
-
-bool HasVaguePart(const Graph& graph) {
-  return std::ranges::any_of(graph.Nodes(),
-                             [&](NodeId id) { return graph.node(id).part && !WindowOf(graph, id); });
 }
 
 // Most results get parts that fit, and are made free of races, which is how most real graphs are.
