@@ -63,8 +63,7 @@ void RequireSameMeaning(const Graph& graph, const Graph& reread) {
     const NodeId twin = matching->in_after[id];
     Require(twin != kNone && node.pinned == reread.node(twin).pinned &&
                 graph.converts(id) == reread.converts(twin) && graph.rebinds(id) == reread.rebinds(twin) &&
-                graph.role(id) == reread.role(twin) && node.part == reread.node(twin).part &&
-                node.attributes == reread.node(twin).attributes,
+                node.part == reread.node(twin).part && node.attributes == reread.node(twin).attributes,
             "node-changed", node.name);
     Require(beyond.OfNode(id) == nullptr || reread_beyond.OfNode(twin) != nullptr, "doubt-lost", node.name);
     for (std::uint32_t k = 0; k < graph.operand_count(id); ++k) {

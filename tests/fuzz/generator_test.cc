@@ -110,7 +110,7 @@ TEST(Generator, FitsPartsToTheirOperands) {
   profile.features.erase(Feature::kOddities);  // An unconnected operand has no size.
   int windows = 0;
   int write_backs_to_parts = 0;
-  for (int index = 0; index < 300; ++index) {
+  for (int index = 0; index < 1000; ++index) {
     const Graph graph = Generate(1, index, profile);
     for (const NodeId id : graph.Nodes()) {
       if (graph.role(id) == Role::kWriteBack && graph.node(graph.source({id, 0}).node).part)

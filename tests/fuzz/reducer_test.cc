@@ -47,7 +47,7 @@ TEST(Signature, NamesTheShapeOfTheConflict) {
       {"output/loop-slot",
        "c = While(m) { a = Data(0); return a } { b = Data(0); g = Neg(b); return g }; return f"},
       {"output-alias/two-outputs", "return f, m"},
-      {"overlap/operator", "w = Assign(inout m, f); return w"},
+      {"overlap/operator", "w = ScatterUpdate(inout m, f); return w"},
   };
   Prover prover;
   for (const auto& [signature, rest] : cases) {
