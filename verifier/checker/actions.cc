@@ -1,5 +1,6 @@
 // The memory model (docs/memory-model.md) as references and actions, and fact 3 along the way.
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include "verifier/checker/internal.h"
@@ -8,15 +9,17 @@ namespace copyproof::checker {
 namespace {
 
 using Kind = Action::Kind;
-using Ports = std::vector<Both<Term>>;
+
+enum class MayShare : std::uint8_t { kAlways, kAsOneList, kNever };
 
 // The references of one graph.
 class References {
  public:
-  References(const Line& line, Side side)
+  References(const Line& line, Side side, Cells& cells)
       : line_(line),
         side_(side),
         graph_(*line.graph[side]),
+        cells_(cells),
         of_use_(graph_.use_limit()),
         of_port_(graph_.port_limit()),
         output_(graph_.port_limit(), kNone) {
@@ -25,41 +28,41 @@ class References {
     if (!paired_.empty()) FindLowestOutputs();
   }
 
-  Term operator[](Use use) const { return of_use_[graph_.use_number(use)]; }
-  Term operator[](Port port) const { return of_port_[graph_.port_number(port)]; }
+  List& operator[](Use use) { return of_use_[graph_.use_number(use)]; }
+  List& operator[](Port port) { return of_port_[graph_.port_number(port)]; }
 
-  // Binds a node's operands, and its results unless it is a wrapper. Port k may take buffer `fresh + k`.
-  void BindNode(NodeId id, Term fresh) {
-    for (Use use = {id, 0}; use.index < graph_.operand_count(id); ++use.index, ++fresh) {
-      const Port source = graph_.source(use);
-      of_use_[graph_.use_number(use)] = source.connected() ? (*this)[source] : fresh;
+  // Binds a node's operands, and its results unless it is a wrapper. `fresh` gives a port's own buffer.
+  template <typename Fresh>
+  void BindNode(NodeId id, Fresh fresh) {
+    for (Use use = {id, 0}; use.index < graph_.operand_count(id); ++use.index)
+      (*this)[use] = graph_.source(use).connected() ? (*this)[graph_.source(use)] : fresh(use);
+    for (Port port = {id, 0}; !IsWrapper(graph_.role(id)) && port.index < graph_.result_count(id);
+         ++port.index) {
+      const List older = OlderList(port);
+      (*this)[port] = older.empty() ? fresh(port) : older;
     }
-    if (IsWrapper(graph_.role(id))) return;
-    for (Port port = {id, 0}; port.index < graph_.result_count(id); ++port.index)
-      Bind(port, BufferOf(port, fresh++));
   }
 
-  void Bind(Port port, Term reference) { of_port_[graph_.port_number(port)] = reference; }
-
-  Term Returned(BodyId body, std::uint32_t result, Term otherwise) const {
+  List Returned(BodyId body, std::uint32_t result, List otherwise) {
     const Use use = graph_.returned(body, result);
     return use.node == kNone ? otherwise : (*this)[use];
   }
 
-  std::vector<Term> lasting;  // By `LastingId`.
-  std::vector<Term> named;    // The lasting buffers that results were bound to by name or by a pair.
+  std::vector<List> lasting;     // By `LastingId`.
+  std::vector<LastingId> named;  // The lasting buffers that results were bound to by name or by a pair.
 
  private:
-  Term BufferOf(Port port, Term fresh) {
-    const Role role = graph_.role(port.node);
-    if (role == Role::kParameter)
+  List OlderList(Port port) {
+    if (graph_.role(port.node) == Role::kParameter)
       return (*this)[Use{graph_.wrapper_of(port.node), graph_.node(port.node).index}];
-    if (const std::uint32_t operand = graph_.aliased_operand(port); operand != kNone)
-      return (*this)[Use{port.node, operand}];
+    if (const std::uint32_t operand = graph_.aliased_operand(port); operand != kNone) {
+      const List list = (*this)[Use{port.node, operand}];
+      return graph_.has_parts() && graph_.node(port.node).part ? cells_.View(graph_, port.node, list) : list;
+    }
     LastingId id = graph_.lasting(port);
     const auto pair = paired_.find(output_[graph_.port_number(port)]);
     if (id == kNone && pair != paired_.end()) id = pair->second;
-    return id == kNone ? fresh : named.emplace_back(lasting[id]);
+    return id == kNone ? List() : lasting[named.emplace_back(id)];
   }
 
   // Backwards along the line, each result passes the lowest output that it can be to the operands that it can
@@ -86,7 +89,8 @@ class References {
   const Line& line_;
   Side side_;
   const Graph& graph_;
-  std::vector<Term> of_use_, of_port_;
+  Cells& cells_;
+  std::vector<List> of_use_, of_port_;
   std::vector<std::uint32_t> output_;          // By port: the lowest output that it can be.
   std::map<std::uint32_t, LastingId> paired_;  // By output.
 };
@@ -98,56 +102,93 @@ class Lister {
         a_(*line.graph[kA]),
         terms_(terms),
         work_(work),
-        references_{References(line, kA), References(line, kB)} {}
+        cells_(line, work),
+        references_{References(line, kA, cells_), References(line, kB, cells_)} {}
 
   Actions Run(const Matching& matching) && {
     NumberLastingBuffers(matching);
     actions_.list.reserve(std::size_t{a_.use_limit()} + a_.port_limit() + lasting_.size());
+    actions_.next_cell.resize(line_.size());
+    actions_.choice.resize(line_.size());
     for (now_ = 0; now_ < line_.size(); ++now_) {
       step_ = line_.steps[now_];
+      actions_.choice[now_] = ++last_choice_;
       if (step_.ends == kNone) {
         AddNode();
       } else if (step_.role == Role::kReturn) {
         EndRoot();
       } else if (step_.role == Role::kLoop) {
-        step_.ends == 0 ? Test() : CopyBack();
+        step_.ends == 0 ? Test() : EndTrip();
       } else if (now_ == line_.LastStep(kA, step_.node[kA])) {
         BindResultsOfBodies();
       }
-      actions_.next_buffer.push_back(next_buffer_);
+      actions_.next_cell[now_] = cells_.limit();
     }
     return std::move(actions_);
   }
 
  private:
-  Term NewBuffers(std::uint32_t count) {
-    next_buffer_ += count;
-    written_.resize(next_buffer_);
-    return next_buffer_ - count;
-  }
+  struct Loop {
+    StepId step;
+    Ports operands;
+    Both<std::size_t> named;  // Where its part of `named` starts,
+    std::size_t actions;      // and of the actions.
+    std::optional<Patterns> patterns = {};
+  };
 
   void NumberLastingBuffers(const Matching& matching) {
+    Both<std::vector<std::size_t>> counts;
     for (const Side side : kSides) {
-      for (const LastingBuffer& buffer : line_.graph[side]->lasting_buffers()) {
-        const LastingId twin =
-            side == kA ? kNone : matching.lasting_in_before[references_[kB].lasting.size()];
-        if (twin == kNone) lasting_.push_back(&buffer);
-        references_[side].lasting.push_back(twin == kNone ? NewBuffers(1) : references_[kA].lasting[twin]);
+      const Graph& graph = *line_.graph[side];
+      counts[side].resize(graph.lasting_buffers().size(), 1);
+      for (const NodeId id : graph.has_parts() ? graph.Nodes() : std::vector<NodeId>()) {
+        for (Port port = {id, 0}; port.index < graph.result_count(id); ++port.index) {
+          if (const LastingId lasting = graph.lasting(port); lasting != kNone)
+            counts[side][lasting] = std::max(counts[side][lasting], cells_.Count(graph.size(port)));
+        }
+      }
+    }
+    for (const Side side : kSides) {
+      for (LastingId id = 0; id < counts[side].size(); ++id) {
+        const LastingId twin = (side == kA ? matching.lasting_in_after : matching.lasting_in_before)[id];
+        const bool numbered = side == kB && twin != kNone;
+        const List list =
+            numbered ? references_[kA].lasting[twin]
+                     : cells_.NewBuffer(std::max(counts[side][id], twin == kNone ? 1 : counts[kB][twin]));
+        references_[side].lasting.push_back(list);
+        lasting_.resize(cells_.limit(), &line_.graph[side]->lasting_buffers()[id]);
       }
     }
   }
 
+  // The buffer that a port of this step makes. Both graphs get the same.
+  template <typename UseOrPort>
+  List Fresh(UseOrPort port) {
+    constexpr bool kOperand = std::is_same_v<UseOrPort, Use>;
+    const std::size_t key = 2 * port.index + (kOperand ? 1 : 0);
+    if (fresh_.size() <= key) fresh_.resize(key + 1);
+    std::size_t count = 1;
+    for (const Side side : kSides) {
+      const Graph& graph = *line_.graph[side];
+      port.node = step_.node[side];
+      if (graph.has_parts() && port.node != kNone &&
+          port.index < (kOperand ? graph.operand_count(port.node) : graph.result_count(port.node)))
+        count = std::max(count, cells_.Count(graph.size(port)));
+    }
+    return fresh_[key].empty() ? fresh_[key] = cells_.NewBuffer(count) : fresh_[key];
+  }
+
   // The references at the first `count` operands or results of a node. Nowhere, in a graph that lacks it.
   template <typename UseOrPort>
-  void Append(Ports& ports, Both<NodeId> node, std::uint32_t count) const {
+  void Append(Ports& ports, Both<NodeId> node, std::uint32_t count) {
     for (std::uint32_t k = 0; k < count; ++k) {
       const auto at = [&](Side side) {
-        return node[side] == kNone ? kNowhere : references_[side][UseOrPort{node[side], k}];
+        return node[side] == kNone ? List() : references_[side][UseOrPort{node[side], k}];
       };
       ports.push_back({at(kA), at(kB)});
     }
   }
-  Ports Operands(Both<NodeId> node) const {
+  Ports Operands(Both<NodeId> node) {
     Ports ports;
     const Side side = node[kA] == kNone ? kB : kA;
     if (node[side] != kNone) Append<Use>(ports, node, line_.graph[side]->operand_count(node[side]));
@@ -157,27 +198,45 @@ class Lister {
     const auto count = [&](Side side) { return line_.graph[side]->result_count(step.node[side]); };
     return {count(step.in(kA) ? kA : kB), count(step.in(kB) ? kB : kA)};
   }
-  Ports ReturnedOperands() const {
+  Ports ReturnedOperands() {
     const auto returns = [&](Side side) {
       return line_.graph[side]->return_node(line_.BodyEndedBy(side, step_));
     };
     return Operands({returns(kA), returns(kB)});
   }
 
-  void Read(Both<Term> from) { actions_.list.push_back({Kind::kRead, now_, from}); }
-  void Put(Kind kind, Both<Term> from, Both<Term> to) {
-    actions_.list.push_back({kind, now_, from, to});
-    for (const Term reference : to)
-      terms_.ForEachLeaf(reference, [&](Term buffer) { written_[buffer] = true; });
+  void Act(Kind kind, Both<List> from, Both<List> to) {
+    const std::size_t length = std::max(Length(from), Length(to));
+    work_.Spend(length);
+    written_.resize(cells_.limit());
+    for (std::size_t place = 0; place < length; ++place) {
+      for (const Term reference :
+           actions_.list.emplace_back(Action{kind, now_, At(from, place), At(to, place)}).to)
+        terms_.ForEachLeaf(reference, [&](Term cell) { written_[cell] = true; });
+    }
   }
-  // A copy onto itself does nothing. Gives where the move writes.
-  Both<Term> Move(Both<Term> from, Both<Term> to) {
-    const auto unless_same = [&](Both<Term> of) {
-      return Both<Term>{terms_.IfEqual(from[kA], to[kA], kNowhere, of[kA]),
-                        terms_.IfEqual(from[kB], to[kB], kNowhere, of[kB])};
-    };
-    Put(Kind::kMove, unless_same(from), unless_same(to));
-    return actions_.list.back().to;
+  void Read(Both<List> from) { Act(Kind::kRead, from, {}); }
+  // A copy onto the same list does nothing. Gives where the move writes.
+  Both<List> Move(Both<List> from, Both<List> to) {
+    for (const Side side : kSides) {
+      Length({from[side], to[side]});
+      const Term same = terms_.Same(from[side], to[side]);
+      for (List* list : {&from[side], &to[side]}) {
+        const auto unless_same = [&](std::size_t place) {
+          return terms_.IfEqual(same, 1, kNowhere, (*list)[place]);
+        };
+        if (same != 0) *list = cells_.Make(list->size(), unless_same);
+      }
+    }
+    Act(Kind::kMove, from, to);
+    return to;
+  }
+  void Copy(Both<List> from, Both<List> to) {
+    Move(from, to);
+    if (Length(to) == 1) return;
+    CheckSharing({from, to}, [](std::uint32_t p, std::uint32_t q) {
+      return p != q ? MayShare::kAsOneList : (p == 0 ? MayShare::kAlways : MayShare::kNever);
+    });
   }
 
   void AddNode() {
@@ -186,30 +245,29 @@ class Lister {
     const bool source =
         step_.role == Role::kParameter || line_.graph[some]->lasting_of(step_.node[some]) != kNone;
     const std::uint32_t operands = source ? 0 : line_.graph[some]->operand_count(step_.node[some]);
-    const Both<std::uint32_t> results = ResultCounts(step_);
-    const Term fresh = NewBuffers(operands + std::ranges::max(results));
+    fresh_.clear();
     for (const Side side : kSides) {
-      if (step_.in(side)) references_[side].BindNode(step_.node[side], fresh);
+      if (step_.in(side))
+        references_[side].BindNode(step_.node[side], [&](auto port) { return Fresh(port); });
     }
     ports_.clear();
     Append<Use>(ports_, step_.node, operands);
-    Append<Port>(ports_, step_.node, std::ranges::min(results));
+    Append<Port>(ports_, step_.node, std::ranges::min(ResultCounts(step_)));
     const bool in_both = step_.in(kA) && step_.in(kB);  // Nobody sees what any other operator or view reads.
     if (step_.role == Role::kOperator && in_both) AddOperator(operands);
-    if (step_.role == Role::kWriteBack) Move(ports_[1], ports_[2]);
+    if (step_.role == Role::kWriteBack) Copy(ports_[1], ports_[0]);
     if (step_.role == Role::kBranch) Read(ports_[0]);
-    if (step_.role == Role::kLoop)
-      loops_.push_back({references_[kA].named.size(), references_[kB].named.size()});
+    if (step_.role == Role::kLoop) StartLoop();
     for (std::uint32_t k = 1; step_.role == Role::kView && in_both && k < operands; ++k) Read(ports_[k]);
     for (std::uint32_t k = 0; step_.role == Role::kCopy && k < operands; ++k)
-      Move(ports_[k], ports_[operands + k]);
+      Copy(ports_[k], ports_[operands + k]);
   }
 
   void AddOperator(std::uint32_t operands) {
     const auto written = [&](std::uint32_t k) { return k >= operands || a_.writes({step_.node[kA], k}); };
     for (std::uint32_t k = 0; k < ports_.size(); ++k) {
       if (k < operands) Read(ports_[k]);
-      if (written(k)) Put(Kind::kWrite, {}, ports_[k]);
+      if (written(k)) Act(Kind::kWrite, {}, ports_[k]);
     }
     // With the pair "0,0", n is placed in x, and may be:  x = Data(0); n = Neg(x); return n
     const auto admits = [&](Side side, std::uint32_t k) {
@@ -217,63 +275,125 @@ class Lister {
     };
     CheckSharing(ports_, [&](std::uint32_t p, std::uint32_t q) {
       const bool own = q >= operands && line_.graph[kB]->aliased_operand({step_.node[kB], q - operands}) == p;
-      return written(p) || (written(q) && !own && !(q >= operands && admits(kA, p) && admits(kB, p)));
+      if (written(p)) return MayShare::kNever;
+      if (own || !written(q)) return MayShare::kAlways;
+      return q >= operands && admits(kA, p) && admits(kB, p) ? MayShare::kAsOneList : MayShare::kNever;
     });
   }
 
-  bool NewlyShare(Both<Term> p, Both<Term> q) {
-    return terms_.IfEqual(p[kB], q[kB], terms_.IfEqual(p[kA], q[kA], 0, 1), 0) != 0;
-  }
-  // Looks at the ports p < q that may share a buffer in B.
-  template <typename MustDiffer>
-  void CheckSharing(const Ports& ports, MustDiffer must_differ) {
+  // Looks at each two places that may be one cell in B, on ports p <= q.
+  template <typename Rule>
+  void CheckSharing(const Ports& ports, Rule may_share) {
     sharers_.clear();
     for (std::uint32_t k = 0; k < ports.size(); ++k) {
-      terms_.ForEachLeaf(ports[k][kB], [&](Term buffer) {
-        if (buffer != kNowhere) sharers_.emplace_back(buffer, k);
-      });
+      for (std::uint32_t place = 0; place < ports[k][kB].size(); ++place) {
+        terms_.ForEachLeaf(ports[k][kB][place], [&](Term cell) {
+          // Many operands may be one tensor, and it is mostly only read.
+          if (cell != kNowhere && (step_.role != Role::kOperator || written_[cell]))
+            sharers_.push_back({cell, k, place});
+        });
+      }
     }
     std::ranges::sort(sharers_);
     for (auto q = sharers_.begin(), first = q; q != sharers_.end(); ++q) {
-      if (first->first != q->first) first = q;
-      // Many operands may be one tensor, and it is mostly only read.
-      const bool alone = step_.role == Role::kOperator && !written_[q->first];
-      for (auto p = first; p != q && !alone; ++p) {
+      if (first->cell != q->cell) first = q;
+      for (auto p = first; p != q; ++p) {
         work_.Spend(1);
-        if (must_differ(p->second, q->second) && NewlyShare(ports[p->second], ports[q->second]))
-          throw Abstention(Reason::kSharing, "{} may newly have one buffer on two ports", line_.Name(now_));
+        const MayShare rule = may_share(p->port, q->port);
+        const auto wrongly = [&](Side side) {
+          const Term at_p = At(ports[p->port], p->place)[side];
+          const Term excused =
+              rule == MayShare::kNever ? 0 : terms_.Same(ports[p->port][side], ports[q->port][side]);
+          const Term shared = terms_.IfEqual(at_p, At(ports[q->port], q->place)[side],
+                                             terms_.IfEqual(at_p, kNowhere, 0, 1), 0);
+          return terms_.IfEqual(excused, 1, 0, shared);
+        };
+        if (rule != MayShare::kAlways && terms_.IfEqual(wrongly(kA), 1, 0, wrongly(kB)) != 0)
+          throw Abstention(Reason::kSharing, "{} may newly have one element in two places", line_.Name(now_));
       }
     }
   }
 
-  void Test() {
-    for (const Both<Term> operand : ReturnedOperands()) Read(operand);
+  void StartLoop() {
+    Loop& loop = loops_.emplace_back(Loop{now_,
+                                          Operands(step_.node),
+                                          {references_[kA].named.size(), references_[kB].named.size()},
+                                          actions_.list.size()});
+    if (!a_.rebinds(step_.node[kA])) return;
+    actions_.renames = true;
+    loop.patterns.emplace(loop.operands, cells_, terms_);
+    ChooseSlots(*loop.patterns);
   }
 
-  void CopyBack() {
-    Ports ports = Operands(step_.node);  // The slots, and then where the copy-back writes each.
-    const auto slots = static_cast<std::uint32_t>(ports.size());
-    for (std::uint32_t k = 0; k < slots; ++k) {
-      const auto returned = [&](Side side) {
-        return references_[side].Returned(line_.BodyEndedBy(side, step_), k, ports[k][side]);
-      };
-      ports.push_back(Move({returned(kA), returned(kB)}, ports[k]));
+  void ChooseSlots(Patterns& patterns) {
+    const Ports slots = patterns.Choose(last_choice_);
+    for (std::uint32_t k = 0; k < slots.size(); ++k) {
+      for (const Side side : kSides) references_[side][Use{step_.node[side], k}] = slots[k][side];
     }
-    CheckSharing(ports,
-                 [&](std::uint32_t p, std::uint32_t q) { return p < slots && q >= slots && q != slots + p; });
-    // No edge enters a body, so a loop reaches an older buffer only through a slot, or by naming a lasting
-    // one.
-    auto& carried = actions_.carried[line_.step_of[kA][step_.node[kA]]];
+  }
+
+  void Test() {
+    for (const Both<List> operand : ReturnedOperands()) Read(operand);
+  }
+
+  void EndTrip() {
+    Loop& loop = loops_.back();
+    const Ports slots = Operands(step_.node);
+    Ports returned = slots;
+    for (std::uint32_t k = 0; k < slots.size(); ++k) {
+      for (const Side side : kSides)
+        returned[k][side] = references_[side].Returned(line_.BodyEndedBy(side, step_), k, slots[k][side]);
+    }
+    if (!loop.patterns) {
+      CopyBack(slots, returned);
+      EndLoop(slots, slots);
+    } else if (loop.patterns->Add(returned, work_)) {
+      work_.Spend(now_ - loop.step);
+      now_ = loop.step;  // Go through the loop again.
+      actions_.list.resize(loop.actions);
+      cells_.buffer_of.resize(actions_.next_cell[now_]);
+      ChooseSlots(*loop.patterns);
+    } else {
+      EndLoop(slots, returned);
+    }
+  }
+
+  void CopyBack(Ports ports, const Ports& returned) {  // The slots, and then where it writes each.
+    const auto slots = static_cast<std::uint32_t>(ports.size());
+    for (std::uint32_t k = 0; k < slots; ++k) ports.push_back(Move(returned[k], ports[k]));
+    CheckSharing(ports, [&](std::uint32_t p, std::uint32_t q) {
+      return q >= slots && (p == q || (p < slots && q != slots + p)) ? MayShare::kNever : MayShare::kAlways;
+    });
+  }
+
+  // No edge enters a body, so a loop reaches an older cell only through an operand, or by naming a lasting
+  // one.
+  void EndLoop(const Ports& slots, const Ports& next) {
+    const Loop& loop = loops_.back();
+    std::vector<Carried>& carried = actions_.carried[loop.step] = {};
+    written_.resize(cells_.limit());
     for (const Side side : kSides) {
+      const auto carry = [&](List first, List during, List later) {
+        work_.Spend(first.size());
+        for (std::size_t k = 0; k < first.size(); ++k)
+          carried.push_back({side, first[k], during[k], later[k]});
+      };
       References& references = references_[side];
-      for (std::uint32_t k = 0; k < slots; ++k) carried.emplace_back(side, ports[k][side]);
-      for (std::uint32_t k = 0; k < ResultCounts(step_)[side]; ++k)
-        references.Bind({step_.node[side], k}, ports[k][side]);
-      const std::set<Term> named(references.named.begin() + loops_.back()[side], references.named.end());
-      work_.Spend(named.size());
-      references.named.resize(loops_.back()[side]);
-      for (const Term buffer : named) {
-        if (written_[buffer]) carried.emplace_back(side, references.named.emplace_back(buffer));
+      for (std::uint32_t k = 0; k < slots.size(); ++k) {
+        const List operand = loop.operands[k][side];
+        if (loop.patterns) carry(operand, slots[k][side], next[k][side]);
+        carry(operand, operand, operand);
+        if (k < ResultCounts(step_)[side]) references[Port{step_.node[side], k}] = slots[k][side];
+      }
+      const std::set<LastingId> named(references.named.begin() + loop.named[side], references.named.end());
+      references.named.resize(loop.named[side]);
+      for (const LastingId id : named) {
+        const List list = references.lasting[id];
+        work_.Spend(list.size());
+        // A loop that rebinds can hand the buffer to a later writer.
+        if (!loop.patterns && std::ranges::none_of(list, [&](Term cell) { return written_[cell]; })) continue;
+        references.named.push_back(id);
+        carry(list, list, list);
       }
     }
     loops_.pop_back();
@@ -281,38 +401,42 @@ class Lister {
 
   // For a call, an If or a Case. The end of each body but the first is the choice of it over those before.
   void BindResultsOfBodies() {
-    const Both<std::uint32_t> counts = ResultCounts(step_);
-    const std::uint32_t results = std::ranges::min(counts);
-    const Term unreturned = NewBuffers(results);
+    fresh_.clear();
     for (const Side side : kSides) {
       const std::span<const BodyId> bodies = line_.graph[side]->bodies(step_.node[side]);
-      work_.Spend(bodies.size() * results);
-      for (std::uint32_t k = 0; k < results; ++k) {
-        Term result = kNowhere;
+      for (Port port = {step_.node[side], 0}; port.index < std::ranges::min(ResultCounts(step_));
+           ++port.index) {
+        List& result = references_[side][port];
         for (const BodyId body : bodies) {
-          const Term returned = references_[side].Returned(body, k, unreturned + k);
-          result = body == bodies[0] ? returned : terms_.Fork(line_.end_of[side][body], returned, result);
+          const List returned = references_[side].Returned(body, port.index, Fresh(port));
+          const auto fork = [&](std::size_t place) {
+            return terms_.Fork(actions_.choice[line_.end_of[side][body]], returned[place], result[place]);
+          };
+          result = body == bodies[0] ? returned : cells_.Make(Length({returned, result}), fork);
         }
-        references_[side].Bind({step_.node[side], k}, result);
       }
     }
   }
 
   void EndRoot() {
-    const Ports outputs = ReturnedOperands();
-    CheckSharing(outputs, [](std::uint32_t, std::uint32_t) { return true; });
-    for (std::uint32_t k = 0; k < outputs.size(); ++k) {
-      Read(outputs[k]);
-      terms_.ForEachLeaf(outputs[k][kB], [&](Term buffer) {
-        if (buffer >= lasting_.size()) return;
-        const LastingBuffer& lasting = *lasting_[buffer];
+    Ports buffers;  // Outputs must not newly share one, even in parts that do not meet.
+    for (const Both<List> output : ReturnedOperands()) {
+      const auto k = static_cast<std::uint32_t>(buffers.size());
+      const Both<Term> buffer = {cells_.BufferOf(output[kA], terms_), cells_.BufferOf(output[kB], terms_)};
+      const auto whole = [&](Side side) { return cells_.Make(1, [&](std::size_t) { return buffer[side]; }); };
+      buffers.push_back({whole(kA), whole(kB)});
+      Read(output);
+      terms_.ForEachLeaf(buffer[kB], [&](Term cell) {
+        if (cell >= lasting_.size()) return;
+        const LastingBuffer& lasting = *lasting_[cell];
         if (!lasting.donated && !a_.reuse().pairs.contains({lasting.input, k}) &&
-            NewlyShare(outputs[k], {buffer, buffer}))
+            terms_.IfEqual(buffer[kB], cell, terms_.IfEqual(buffer[kA], cell, 0, 1), 0) != 0)
           throw Abstention(Reason::kSharing, "output {} may newly be the buffer of '{}'", k, lasting.name);
       });
     }
-    for (Term buffer = 1; buffer < lasting_.size(); ++buffer) {
-      if (lasting_[buffer]->is_state()) Read({buffer, buffer});
+    CheckSharing(buffers, [](std::uint32_t, std::uint32_t) { return MayShare::kNever; });
+    for (Term cell = 1; cell < lasting_.size(); ++cell) {
+      if (lasting_[cell]->is_state()) actions_.list.push_back({Kind::kRead, now_, {cell, cell}});
     }
   }
 
@@ -320,16 +444,23 @@ class Lister {
   const Graph& a_;
   Terms& terms_;
   Work& work_;
+  Cells cells_;
   Both<References> references_;
   Actions actions_;
   StepId now_ = 0;
   Step step_{};
-  Term next_buffer_ = kNowhere + 1;
-  std::vector<const LastingBuffer*> lasting_ = {nullptr};  // By buffer.
-  std::vector<bool> written_;                              // By buffer: so far, in either graph.
-  std::vector<Both<std::size_t>> loops_;  // For each open loop, where its part of `named` starts.
-  Ports ports_;                           // The operands of the node at hand, then its results.
-  std::vector<std::pair<Term, std::uint32_t>> sharers_;
+  std::uint32_t last_choice_ = 0;
+  std::vector<const LastingBuffer*> lasting_ = {nullptr};  // By cell.
+  std::vector<bool> written_;                              // By cell: so far, in either graph.
+  std::vector<Loop> loops_;                                // The open ones.
+  Ports ports_;  // The operands of the node at hand, then its results.
+  std::vector<List> fresh_;
+  struct Sharer {
+    Term cell;
+    std::uint32_t port, place;
+    auto operator<=>(const Sharer&) const = default;
+  };
+  std::vector<Sharer> sharers_;
 };
 
 }  // namespace

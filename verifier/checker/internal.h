@@ -4,8 +4,11 @@
 #include <array>
 #include <functional>
 #include <map>
+#include <memory_resource>
+#include <set>
 #include <span>
 #include <stdexcept>
+#include <tuple>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -41,6 +44,7 @@ class Work {
 // A number that depends on the branches taken, as a reduced ordered decision diagram: a *leaf*, which is a
 // number that stands for itself, or a fork. Two terms are equal on every path exactly if they are one `Term`.
 using Term = std::uint32_t;
+using List = std::span<const Term>;  // A tensor: a reference for each place. Empty in a graph that lacks it.
 
 class Terms {
  public:
@@ -52,6 +56,11 @@ class Terms {
   Term IfEqual(Term a, Term b, Term same, Term other);
   // On each path: what `replace` gives for the leaf.
   Term Map(Term term, const std::function<Term(Term)>& replace);
+
+  // 1 on the paths where the lists are the same, else 0.
+  Term Same(List a, List b);
+  // What the terms become together, for each way of making the choices from `first_choice` up.
+  std::set<std::vector<Term>> Cases(std::vector<Term> terms, std::uint32_t first_choice);
 
   // Visits each leaf once.
   template <typename Visit>
@@ -77,6 +86,9 @@ class Terms {
   Branching Top(Term term) const {
     return IsLeaf(term) ? Branching{0, term, term} : forks_[term - kFirstFork];
   }
+  // The highest choice in the terms, and what they are where it is taken and where it is not.
+  template <typename Several>
+  std::tuple<std::uint32_t, Several, Several> Split(const Several& terms) const;
   Term Known(const Key& question) const;
   std::vector<Term> Parts(Term term);  // Ascending, so each comes after its own parts.
 
@@ -164,9 +176,65 @@ Order RunOrder(const Line& line, Side side, Work& work);
 
 void CheckNodeOrder(const Line& line, Work& work);
 
-// The graphs number their buffers alike: first the lasting ones, then those that each step makes, in the
-// order of the line. A reference gives kNowhere on the paths where its action does not happen.
+// The graphs number their cells alike: first the lasting ones, then those that each step makes, in the order
+// of the line. A reference gives kNowhere on the paths where its action does not happen.
 inline constexpr Term kNowhere = 0;
+
+using Ports = std::vector<Both<List>>;
+
+inline Both<Term> At(Both<List> lists, std::size_t place) {
+  return {lists[kA].empty() ? kNowhere : lists[kA][place], lists[kB].empty() ? kNowhere : lists[kB][place]};
+}
+// Of two lists that must be as long as each other, if both are there.
+inline std::size_t Length(Both<List> lists) {
+  const auto [shorter, longer] = std::minmax({lists[0].size(), lists[1].size()});
+  if (shorter != 0 && shorter != longer)
+    throw Abstention(Reason::kBeyondModel, "two sizes do not fit together");
+  return longer;
+}
+
+class Cells {
+ public:
+  Cells(const Line& line, Work& work);
+
+  std::size_t Count(const TensorSize& size) const;
+  List NewBuffer(std::size_t count);
+  List View(const Graph& graph, NodeId view, List operand);
+  template <typename TermAt>
+  List Make(std::size_t count, TermAt term_at) {
+    work_.Spend(count);
+    Term* terms = std::pmr::polymorphic_allocator<Term>(&lists_).allocate(count);
+    for (std::size_t place = 0; place < count; ++place) terms[place] = term_at(place);
+    return {terms, count};
+  }
+  Term BufferOf(List list, Terms& terms) const {
+    return terms.Map(list[0], [&](Term cell) { return buffer_of[cell]; });
+  }
+  Term limit() const { return static_cast<Term>(buffer_of.size()); }
+
+  std::vector<Term> buffer_of = {kNowhere};  // By cell: the first cell of its buffer.
+
+ private:
+  Work& work_;
+  std::int64_t grain_ = 0;
+  std::pmr::monotonic_buffer_resource lists_;
+};
+
+// What the slots of a loop that rebinds can refer to.
+class Patterns {
+ public:
+  Patterns(const Ports& operands, Cells& cells, Terms& terms);
+  Ports Choose(std::uint32_t& last_choice);     // The slots at the start of any trip.
+  bool Add(const Ports& returned, Work& work);  // True if that trip can end in a new pattern.
+
+ private:
+  Cells& cells_;
+  Terms& terms_;
+  Term first_carrier_;
+  std::vector<List> carriers_;  // By slot.
+  std::set<std::vector<Term>> patterns_;
+  std::uint32_t first_choice_ = 0;
+};
 
 // A step takes all that its actions take, and then puts what they put, in their order.
 struct Action {
@@ -180,11 +248,19 @@ struct Action {
   Both<Term> to = {kNowhere, kNowhere};
 };
 
+// A place that a loop carries, as a reference before the loop, during a trip, and for the next trip.
+struct Carried {
+  Side side;
+  Term first, reference, next;
+};
+
 struct Actions {
-  std::vector<Action> list;       // In the order of the line.
-  std::vector<Term> next_buffer;  // By step: the first buffer that a later step makes.
-  // By the step of a loop: references to all that it may change, of the buffers that are older than it.
-  std::map<StepId, std::vector<std::pair<Side, Term>>> carried;
+  std::vector<Action> list;           // In the order of the line.
+  std::vector<Term> next_cell;        // By step: the first cell that a later step makes.
+  std::vector<std::uint32_t> choice;  // By the end of a branch: its choice over the bodies before it.
+  // By the step of a loop: its slots, and all that it may change of the cells that are older than it.
+  std::map<StepId, std::vector<Carried>> carried;
+  bool renames = false;  // Some loop rebinds.
 };
 
 Actions ListActions(const Line& line, const Matching& matching, Terms& terms, Work& work);

@@ -31,20 +31,25 @@ Term Terms::Known(const Key& question) const {
   return found == answers_.end() ? kNone : found->second;
 }
 
+template <typename Several>
+std::tuple<std::uint32_t, Several, Several> Terms::Split(const Several& terms) const {
+  std::tuple split(std::uint32_t{0}, terms, terms);
+  auto& [choice, yes, no] = split;
+  for (const Term term : terms) choice = std::max(choice, Top(term).choice);
+  for (std::size_t k = 0; k < terms.size(); ++k) {
+    if (const Branching top = Top(terms[k]); top.choice == choice)
+      std::tie(yes[k], no[k]) = std::pair(top.yes, top.no);
+  }
+  return split;
+}
+
 Term Terms::IfEqual(Term a, Term b, Term same, Term other) {
   const Key whole = {a, b, same, other};
   if (const Term answer = Known(whole); answer != kNone) return answer;
   for (std::vector<Key> open = {whole}; !open.empty();) {
     work_.Spend(kEntryCost);
     const Key question = open.back();
-    std::uint32_t choice = 0;
-    for (const Term term : question) choice = std::max(choice, Top(term).choice);
-    Key yes = question;
-    Key no = question;
-    for (std::size_t k = 0; k < question.size(); ++k) {
-      if (const Branching top = Top(question[k]); top.choice == choice)
-        std::tie(yes[k], no[k]) = std::pair(top.yes, top.no);
-    }
+    const auto [choice, yes, no] = Split(question);
     const Term if_yes = Known(yes);
     const Term if_no = Known(no);
     if (if_yes == kNone || if_no == kNone) {
@@ -55,6 +60,27 @@ Term Terms::IfEqual(Term a, Term b, Term same, Term other) {
     }
   }
   return Known(whole);
+}
+
+Term Terms::Same(List a, List b) {
+  Term same = a.size() == b.size() ? 1 : 0;
+  for (std::size_t k = 0; k < a.size() && same != 0 && a.data() != b.data(); ++k) {
+    work_.Spend(1);
+    same = IfEqual(a[k], b[k], same, 0);
+  }
+  return same;
+}
+
+std::set<std::vector<Term>> Terms::Cases(std::vector<Term> terms, std::uint32_t first_choice) {
+  std::set<std::vector<Term>> cases;
+  // The newest forks first, so that what two ways lead to is mostly split once.
+  for (std::set<std::vector<Term>> open = {std::move(terms)}; !open.empty();) {
+    auto each = open.extract(std::prev(open.end()));
+    work_.Spend(kEntryCost + each.value().size());
+    const auto [choice, yes, no] = Split(each.value());
+    choice < first_choice ? void(cases.insert(std::move(each))) : open.insert({yes, no});
+  }
+  return cases;
 }
 
 std::vector<Term> Terms::Parts(Term term) {
