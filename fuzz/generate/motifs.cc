@@ -17,14 +17,15 @@ class Motif {
 
   void Add() {
     constexpr std::array kFamilies = {&Motif::AddLongRun, &Motif::AddThreads, &Motif::AddRelay,
-                                      &Motif::AddBlocks, &Motif::AddFan};
-    (this->*kFamilies[choices_.Weighted(std::array{1U, 2U, 2U, 3U, 1U})])();
+                                      &Motif::AddBlocks};
+    (this->*kFamilies[choices_.Weighted(std::array{1U, 2U, 2U, 3U})])();
   }
 
  private:
   // A long run of accesses to one tensor, nearly all in order, as a cache has. The pass and the prover take
   // short cuts there that no small graph reaches.
   void AddLongRun() {
+    if (choices_.Percent(50)) return AddFan();
     Port hub = choices_.Percent(30) ? Port{AddCopy(tensor_), 0} : tensor_;
     NodeId last = hub.node;
     const std::uint32_t length = choices_.Pick(std::array{14, 14, 24, 40, 80});
