@@ -130,7 +130,10 @@ void FormatsRoundTrip(const Graph& graph, Choices& choices, Harness& /*harness*/
     // A file that was read is written back by patching it, which is other code.
     for (const NodeId copy : Deletables(document.graph)) {
       // Without one that converts, a later copy of no stated size would take on the source's.
-      if (choices.Percent(50) && !document.graph.converts(copy))
+      // Without one between tensors of different sizes, their parts would no longer be in doubt.
+      const bool conflict =
+          document.graph.result_count(copy) > 0 && document.graph.size(Port{copy, 0}).conflict;
+      if (choices.Percent(50) && !document.graph.converts(copy) && !conflict)
         Apply(PlanDeletion(document.graph, copy), document.graph);
     }
     RequireSameMeaning(document.graph, WrittenAndRead(document, format).graph);

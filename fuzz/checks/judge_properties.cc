@@ -31,9 +31,19 @@ bool FeedsWhatIsBeyond(const Graph& graph, const BeyondModel& beyond, NodeId cop
 }
 
 Verdict Verify(Prover& prover, const Graph& before, const Graph& after) {
-  Expected<Verdict> verdict = prover.Verify(before, after);
-  if (!verdict) throw Failure{"incomparable", verdict.error().message + "\n" + PrintNotation(after)};
-  return *std::move(verdict);
+  const auto failure = [&](const char* signature, std::string_view what) {
+    return Failure{signature, fmt::format("{}\nfirst graph:\n{}second graph:\n{}", what,
+                                          PrintNotation(before), PrintNotation(after))};
+  };
+  try {
+    Expected<Verdict> verdict = prover.Verify(before, after);
+    if (!verdict) throw failure("incomparable", verdict.error().message);
+    return *std::move(verdict);
+  } catch (const InternalError& error) {
+    throw failure("internal-error", error.what());
+  } catch (const std::exception& error) {
+    throw failure("exception", error.what());
+  }
 }
 
 void AskSupposing(ProofSession& session, const Graph& graph, NodeId copy, Choices& choices,
@@ -58,6 +68,10 @@ void AskSupposing(ProofSession& session, const Graph& graph, NodeId copy, Choice
   reuse.WriteTo(options);
   supposed.SetOptions(std::move(options));
   Require(supposed.Finish().has_value(), "invalid-supposition");
+  // Without a copy that stated a type, an Assign may be known to cast. The session keeps the role that it
+  // met.
+  if (std::ranges::any_of(graph.Nodes(), [&](NodeId id) { return graph.role(id) != supposed.role(id); }))
+    return;
   harness.Confirm(session.JudgeSupposing(copy, supposition), supposed, Without(supposed, copy));
 }
 
