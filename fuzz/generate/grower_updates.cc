@@ -43,8 +43,9 @@ void Grower::AddUpdate() {
   };
   const Port cache = PickOperand();
   if (choices_.Percent(35) || !Afford(2)) {
-    const Port destination = perhaps_part(cache);
-    AddWriteBack(destination, perhaps_part(PickOperand()));
+    Port value = PickOperand();
+    value = choices_.Percent(50) && Afford(1) ? Port{Add("f", "Relu", {value}), 0} : perhaps_part(value);
+    AddWriteBack(perhaps_part(cache), value);
     return;
   }
   const Port original = perhaps_part(cache);
