@@ -10,10 +10,18 @@ namespace copyproof {
 namespace {
 
 std::unique_ptr<Rules> MakeRules(const Graph& graph, const SymbolTable& symbols, RuleSet rules,
-                                 bool add_edges) {
+                                 bool add_edges, bool all_copies) {
   if (rules == RuleSet::kGe) return MakeGeRules(graph);
-  return rules == RuleSet::kMaximal ? MakeMaximalRules(graph, symbols, add_edges)
+  return rules == RuleSet::kMaximal ? MakeMaximalRules(graph, symbols, add_edges, all_copies)
                                     : MakeBasicRules(graph, symbols);
+}
+
+bool TakesAllCopies(const PassSettings& settings) {
+  return settings.all_copies && settings.rules == RuleSet::kMaximal;
+}
+
+Decision NotVisited(NodeId copy) {
+  return {.copy = copy, .rule = "not-visited", .reason = "the rule set's traversal does not reach it"};
 }
 
 Decision DecideUnlessProtected(const Graph& graph, Rules& rules, NodeId copy) {
@@ -48,13 +56,14 @@ TensorMoveDeletePass::~TensorMoveDeletePass() = default;
 void TensorMoveDeletePass::Init() {
   rules_.reset();
   symbols_ = std::make_unique<SymbolTable>(graph_);
-  rules_ = MakeRules(graph_, *symbols_, settings_.rules, settings_.add_edges);
+  rules_ = MakeRules(graph_, *symbols_, settings_.rules, settings_.add_edges, settings_.all_copies);
   rejected_.resize(graph_.node_limit());
 }
 
 std::optional<Decision> TensorMoveDeletePass::Run(NodeId node) {
   if (rules_ == nullptr) Init();
-  if (!IsTensorMove(graph_, node)) return std::nullopt;
+  const bool any_copy = TakesAllCopies(settings_) && graph_.contains(node) && IsCopy(graph_.role(node));
+  if (!any_copy && !IsTensorMove(graph_, node)) return std::nullopt;
   Decision decision = DecideUnlessProtected(graph_, *rules_, node);
   if (decision.fate == Fate::kDeleted && !rejected_[node]) {
     const Deletion deletion = rules_->Plan(graph_, decision);
@@ -70,7 +79,7 @@ std::optional<Decision> TensorMoveDeletePass::Run(NodeId node) {
 
 std::vector<Decision> TensorMoveDeletePass::RunAll() {
   if (rules_ == nullptr) Init();
-  const std::vector<NodeId> copies = TensorMoves(graph_);
+  const std::vector<NodeId> copies = TakesAllCopies(settings_) ? Copies(graph_) : TensorMoves(graph_);
   std::vector<Decision> decisions;
   std::vector<Decision> staying(copies.size());
   rules_->Traverse([&](NodeId node) {
@@ -92,8 +101,7 @@ std::vector<Decision> TensorMoveDeletePass::RunAll() {
     } else if (rejected_[copies[k]]) {
       decisions.push_back(*Run(copies[k]));
     } else {
-      decisions.push_back(
-          {.copy = copies[k], .rule = "not-visited", .reason = "the rule set's traversal does not reach it"});
+      decisions.push_back(NotVisited(copies[k]));
     }
   }
   return decisions;
@@ -105,7 +113,7 @@ const SymbolTable& TensorMoveDeletePass::symbols() {
 }
 
 void TensorMoveDeletePass::Delete(const Deletion& deletion) {
-  std::vector<Port> sources(graph_.operand_count(deletion.copy));
+  std::vector<Port> sources(graph_.result_count(deletion.copy));
   for (std::uint32_t k = 0; k < sources.size(); ++k) sources[k] = graph_.source({deletion.copy, k});
   rules_->BeforeDeletion(deletion);
   Apply(deletion, graph_);
@@ -116,10 +124,14 @@ void TensorMoveDeletePass::Delete(const Deletion& deletion) {
 DecisionPreview::DecisionPreview(const Graph& graph, RuleSet rules, bool add_edges)
     : graph_(graph),
       symbols_(std::make_unique<SymbolTable>(graph)),
-      rules_(MakeRules(graph, *symbols_, rules, add_edges)) {}
+      rules_(MakeRules(graph, *symbols_, rules, add_edges, true)),
+      any_copy_(rules == RuleSet::kMaximal) {}
 
 DecisionPreview::~DecisionPreview() = default;
 
-Decision DecisionPreview::Decide(NodeId copy) const { return DecideUnlessProtected(graph_, *rules_, copy); }
+Decision DecisionPreview::Decide(NodeId copy) const {
+  if (!any_copy_ && !IsTensorMove(graph_, copy)) return NotVisited(copy);
+  return DecideUnlessProtected(graph_, *rules_, copy);
+}
 
 }  // namespace copyproof

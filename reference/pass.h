@@ -46,10 +46,10 @@ class TensorMoveDeletePass {
   void Init();
 
   // Decides one node, and deletes it if the rules and the judge agree. Calls `Init` if nobody has. Empty
-  // unless the node is a TensorMove that is still in the graph.
+  // unless the node is still in the graph, and is a TensorMove or, with `all_copies`, any copy.
   std::optional<Decision> Run(NodeId node);
 
-  // Runs the whole graph in the rule set's own order. Gives each TensorMove's last decision: first the
+  // Runs the whole graph in the rule set's own order. Gives each such copy's last decision: first the
   // deleted ones, in the order in which they went, then the others by id.
   std::vector<Decision> RunAll();
 
@@ -74,13 +74,15 @@ class DecisionPreview {
   DecisionPreview& operator=(const DecisionPreview&) = delete;
   ~DecisionPreview();
 
-  // The decision on `copy`, one of `TensorMoves(graph)`, if it were the first that the pass looks at.
+  // The decision on `copy`, one of `Copies(graph)`, if it were the first that the pass looks at. Only
+  // `maximal` looks at those that are no TensorMove.
   Decision Decide(NodeId copy) const;
 
  private:
   const Graph& graph_;
   std::unique_ptr<SymbolTable> symbols_;
   std::unique_ptr<Rules> rules_;
+  bool any_copy_;
 };
 
 }  // namespace copyproof

@@ -44,10 +44,12 @@ std::optional<Objection> ModelObjection(const Graph& graph, const SymbolTable& s
   if (graph.converts(copy)) {
     return Objection{"converts", "it changes the element type, the format, the strides or the memory space"};
   }
-  if (graph.operand_count(copy) != 1) return Objection{"several-tensors", "it copies more than one tensor"};
+  if (graph.result_count(copy) != 1) return Objection{"several-tensors", "it copies more than one tensor"};
   const Port source = graph.source({copy, 0});
   if (!source.connected()) return Objection{"unconnected", "its operand is not connected"};
-  if (symbols.MayBeUnconnected(source)) {
+  const Port copied = graph.source({copy, graph.copied_operand({copy, 0})});
+  if (!copied.connected()) return Objection{"unconnected", "the tensor that it writes back is not connected"};
+  if (symbols.MayBeUnconnected(source) || symbols.MayBeUnconnected(copied)) {
     return Objection{"unconnected", "its source can be the buffer of an operand that is not connected"};
   }
   if (const std::string* cause = symbols.Approximation(copy)) {

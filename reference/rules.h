@@ -25,13 +25,13 @@ struct Objection {
 class Rules {
  public:
   // Decides a node and, if it may, deletes it. Says whether it went. Any node may be offered, any number of
-  // times: all but the TensorMoves that are still there are passed over.
+  // times: all but the copies that the pass considers, and that are still there, are passed over.
   using Offer = std::function<bool(NodeId)>;
 
   virtual ~Rules() = default;
 
-  // kDeleted or kKept, for an unprotected TensorMove of the graph as it is now. It may fill caches, but
-  // changes no later answer.
+  // kDeleted or kKept, for an unprotected TensorMove, or under `maximal` any copy, of the graph as it is now.
+  // It may fill caches, but changes no later answer.
   virtual Decision Decide(NodeId copy) = 0;
 
   // The edit for a decision of kDeleted that was just made. By default `PlanDeletion`, and the added edges.
@@ -65,6 +65,7 @@ std::optional<Objection> ModelObjection(const Graph& graph, const SymbolTable& s
 // Each keeps references to its arguments. The pass makes the symbol table follow each deletion.
 std::unique_ptr<Rules> MakeBasicRules(const Graph& graph, const SymbolTable& symbols);
 std::unique_ptr<Rules> MakeGeRules(const Graph& graph);
-std::unique_ptr<Rules> MakeMaximalRules(const Graph& graph, const SymbolTable& symbols, bool add_edges);
+std::unique_ptr<Rules> MakeMaximalRules(const Graph& graph, const SymbolTable& symbols, bool add_edges,
+                                        bool all_copies = false);
 
 }  // namespace copyproof

@@ -14,8 +14,8 @@ Aliases::Aliases(const Graph& graph, const BufferFlow& flow)
   ForEachPort(graph, [&](Port port) {
     const auto feeds = flow.feeds(port);
     // A Merge can lie on a cycle. No copy that touches its buffers is deleted.
-    const bool handed_on =
-        feeds.size() == 1 && graph.source(feeds[0]).connected() && !IsMerge(graph, port.node);
+    const bool handed_on = feeds.size() == 1 && graph.source(feeds[0]).connected() &&
+                           !IsMerge(graph, port.node) && !graph.node(port.node).part;
     links(port).above = handed_on ? graph.source(feeds[0]) : port;
   });
   for (const NodeId id : graph.Nodes()) {
@@ -60,7 +60,7 @@ LastingId Aliases::SoleLasting(Port port) {
 
 Use Aliases::CopiedBack(Use slot) {
   const Use returned = graph_.returned(graph_.bodies(slot.node)[1], slot.index);
-  if (returned.node == kNone) return {};
+  if (returned.node == kNone || graph_.rebinds(slot.node)) return {};
   const Port from = graph_.source(returned);
   const Port to = graph_.source(slot);
   return from.connected() && to.connected() && Anchor(from) == Anchor(to) ? Use{} : returned;
@@ -70,7 +70,7 @@ bool Aliases::MayWrite(Use use) {
   const Role role = graph_.role(use.node);
   if (role == Role::kLoop) return CopiedBack(use).node != kNone;
   if (role == Role::kOperator) return graph_.writes(use) || !flow_.handed_to(use).empty();
-  return role == Role::kCopy && !flow_.handed_to(use).empty();
+  return IsCopy(role) && !flow_.handed_to(use).empty();
 }
 
 // Each use is listed once and each port marked once, whatever the number of calls.

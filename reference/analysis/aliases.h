@@ -1,7 +1,7 @@
 // Where each port's buffer comes from, and what can happen to it further down. All of it follows deletions.
 //
 // A buffer starts at an *origin*: a port that no operand feeds. It is handed down from there along any path
-// of the flow, and each such path can be taken, since it passes through each If once at most. An origin is
+// of the flow. An origin is
 // fresh, or *lies in* a lasting buffer: an input, variable or constant that it stands for, is stored into, or
 // is placed in by a pair. A use is *exposing* if a write or a root output lies at or below it.
 #pragma once
@@ -21,8 +21,9 @@ class Aliases {
  public:
   Aliases(const Graph& graph, const BufferFlow& flow);
 
-  // The nearest port at or above `port` that is an origin or a result of If or Case. Two ports with one
-  // anchor are one buffer on every path. `port` may be the result of a deleted copy.
+  // The nearest port at or above `port` that is an origin, a part, a result of If or Case, or a slot that is
+  // rebound. Two ports with one anchor are the same list on every path, within one trip. `port` may be the
+  // result of a deleted copy.
   Port Anchor(Port port);
   bool IsOrigin(Port anchor) const { return flow_.feeds(anchor).empty(); }
 
@@ -57,7 +58,8 @@ class Aliases {
   // Some may be gone from the graph.
   std::span<const Use> exposing_uses(Port port) const { return ports_[graph_.port_number(port)].exposing; }
 
-  // What a loop's body returns for a slot. Its node is kNone if that is the slot's own buffer on every path.
+  // What a loop's body returns for a slot. Its node is kNone if that is the slot's own list on every path,
+  // or if the loop rebinds.
   Use CopiedBack(Use slot);
 
   // Call it before the graph is edited.
@@ -82,7 +84,7 @@ class Aliases {
   std::vector<PortLinks> ports_;
   std::vector<bool> exposing_;  // By use.
   std::vector<std::vector<Port>> origins_in_;
-  std::unordered_map<std::uint32_t, std::uint32_t> sole_lasting_;  // By result of If or Case.
+  std::unordered_map<std::uint32_t, std::uint32_t> sole_lasting_;  // By anchor.
 };
 
 template <typename Visit, typename Skip>

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "graph/traversal.h"
+
 namespace copyproof {
 
 BufferFlow::BufferFlow(const Graph& graph) : graph_(graph) {
@@ -9,27 +11,12 @@ BufferFlow::BufferFlow(const Graph& graph) : graph_(graph) {
   feed_starts_.push_back(0);
   for (NodeId id = 0; id < graph.node_limit(); ++id) {
     for (std::uint32_t k = 0; k < graph.result_count(id); ++k) {
-      if (graph.contains(id)) AddFeeds({id, k});
+      if (graph.contains(id)) ForEachFeed(graph, {id, k}, [&](Use feed) { feeds_.push_back(feed); });
       feed_starts_.push_back(static_cast<std::uint32_t>(feeds_.size()));
     }
   }
   InvertFeeds();
   ListLastingPorts();
-}
-
-void BufferFlow::AddFeeds(Port port) {
-  const Role role = graph_.role(port.node);
-  if (role == Role::kParameter) {
-    feeds_.push_back({graph_.wrapper_of(port.node), graph_.node(port.node).index});
-  } else if (role == Role::kLoop) {
-    feeds_.push_back({port.node, port.index});
-  } else if (IsWrapper(role)) {
-    for (const BodyId body : graph_.bodies(port.node)) {
-      if (const Use use = graph_.returned(body, port.index); use.node != kNone) feeds_.push_back(use);
-    }
-  } else if (const std::uint32_t operand = graph_.aliased_operand(port); operand != kNone) {
-    feeds_.push_back({port.node, operand});
-  }
 }
 
 void BufferFlow::InvertFeeds() {

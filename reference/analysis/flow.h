@@ -17,6 +17,7 @@ class BufferFlow {
 
   // The operands whose buffer `port` is: one for a view, a result that aliases an operand, a body's Data and
   // a result of a call or a loop; one a branch for a result of If or Case; none if `port` starts a buffer.
+  // A slot of a loop that rebinds has a second, what the body returns, through which the flow can cycle.
   std::span<const Use> feeds(Port port) const { return Row(feeds_, feed_starts_, graph_.port_number(port)); }
   // The reverse: the results that take on the buffer at `use`.
   std::span<const Port> handed_to(Use use) const {
@@ -36,7 +37,6 @@ class BufferFlow {
                                 std::uint32_t row) {
     return std::span(items).subspan(starts[row], starts[row + 1] - starts[row]);
   }
-  void AddFeeds(Port port);
   void InvertFeeds();
   void ListLastingPorts();
 

@@ -197,7 +197,7 @@ bool Order::TouchesNoMemory(Event event) const {
   }
   const Role role = graph_.role(event);
   if (role == Role::kView) return graph_.operand_count(event) == 1;
-  if (role == Role::kCopy) return !graph_.contains(event);
+  if (IsCopy(role)) return !graph_.contains(event);
   return role != Role::kOperator && role != Role::kBranch && role != Role::kLoop;
 }
 

@@ -30,7 +30,7 @@ std::vector<Port> SymbolTable::PortsOf(Symbol symbol) const {
 
 const std::string* SymbolTable::Approximation(NodeId copy) const {
   for (std::uint32_t k = 0; k < graph_.result_count(copy); ++k) {
-    for (const Port port : {Port{copy, k}, graph_.source({copy, k})}) {
+    for (const Port port : {Port{copy, k}, graph_.source({copy, graph_.copied_operand({copy, k})})}) {
       if (port.connected() && Approximation(port) != nullptr) return Approximation(port);
     }
   }

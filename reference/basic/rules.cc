@@ -4,7 +4,8 @@
 // Why they are sound. If no port from the source down to the copy has a second consumer, every other access
 // to the source's buffer lies on that path and so runs before the copy; the destination may then take the
 // buffer over. That leaves the ways to reach a buffer without an edge: the caller's inputs, variables,
-// stores, the slots of a loop and the placement of paired outputs. Each has a rule or a guard below.
+// stores, the slots of a loop and the placement of paired outputs. Each has a rule or a guard below. So has
+// a part, whose list can differ from that of the fresh destination.
 #include "reference/rules.h"
 
 #include <algorithm>
@@ -65,6 +66,7 @@ class BasicRules final : public Rules {
         &BasicRules::PathAvoidsControlFlow,  &BasicRules::NothingIsStored,
         &BasicRules::VariableIsOnlyRead,     &BasicRules::InputGoesToItsPairedOutput,
         &BasicRules::PathHasSingleConsumers, &BasicRules::PlacementStays,
+        &BasicRules::PartsStayApart,
     };
     for (const auto rule : kChain) {
       if (Answer objection = (this->*rule)(candidate)) return objection;
@@ -154,6 +156,26 @@ class BasicRules final : public Rules {
     return Objection{"paired-output",
                      fmt::format("its buffer can be output {}, which is paired with input '{}'", output,
                                  graph_.lasting_buffers()[flow_.paired_with(output)].name)};
+  }
+
+  // Guard. A part need not line up with the paired input that it is copied into, and one that lists an
+  // element twice cannot be written as its copy can:
+  //   e = Expand(f) at 0 strides [0, 1] -> float[2, 4]; m = TensorMove(e); w = Scale(inout m)
+  Answer PartsStayApart(const Candidate& candidate) {
+    const Trace& trace = candidate.trace;
+    if (trace.part != kNone && graph_.role(trace.source.node) == Role::kInput) {
+      return Objection{"part", fmt::format("'{}', on its path, takes a part of paired input '{}'",
+                                           Name(trace.part), Name(trace.source.node))};
+    }
+    if (trace.repeating_part == kNone) return std::nullopt;
+    for (const Use use : graph_.uses({candidate.copy, 0})) {
+      if (IsPlainReader(use)) continue;
+      return Objection{
+          "part",
+          fmt::format("'{}', on its path, can list an element twice, and '{}' does more than read the copy",
+                      Name(trace.repeating_part), Name(use.node))};
+    }
+    return std::nullopt;
   }
 
   // The rule that frees a copy to which none objects.

@@ -1,6 +1,7 @@
 #include "reference/basic/trace.h"
 
 #include "graph/traversal.h"
+#include "reference/analysis/lists.h"
 #include "reference/rules.h"
 
 namespace copyproof {
@@ -55,6 +56,10 @@ Trace Tracer::TraceUp(Port port) {
     at = unknown.back();
     if (graph_.uses(at).size() > 1 || Twin(at).connected()) trace.fork = at;
     if (!graph_.store(at).empty()) trace.stored = at;
+    if (graph_.node(at.node).part) {
+      trace.part = at.node;
+      if (analysis::MayRepeat(graph_, {&at.node, 1})) trace.repeating_part = at.node;
+    }
     traces_[graph_.port_number(at)] = trace;
   }
   return trace;
@@ -71,7 +76,7 @@ std::vector<Port> Tracer::Path(Port port) {
 
 bool Tracer::HandsOn(Use use) const {
   const Role role = graph_.role(use.node);
-  if (role == Role::kView) return use.index == 0 && !IsMerge(graph_, use.node);
+  if (role == Role::kView) return use.index == 0 && !IsMerge(graph_, use.node) && !graph_.node(use.node).part;
   if (role == Role::kReturn) {
     return graph_.body_of(use.node) != kRoot && graph_.role(graph_.wrapper_of(use.node)) == Role::kCall;
   }

@@ -14,9 +14,11 @@ namespace copyproof {
 
 // What lies on the path from a port, itself included, up to its source.
 struct Trace {
-  Port source;  // Where the path ends.
-  Port fork;    // The nearest port that has several consumers, or that shares its buffer with a twin.
-  Port stored;  // The nearest result that is written into a variable.
+  Port source;          // Where the path ends.
+  Port fork;            // The nearest port that has several consumers, or that shares its buffer with a twin.
+  Port stored;          // The nearest result that is written into a variable.
+  NodeId part = kNone;  // The nearest view with `at`,
+  NodeId repeating_part = kNone;  // and the nearest that may list an element twice.
 };
 
 // Where the buffer at a port, and all copies of it, end up.

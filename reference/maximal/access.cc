@@ -12,13 +12,15 @@ bool IsWritten(const Graph& graph, Port origin) {
 }
 
 Access WriteOf(const Graph& graph, Port result) {
-  const bool copies = graph.role(result.node) == Role::kCopy;
-  return {Kind::kWrite, result.node, result.node,
-          result.index, result,      copies ? graph.source({result.node, result.index}) : Port{}};
+  const bool copies = IsCopy(graph.role(result.node));
+  return {Kind::kWrite, result.node,
+          result.node,  result.index,
+          result,       copies ? graph.source({result.node, graph.copied_operand(result)}) : Port{}};
 }
 
 Access ReadBy(const Graph& graph, NodeId copy, std::uint32_t index) {
-  return {Kind::kCopyRead, copy, copy, index, graph.source({copy, index}), {copy, index}};
+  return {Kind::kCopyRead, copy, copy, index, graph.source({copy, graph.copied_operand({copy, index})}),
+          {copy, index}};
 }
 
 AccessWalker::AccessWalker(Analysis& analysis)
@@ -107,12 +109,14 @@ bool AccessWalker::AtUse(Use use, Port source, const AccessVisitor& visit) {
       return at_operand(Kind::kRead) || (graph_.writes(use) && at_operand(Kind::kClobber)) || at_results();
     case Role::kCopy:
       return visit(ReadBy(graph_, use.node, use.index)) || at_results();
+    case Role::kWriteBack:
+      return use.index == 0 ? at_results() : visit(ReadBy(graph_, use.node));
     case Role::kView:
       return use.index != 0 && at_operand(Kind::kRead);
     case Role::kBranch:
       return use.index == 0 && at_operand(Kind::kRead);
     case Role::kLoop:
-      return AtSlot(use, source, visit);
+      return !graph_.rebinds(use.node) && AtSlot(use, source, visit);
     case Role::kReturn:
       return AtReturn(use, source, visit);
     default:

@@ -11,6 +11,7 @@
 #include "reference/analysis/aliases.h"
 #include "reference/analysis/order.h"
 #include "reference/analysis/symbol_table.h"
+#include "reference/maximal/links.h"
 
 namespace copyproof::maximal {
 
@@ -21,7 +22,7 @@ using analysis::Order;
 struct Access {
   enum class Kind : std::uint8_t {
     kRead,      // By an operator, a view, a selector or a loop's test.
-    kCopyRead,  // By a copy or a copy-back. It matters only if what that writes is read.
+    kCopyRead,  // By any kind of copy. It matters only if what that writes is read.
     kClobber,   // An operator overwrites an operand.
     kWrite,     // Of a result, or of a loop's slot.
     kHold,      // A loop keeps the buffer in a slot that it never copies into.
@@ -45,13 +46,19 @@ struct Access {
 // What the parts of `maximal` share.
 struct Analysis {
   Analysis(const Graph& analysed, const SymbolTable& table)
-      : graph(analysed), symbols(table), flow(table.flow()), order(analysed), aliases(analysed, flow) {}
+      : graph(analysed),
+        symbols(table),
+        flow(table.flow()),
+        order(analysed),
+        aliases(analysed, flow),
+        near_rebinding(FindRebinding(analysed, table)) {}
 
   const Graph& graph;
   const SymbolTable& symbols;
   const BufferFlow& flow;
   Order order;
   Aliases aliases;
+  std::vector<bool> near_rebinding;
 };
 
 // Returns true to end a walk.

@@ -1,119 +1,13 @@
 #include "reference/maximal/merger.h"
 
 #include <algorithm>
-#include <array>
 #include <optional>
 #include <set>
 
+#include "reference/analysis/lists.h"
+#include "reference/maximal/climb.h"
+
 namespace copyproof::maximal {
-
-// Climbs from two ports to their origins at once. The later of the two always moves first, so if both pass
-// through one If they stand at its results together, and take the same branch.
-class Merger::Search {
- public:
-  Search(Merger& merger, const Access& first, const Access& second, NodeId loop)
-      : merger_(merger),
-        graph_(merger.analysis_.graph),
-        order_(merger.analysis_.order),
-        aliases_(merger.aliases_),
-        accesses_{&first, &second},
-        loop_(loop) {}
-
-  bool Run(const Test& test) {
-    constexpr std::size_t kMostStates = 256;
-    State state = {ClimberAt(accesses_[0]->port, false), ClimberAt(accesses_[1]->port, false)};
-    while (true) {
-      if (AtBranch(state[0]) || AtBranch(state[1])) {
-        Expand(state);
-        if (seen_.size() > kMostStates) return true;
-      } else if (const BufferPair pair = PairOf(state); pair.shared_before || pair.shared_after) {
-        if (test(pair)) return true;
-      }
-      if (open_.empty()) return false;
-      state = open_.back();
-      open_.pop_back();
-    }
-  }
-
- private:
-  struct Climber {
-    Port anchor;
-    bool through = false;
-    auto operator<=>(const Climber&) const = default;
-  };
-  using State = std::array<Climber, 2>;
-
-  Climber ClimberAt(Port port, bool through) {
-    if (!port.connected()) return {};
-    return {merger_.Anchor(port, Side::kAfter), through || aliases_.Anchor(port) == merger_.result()};
-  }
-
-  bool AtBranch(const Climber& climber) const {
-    return climber.anchor.connected() && !aliases_.IsOrigin(climber.anchor);
-  }
-
-  bool RunsEachTrip(NodeId id) const { return loop_ != kNone && order_.InWrapper(id, loop_); }
-
-  void Expand(const State& state) {
-    const auto height = [&](const Climber& climber) {
-      return AtBranch(climber) ? order_.position(order_.ExitOf(climber.anchor.node)) : 0;
-    };
-    const std::size_t mover = height(state[0]) >= height(state[1]) ? 0 : 1;
-    const std::size_t other = 1 - mover;
-    const NodeId branch = state[mover].anchor.node;
-    const bool one_choice = !RunsEachTrip(branch);
-    for (const BodyId body : graph_.bodies(branch)) {
-      if (Excludes(*accesses_[other], branch, body) && one_choice) continue;
-      State next = state;
-      const bool both = one_choice && state[other].anchor.node == branch;
-      if (Enter(next[mover], body) && (!both || Enter(next[other], body)) && seen_.insert(next).second) {
-        open_.push_back(next);
-      }
-    }
-  }
-
-  bool Excludes(const Access& access, NodeId branch, BodyId body) const {
-    return order_.InWrapper(access.event, branch) && !order_.InBody(access.event, body);
-  }
-
-  // False if the branch returns no tensor there, which is then a buffer of its own.
-  bool Enter(Climber& climber, BodyId body) {
-    const Use returned = graph_.returned(body, climber.anchor.index);
-    if (returned.node == kNone || !graph_.source(returned).connected()) return false;
-    climber = ClimberAt(graph_.source(returned), climber.through);
-    return true;
-  }
-
-  PathBuffer BufferOf(const Climber& climber, const Access& access) const {
-    if (!climber.anchor.connected()) return {.lasting_before = access.index, .lasting_after = access.index};
-    return {climber.anchor, climber.through,
-            climber.through ? merger_.lasting() : aliases_.LastingOf(climber.anchor),
-            merger_.LastingAfter(climber.anchor)};
-  }
-
-  BufferPair PairOf(const State& state) const {
-    const PathBuffer a = BufferOf(state[0], *accesses_[0]);
-    const PathBuffer b = BufferOf(state[1], *accesses_[1]);
-    const auto same = [&](LastingId lasting_a, LastingId lasting_b, Port origin_a, Port origin_b) {
-      return lasting_a == lasting_b &&
-             (lasting_a != kNone || (origin_a == origin_b && !RunsEachTrip(origin_a.node)));
-    };
-    const auto until_then = [&](const PathBuffer& buffer) {
-      return buffer.through ? merger_.result() : buffer.origin;
-    };
-    return {a, b, same(a.lasting_before, b.lasting_before, until_then(a), until_then(b)),
-            same(a.lasting_after, b.lasting_after, a.origin, b.origin)};
-  }
-
-  Merger& merger_;
-  const Graph& graph_;
-  const Order& order_;
-  Aliases& aliases_;
-  std::array<const Access*, 2> accesses_;
-  NodeId loop_;
-  std::vector<State> open_;
-  std::set<State> seen_;
-};
 
 Merger::Merger(Analysis& analysis, NodeId copy)
     : analysis_(analysis),
@@ -159,25 +53,88 @@ LastingId Merger::SoleLastingAfter(Port port) {
   return through && aliases_.AnyOrigin(source_, differs) ? kNone : sole.value_or(kNone);
 }
 
-bool Merger::AlwaysShared(Port a, Port b, Side side) {
-  if (Anchor(a, side) == Anchor(b, side)) return true;
-  const auto sole_lasting = [&](Port port) {
+Merger::Span Merger::SpanOf(Port port, Side side) {
+  constexpr std::size_t kMostViews = 32;
+  const Graph& graph = analysis_.graph;
+  Span span{Anchor(port, side)};
+  while (graph.node(span.base.node).part && graph.source({span.base.node, 0}).connected() &&
+         span.views.size() < kMostViews) {
+    span.views.push_back(span.base.node);
+    span.base = Anchor(graph.source({span.base.node, 0}), side);
+  }
+  return span;
+}
+
+bool Merger::AreOneList(Port base, Port other_base, Side side, NodeId loop) {
+  if (base == other_base && (loop == kNone || !analysis_.order.InWrapper(base.node, loop))) return true;
+  const auto all_of_lasting = [&](Port port) {
+    if (!aliases_.IsOrigin(port) && analysis_.graph.size(port).near_parts) return kNone;
     return side == Side::kBefore ? aliases_.SoleLasting(port) : SoleLastingAfter(port);
   };
-  const LastingId lasting = sole_lasting(a);
-  return lasting != kNone && lasting == sole_lasting(b);
+  const LastingId lasting = all_of_lasting(base);
+  return lasting != kNone && lasting == all_of_lasting(other_base);
+}
+
+// A view in `loop` may choose another offset on each trip.
+std::size_t Merger::CommonViews(const Span& a, const Span& b, NodeId loop) const {
+  const auto one_run = [&](NodeId view, NodeId other) {
+    return view == other && (loop == kNone || !analysis_.order.InWrapper(view, loop));
+  };
+  return std::mismatch(a.views.rbegin(), a.views.rend(), b.views.rbegin(), b.views.rend(), one_run).first -
+         a.views.rbegin();
+}
+
+bool Merger::AlwaysShared(Port a, Port b, Side side) {
+  if (Anchor(a, side) == Anchor(b, side)) return true;
+  const Span first = SpanOf(a, side);
+  const Span second = SpanOf(b, side);
+  return AreOneList(first.base, second.base, side, kNone) &&
+         analysis::IsSameList(analysis_.graph, first.views, second.views, CommonViews(first, second, kNone));
+}
+
+bool Merger::AlwaysContains(Port outer, Port inner, Side side, NodeId loop) {
+  if (!outer.connected() || !inner.connected()) return false;
+  const Span whole = SpanOf(outer, side);
+  const Span part = SpanOf(inner, side);
+  if (!AreOneList(whole.base, part.base, side, loop)) return false;
+  const std::size_t common = CommonViews(whole, part, loop);
+  for (std::size_t views = common; views <= part.views.size(); ++views) {
+    if (analysis::IsSameList(analysis_.graph, whole.views, analysis::Views(part.views).last(views), common))
+      return true;
+  }
+  return false;
+}
+
+bool Merger::NearRebinding() const {
+  return !analysis_.near_rebinding.empty() && analysis_.near_rebinding[analysis_.graph.port_number(result())];
+}
+
+NodeId Merger::FindAboveSource(const std::function<bool(NodeId)>& is_wanted) {
+  const Graph& graph = analysis_.graph;
+  if (!NearParts() && !NearRebinding()) return kNone;
+  std::set<Port> seen;
+  for (std::vector<Port> open = {source_}; !open.empty();) {
+    Port port = open.back();
+    open.pop_back();
+    if (!port.connected()) continue;
+    // A slot that the body does not return is no anchor.
+    if (!NearRebinding()) port = aliases_.Anchor(port);
+    if (!seen.insert(port).second) continue;
+    if ((graph.node(port.node).part || graph.rebinds(port.node)) && is_wanted(port.node)) return port.node;
+    for (const Use feed : analysis_.flow.feeds(port)) open.push_back(graph.source(feed));
+  }
+  return kNone;
 }
 
 // No path runs both `r` and `w`:
 //   m = TensorMove(f); i = If(x, f, m) { a = Data(1); r = Neg(a) } { b = Data(2); w = Scale(inout b) }
 bool Merger::OnSomePath(const Access& first, const Access& second, NodeId loop, const Test& test) {
   if (loop == kNone && analysis_.order.Exclusive(first.event, second.event)) return false;
-  return Search(*this, first, second, loop).Run(test);
+  return Climb(analysis_, *this, first, second, loop, test);
 }
 
-bool Merger::SharingChanges(const Access& first, const Access& second) {
-  return OnSomePath(first, second, kNone,
-                    [](const BufferPair& pair) { return pair.shared_before != pair.shared_after; });
+bool Merger::SharingChanges(const Access& first, const Access& second, NodeId loop) {
+  return OnSomePath(first, second, loop, [](const BufferPair& pair) { return pair.changes(); });
 }
 
 }  // namespace copyproof::maximal

@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include "graph/traversal.h"
 #include "reference/layout/layout.h"
 #include "reference/maximal/races.h"
 #include "reference/maximal/search.h"
@@ -19,9 +20,9 @@ namespace {
 using Kind = Access::Kind;
 
 // Equal sizes stay in topological order, and unknown ones come last.
-std::vector<NodeId> LargestFirst(const Graph& graph) {
+std::vector<NodeId> LargestFirst(const Graph& graph, const std::vector<NodeId>& in_order) {
   std::map<std::uint64_t, std::vector<NodeId>, std::greater<>> by_size;
-  for (const NodeId copy : TensorMovesInOrder(graph)) {
+  for (const NodeId copy : in_order) {
     by_size[graph.node(copy).results[0].type.Bytes().value_or(0)].push_back(copy);
   }
   std::vector<NodeId> copies;
@@ -43,9 +44,10 @@ struct Tables {
 
 class MaximalRules final : public Rules {
  public:
-  MaximalRules(const Graph& graph, const SymbolTable& symbols, bool add_edges)
+  MaximalRules(const Graph& graph, const SymbolTable& symbols, bool add_edges, bool all_copies)
       : graph_(graph),
         symbols_(symbols),
+        all_copies_(all_copies),
         orders_races_(add_edges),
         add_edges_(add_edges),
         tables_(std::in_place, graph, symbols) {}
@@ -54,7 +56,7 @@ class MaximalRules final : public Rules {
     Decision decision{.copy = copy};
     std::optional<Objection> objection = ModelObjection(graph_, symbols_, copy);
     if (!objection) {
-      decision.path = Path(graph_.source({copy, 0}));
+      decision.path = Path(graph_.source({copy, graph_.copied_operand({copy, 0})}));
       objection = Judge(decision);
     }
     decision.rule = objection->rule;
@@ -84,7 +86,7 @@ class MaximalRules final : public Rules {
 
   // Edges cost parallelism, so they are added only for the copies that stay without them.
   void Traverse(const Offer& offer) override {
-    const std::vector<NodeId> copies = LargestFirst(graph_);
+    std::vector<NodeId> copies = LargestFirst(graph_, TensorMovesInOrder(graph_));
     // The tables still list some writes that a deletion has removed, such as a copy-back that is no more.
     // With new ones for each round, the last round finds what a second run of the pass would.
     const auto renew = [&] {
@@ -93,6 +95,13 @@ class MaximalRules final : public Rules {
     renew();
     const bool add_edges = std::exchange(add_edges_, false);
     OfferUntilNothingChanges(copies, offer, renew);
+    // The other copies come second, so that none of them takes a TensorMove's chance.
+    if (all_copies_) {
+      std::vector<NodeId> others = TopologicalOrder(graph_);
+      std::erase_if(others, [&](NodeId id) { return !IsCopy(graph_.role(id)) || IsTensorMove(graph_, id); });
+      for (const NodeId copy : LargestFirst(graph_, others)) copies.push_back(copy);
+      OfferUntilNothingChanges(copies, offer, renew);
+    }
     add_edges_ = add_edges;
     if (add_edges) OfferUntilNothingChanges(copies, offer, renew);
   }
@@ -105,8 +114,41 @@ class MaximalRules final : public Rules {
     const Port result{copy, 0};
     if (!aliases.IsOrigin(result)) return true;
     const LastingId lasting = aliases.LastingOf(result);
-    return lasting != kNone && lasting == aliases.SoleLasting(graph_.source({copy, 0})) &&
-           Merger(tables_->analysis, copy).displaced().empty();
+    if (lasting == kNone) return false;
+    Merger merger(tables_->analysis, copy);
+    return merger.AlwaysShared(result, merger.source(), Side::kBefore) && merger.displaced().empty();
+  }
+
+  // A pair gives its output's producer an address, which says nothing for a part or for a rebound slot.
+  std::optional<Objection> UnplaceablePair(NodeId copy) {
+    if (graph_.reuse().pairs.empty() || tables_->analysis.aliases.first_output({copy, 0}) == kNone) return {};
+    const NodeId obstacle = Merger(tables_->analysis, copy).FindAboveSource([](NodeId) { return true; });
+    const std::uint32_t output = obstacle == kNone ? kNone : tables_->search.PairedOutputOf(copy);
+    if (output == kNone) return {};
+    return Objection{"paired-output", fmt::format("output {} is in a pair, and would come through {} '{}'",
+                                                  output, graph_.node(obstacle).type, Name(obstacle))};
+  }
+
+  // The rule that frees a write-back, if one does.
+  //   m = Identity(x); back = Assign(inout x, m)
+  //   back = Assign(inout f, x); return x
+  std::optional<Objection> FreeWriteBack(NodeId copy) {
+    Merger merger(tables_->analysis, copy);
+    if (merger.AlwaysShared(merger.source(), graph_.source({copy, 1}), Side::kBefore))
+      return Objection{"same-buffer", "its source and its destination are the same elements"};
+    if (tables_->search.Approximation(copy) != nullptr) return {};
+    if (tables_->search.ChangesNothing(merger))
+      return Objection{"same-contents",
+                       fmt::format("{} holds those contents already", Quote(graph_, merger.source()))};
+    if (tables_->search.IsSeen(copy)) return {};
+    return Objection{"never-read", "nothing looks at what it writes"};
+  }
+
+  Objection KeepWriteBack(NodeId copy) const {
+    if (tables_->search.Approximation(copy) != nullptr)
+      return Describe({Conflict::Kind::kApproximated}, copy);
+    return {"lost-write",
+            fmt::format("what it writes into {} could be missed", Quote(graph_, graph_.source({copy, 0})))};
   }
 
   // Sets the fate and the edges, and gives the rule that decides.
@@ -114,7 +156,13 @@ class MaximalRules final : public Rules {
     const NodeId copy = decision.copy;
     Objection permission{"same-buffer", "its source and its destination are one buffer"};
     EdgePlan plan(tables_->analysis, copy);
-    if (!CopiesOntoItself(copy)) {
+    if (graph_.role(copy) == Role::kWriteBack) {
+      const std::optional<Objection> freed = FreeWriteBack(copy);
+      if (!freed) return KeepWriteBack(copy);
+      permission = *freed;
+    } else if (const std::optional<Objection> objection = UnplaceablePair(copy)) {
+      return *objection;
+    } else if (!CopiesOntoItself(copy)) {
       Merger merger(tables_->analysis, copy);
       if (const auto conflict = tables_->search.Find(merger, add_edges_ ? &plan : nullptr))
         return Describe(*conflict, copy);
@@ -162,6 +210,9 @@ class MaximalRules final : public Rules {
       case Conflict::Kind::kOverlap:
         return {"overlap",
                 fmt::format("{} would write a buffer that it also has on another port", Tell(first))};
+      case Conflict::Kind::kRepeats:
+        return {"overlap",
+                fmt::format("{} would write a tensor that can list one element twice", Tell(first))};
       case Conflict::Kind::kOutputAlias:
         return {"output-alias",
                 fmt::format("{} would be the buffer of {}", Tell(first),
@@ -173,7 +224,7 @@ class MaximalRules final : public Rules {
       case Conflict::Kind::kTooLarge:
         break;
     }
-    return {"too-large", "it moves a store or a placement among more accesses than the rules compare"};
+    return {"too-large", "its buffers have more accesses than the rules compare"};
   }
 
   std::string Tell(const Access& access) const {
@@ -191,7 +242,7 @@ class MaximalRules final : public Rules {
                        buffer.name);
   }
 
-  // Up to where the buffer starts, or to the If or Case that chooses it.
+  // Up to where the buffer starts, to the part that is taken of it, or to the branch or loop that chooses it.
   std::vector<Port> Path(Port port) {
     const Port anchor = tables_->analysis.aliases.Anchor(port);
     std::vector<Port> path;
@@ -207,6 +258,7 @@ class MaximalRules final : public Rules {
 
   const Graph& graph_;
   const SymbolTable& symbols_;
+  const bool all_copies_;
   const bool orders_races_;
   bool add_edges_;                // To free a copy.
   std::optional<Tables> tables_;  // Never empty.
@@ -215,8 +267,9 @@ class MaximalRules final : public Rules {
 }  // namespace
 }  // namespace maximal
 
-std::unique_ptr<Rules> MakeMaximalRules(const Graph& graph, const SymbolTable& symbols, bool add_edges) {
-  return std::make_unique<maximal::MaximalRules>(graph, symbols, add_edges);
+std::unique_ptr<Rules> MakeMaximalRules(const Graph& graph, const SymbolTable& symbols, bool add_edges,
+                                        bool all_copies) {
+  return std::make_unique<maximal::MaximalRules>(graph, symbols, add_edges, all_copies);
 }
 
 }  // namespace copyproof

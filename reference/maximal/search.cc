@@ -5,7 +5,8 @@
 #include <set>
 #include <utility>
 
-#include "reference/maximal/approximations.h"
+#include "reference/analysis/lists.h"
+#include "reference/maximal/links.h"
 
 namespace copyproof::maximal {
 
@@ -13,9 +14,16 @@ namespace {
 
 using Kind = Access::Kind;
 
+// Whether two elements of the destination can become one: the source lists an element twice, or a loop that
+// rebinds keeps the destinations of several trips alive.
+bool DestinationMayFold(const Graph& graph, Merger& merger) {
+  return merger.NearRebinding() ||
+         merger.FindAboveSource([&](NodeId view) { return analysis::MayRepeat(graph, {&view, 1}); }) != kNone;
+}
+
 // A store or a placement is lost or moves. The accesses below one origin move together, so those of each
 // origin that changes buffer are held against those of every other origin of the buffers that it leaves and
-// enters.
+// enters. That also serves where the accesses to the destination can conflict with each other.
 class MovedBuffers {
  public:
   MovedBuffers(Analysis& analysis, AccessWalker& walker, Merger& merger, PairTest& test)
@@ -27,6 +35,9 @@ class MovedBuffers {
     groups.reserve(origins_.size() + 1);
     for (const Port origin : origins_) groups.push_back(AccessesFrom(origin));
     groups.push_back(ends_);
+    if (DestinationMayFold(analysis_.graph, merger_)) {
+      if (auto conflict = FindBetween(groups[0], groups[0])) return conflict;
+    }
     for (std::size_t moved = 0; moved <= merger_.displaced().size(); ++moved) {
       for (std::size_t other = moved + 1; other < groups.size(); ++other) {
         if (auto conflict = FindBetween(groups[moved], groups[other])) return conflict;
@@ -258,12 +269,32 @@ class ConflictSearch::SourceAgainstDestination {
 ConflictSearch::ConflictSearch(Analysis& analysis, Frontiers& frontiers)
     : analysis_(analysis),
       frontiers_(frontiers),
-      exemptions_{Liveness(analysis), RestoringCopies(analysis)},
+      exemptions_{Liveness(analysis), RestoringCopies(analysis), WriteBacks(analysis)},
       walker_(analysis),
       approximations_(FindApproximations(analysis.graph, analysis.symbols)) {}
 
 const std::string* ConflictSearch::Approximation(NodeId copy) const {
   return approximations_.empty() ? nullptr : approximations_[analysis_.graph.port_number({copy, 0})];
+}
+
+bool ConflictSearch::ChangesNothing(Merger& write_back) {
+  return exemptions_.restoring.ChangesNothing(WriteOf(analysis_.graph, write_back.result()), write_back,
+                                              Side::kBefore);
+}
+
+bool ConflictSearch::IsSeen(NodeId write_back) {
+  return exemptions_.liveness.Matters(ReadBy(analysis_.graph, write_back));
+}
+
+std::uint32_t ConflictSearch::PairedOutputOf(NodeId copy) {
+  std::uint32_t output = kNone;
+  walker_.Start({.exposing_only = true});
+  walker_.Down({copy, 0}, [&](const Access& access) {
+    if (access.kind == Kind::kOutput && analysis_.flow.paired_with(access.index) != kNone)
+      output = access.index;
+    return output != kNone;
+  });
+  return output;
 }
 
 std::optional<Conflict> ConflictSearch::Find(Merger& merger, EdgePlan* edges) {
@@ -279,7 +310,9 @@ std::optional<Conflict> ConflictSearch::Find(Merger& merger, EdgePlan* edges) {
   }
   PairTest test(analysis_, exemptions_, merger, CopyRuns::kLate, edges);
   if (merger.MovesLasting()) return MovedBuffers(analysis_, walker_, merger, test).Find();
-  std::optional<Conflict> conflict = SourceAgainstDestination(*this, merger, test).Find();
+  std::optional<Conflict> conflict = DestinationMayFold(analysis_.graph, merger)
+                                         ? MovedBuffers(analysis_, walker_, merger, test).Find()
+                                         : SourceAgainstDestination(*this, merger, test).Find();
   if (!conflict && approximated && test.weighed_contents())
     conflict = Conflict{Conflict::Kind::kApproximated};
   return conflict;

@@ -19,6 +19,13 @@ class ConflictSearch {
   // The first conflict found that `edges`, if set, cannot order away.
   std::optional<Conflict> Find(Merger& merger, EdgePlan* edges);
 
+  // Deleting a write-back moves no tensor, and only loses its write. These say whether that can be noticed.
+  bool ChangesNothing(Merger& write_back);
+  bool IsSeen(NodeId write_back);
+
+  // An output that is in a pair and can be the copy's destination, or kNone.
+  std::uint32_t PairedOutputOf(NodeId copy);
+
   // Why the model only approximates the contents of the copy's buffers, or null.
   const std::string* Approximation(NodeId copy) const;
 

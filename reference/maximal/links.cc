@@ -1,4 +1,4 @@
-#include "reference/maximal/approximations.h"
+#include "reference/maximal/links.h"
 
 #include <unordered_map>
 
@@ -16,6 +16,7 @@ std::unordered_map<Symbol, std::vector<Symbol>> LinksByCopies(const Graph& graph
   for (const NodeId id : graph.Nodes()) {
     for (std::uint32_t k = 0; k < graph.operand_count(id); ++k) {
       if (graph.role(id) == Role::kCopy) link(graph.source({id, k}), {id, k});
+      if (graph.role(id) == Role::kWriteBack) link(graph.source({id, k}), {id, 0});
       if (graph.role(id) != Role::kLoop) continue;
       const Use returned = graph.returned(graph.bodies(id)[1], k);
       if (returned.node != kNone) link(graph.source({id, k}), graph.source(returned));
@@ -24,15 +25,15 @@ std::unordered_map<Symbol, std::vector<Symbol>> LinksByCopies(const Graph& graph
   return links;
 }
 
-}  // namespace
-
-std::vector<const std::string*> FindApproximations(const Graph& graph, const SymbolTable& symbols) {
-  std::unordered_map<Symbol, const std::string*> causes;
+// Hands each port's own cause, unless that is `Cause{}`, on to the ports that are linked to it.
+template <typename Cause, typename OwnCause>
+std::vector<Cause> Spread(const Graph& graph, const SymbolTable& symbols, OwnCause own_cause) {
+  std::unordered_map<Symbol, Cause> causes;
   std::vector<Symbol> open;
-  const auto reach = [&](Symbol symbol, const std::string* cause) {
-    if (cause != nullptr && causes.emplace(symbol, cause).second) open.push_back(symbol);
+  const auto reach = [&](Symbol symbol, Cause cause) {
+    if (cause != Cause{} && causes.emplace(symbol, cause).second) open.push_back(symbol);
   };
-  ForEachPort(graph, [&](Port port) { reach(symbols.SymbolOf(port), symbols.Approximation(port)); });
+  ForEachPort(graph, [&](Port port) { reach(symbols.SymbolOf(port), own_cause(port)); });
   if (open.empty()) return {};
   auto links = LinksByCopies(graph, symbols);
   while (!open.empty()) {
@@ -40,13 +41,25 @@ std::vector<const std::string*> FindApproximations(const Graph& graph, const Sym
     open.pop_back();
     for (const Symbol linked : links[symbol]) reach(linked, causes.at(symbol));
   }
-  std::vector<const std::string*> by_port(graph.port_limit());
+  std::vector<Cause> by_port(graph.port_limit());
   ForEachPort(graph, [&](Port port) {
     if (const auto found = causes.find(symbols.SymbolOf(port)); found != causes.end()) {
       by_port[graph.port_number(port)] = found->second;
     }
   });
   return by_port;
+}
+
+}  // namespace
+
+std::vector<const std::string*> FindApproximations(const Graph& graph, const SymbolTable& symbols) {
+  return Spread<const std::string*>(graph, symbols, [&](Port port) { return symbols.Approximation(port); });
+}
+
+std::vector<bool> FindRebinding(const Graph& graph, const SymbolTable& symbols) {
+  return Spread<bool>(graph, symbols, [&](Port port) {
+    return graph.rebinds(graph.role(port.node) == Role::kParameter ? graph.wrapper_of(port.node) : port.node);
+  });
 }
 
 }  // namespace copyproof::maximal
