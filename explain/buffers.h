@@ -23,8 +23,9 @@ class Buffers {
   // A copy's sources and destinations, in that order, each once.
   std::vector<Symbol> At(NodeId copy) const {
     std::vector<Symbol> buffers;
-    for (std::uint32_t k = 0; k < graph_.operand_count(copy); ++k) {
-      for (const Symbol buffer : {Of(graph_.source({copy, k})), Of({copy, k})}) {
+    for (std::uint32_t k = 0; k < graph_.result_count(copy); ++k) {
+      const Port source = graph_.source({copy, graph_.copied_operand({copy, k})});
+      for (const Symbol buffer : {Of(source), Of({copy, k})}) {
         if (buffer != kNone && std::ranges::count(buffers, buffer) == 0) buffers.push_back(buffer);
       }
     }

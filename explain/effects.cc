@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 
+#include "graph/attribute_names.h"
 #include "graph/traversal.h"
 
 namespace copyproof::explain {
@@ -34,6 +35,7 @@ std::optional<Effect> OfResult(const Graph& graph, Port port) {
     const bool assign = result.store_marker == StoreMarker::kAssignVarName;
     return FromMarker(node, Kind::kStores, assign ? "_assign_var_name" : "ref_var_src_var_name");
   }
+  if (graph.role(port.node) == Role::kWriteBack) return FromTable(graph, port.node, Kind::kWritesBack);
   if (graph.role(port.node) != Role::kOperator || graph.aliased_operand(port) == kNone) return std::nullopt;
   if (result.alias == kNone) return FromTable(graph, port.node, Kind::kInPlace);
   const bool named = result.alias_marker == AliasMarker::kSharedName;
@@ -65,9 +67,13 @@ void AppendWrites(const Graph& graph, NodeId id, std::vector<Effect>& effects) {
 // What the node does to an operand that none of its results aliases. `writes` are the node's.
 std::optional<Effect> OfOperand(const Graph& graph, Use use, const std::vector<Effect>& writes) {
   const Role role = graph.role(use.node);
-  if (role == Role::kView) return FromTable(graph, use.node, Kind::kView);
-  if (role == Role::kCopy && graph.node(use.node).type != kTensorMove)
-    return FromTable(graph, use.node, Kind::kCopy);
+  const Node& node = graph.node(use.node);
+  if (role == Role::kView)
+    return node.part ? FromMarker(node, Kind::kPart, "its marker") : FromTable(graph, use.node, Kind::kView);
+  if (role == Role::kCopy && node.type != kTensorMove) return FromTable(graph, use.node, Kind::kCopy);
+  if (role == Role::kWriteBack) return FromTable(graph, use.node, Kind::kWritesBack);
+  if (graph.rebinds(use.node))
+    return FromMarker(node, Kind::kRebinds, node.rebinds ? "its marker" : attr::kDynamicGraph);
   if (role != Role::kOperator) return std::nullopt;
   if (graph.writes(use)) return OfWrittenOperand(graph, use);
   if (graph.admits_result(use)) return FromTable(graph, use.node, Kind::kElementwise);
@@ -81,7 +87,7 @@ std::optional<Effect> OfOperand(const Graph& graph, Use use, const std::vector<E
 
 EffectIndex::EffectIndex(const NameIndex& names, const Buffers& buffers) : names_(names), buffers_(buffers) {
   const Graph& graph = names.graph();
-  for (const NodeId copy : TensorMoves(graph)) {
+  for (const NodeId copy : Copies(graph)) {
     for (const std::uint32_t buffer : buffers.At(copy)) effects_.try_emplace(buffer);
   }
   std::vector<bool> aliased;
@@ -121,8 +127,8 @@ std::vector<Effect> EffectIndex::Behind(NodeId copy, const Verdict& verdict) con
   const bool about_aliasing = failure && !failure->overwriter;
   for (const std::uint32_t buffer : buffers_.At(copy)) {
     std::ranges::copy_if(effects_.at(buffer), std::back_inserter(effects), [&](const Effect& effect) {
-      return !failure || effect.declared || effect.kind == Kind::kView ||
-             (about_aliasing && effect.kind <= Kind::kStores);
+      const bool hands_on = effect.kind >= Kind::kPart && effect.kind <= Kind::kView;
+      return !failure || effect.declared || hands_on || (about_aliasing && effect.kind <= Kind::kWritesBack);
     });
   }
   if (failure) {

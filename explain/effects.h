@@ -25,7 +25,7 @@ class EffectIndex {
 
   const NameIndex& names_;
   const Buffers& buffers_;
-  std::unordered_map<std::uint32_t, std::vector<Effect>> effects_;  // Only of buffers at a TensorMove.
+  std::unordered_map<std::uint32_t, std::vector<Effect>> effects_;  // Only of buffers at a copy.
 };
 
 }  // namespace copyproof::explain

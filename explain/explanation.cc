@@ -1,6 +1,7 @@
 #include "explain/explanation.h"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <unordered_map>
 
@@ -16,9 +17,23 @@ namespace {
 constexpr std::size_t kSmallCrowd = 16;
 constexpr std::size_t kRivalsInLargeCrowd = 2;
 
+// The size that is stated of the tensor, or of one that it is the whole of or a plain copy of.
+std::optional<std::uint64_t> NearestBytes(const Graph& graph, Port port) {
+  constexpr int kLongestChain = 64;
+  for (int steps = 0; port.connected() && steps < kLongestChain; ++steps) {
+    if (const auto bytes = graph.node(port.node).results[port.index].type.Bytes()) return bytes;
+    const std::uint32_t operand =
+        graph.role(port.node) == Role::kCopy ? port.index : graph.aliased_operand(port);
+    if (operand == kNone || graph.node(port.node).part || graph.converts(port.node)) break;
+    port = graph.source({port.node, operand});
+  }
+  return std::nullopt;
+}
+
 class Explainer {
  public:
-  Explainer(const Graph& graph, Prover& prover) : graph_(graph), session_(prover, graph) {}
+  Explainer(const Graph& graph, Prover& prover, Scope scope)
+      : graph_(graph), scope_(scope), session_(prover, graph) {}
 
   Explanation Explain(const std::vector<NodeId>& copies, const OnProgress& progress) {
     Explanation explanation;
@@ -48,8 +63,14 @@ class Explainer {
   }
 
   void RunRules(RuleSet rules) {
+    for (const auto& [copy, entry] : entries_) {
+      entry->decisions.at(static_cast<std::size_t>(rules)) = {
+          .copy = copy, .rule = "not-considered", .reason = "these rules consider only TensorMoves"};
+    }
     Graph scratch = graph_;
-    for (Decision& decision : TensorMoveDeletePass(scratch, {.rules = rules}).RunAll()) {
+    const bool all_copies = rules == RuleSet::kMaximal && scope_ == Scope::kAllCopies;
+    for (Decision& decision :
+         TensorMoveDeletePass(scratch, {.rules = rules, .all_copies = all_copies}).RunAll()) {
       if (rules == RuleSet::kMaximal) go_together_[decision.copy] = decision.fate == Fate::kDeleted;
       if (ExplainedCopy* entry = EntryOf(decision.copy)) {
         entry->decisions.at(static_cast<std::size_t>(rules)) = std::move(decision);
@@ -90,7 +111,7 @@ class Explainer {
   // Two copies can exclude each other only through a buffer that both touch.
   void FindExclusions() {
     std::map<std::uint32_t, std::vector<NodeId>> crowds;
-    for (const NodeId copy : TensorMoves(graph_)) {
+    for (const NodeId copy : CopiesIn(graph_, scope_)) {
       if (const auto known = removable_.find(copy); known != removable_.end() && !known->second) continue;
       for (const std::uint32_t buffer : buffers_.At(copy)) crowds[buffer].push_back(copy);
     }
@@ -116,6 +137,7 @@ class Explainer {
   }
 
   const Graph& graph_;
+  const Scope scope_;
   ProofSession session_;
   const NameIndex names_{graph_};
   const Buffers buffers_{graph_};
@@ -129,16 +151,24 @@ class Explainer {
 
 }  // namespace
 
+std::vector<NodeId> CopiesIn(const Graph& graph, Scope scope) {
+  return scope == Scope::kAllCopies ? Copies(graph) : TensorMoves(graph);
+}
+
 Explanation Explain(const Graph& graph, const std::vector<NodeId>& copies, Prover& prover,
-                    const OnProgress& on_progress) {
-  return Explainer(graph, prover).Explain(copies, on_progress ? on_progress : [](auto...) {});
+                    const OnProgress& on_progress, Scope scope) {
+  return Explainer(graph, prover, scope).Explain(copies, on_progress ? on_progress : [](auto...) {});
 }
 
 std::optional<std::uint64_t> CopyBytes(const Graph& graph, NodeId copy) {
-  if (graph.result_count(copy) == 0) return 0;
-  if (const auto bytes = graph.node(copy).results[0].type.Bytes()) return bytes;
-  const Port source = graph.source({copy, 0});
-  return source.connected() ? graph.node(source.node).results[source.index].type.Bytes() : std::nullopt;
+  std::uint64_t total = 0;
+  for (Port result = {copy, 0}; result.index < graph.result_count(copy); ++result.index) {
+    std::optional<std::uint64_t> bytes = NearestBytes(graph, result);
+    if (!bytes) bytes = NearestBytes(graph, graph.source({copy, graph.copied_operand(result)}));
+    if (!bytes) return std::nullopt;
+    total += std::min(*bytes, std::numeric_limits<std::uint64_t>::max() - total);
+  }
+  return total;
 }
 
 }  // namespace copyproof::explain

@@ -16,6 +16,11 @@
 
 namespace copyproof::explain {
 
+// Which copies are considered. All of them are the write-backs, Identity and its kin too.
+enum class Scope : std::uint8_t { kTensorMoves, kAllCopies };
+
+std::vector<NodeId> CopiesIn(const Graph& graph, Scope scope);  // By id.
+
 enum class Status : std::uint8_t { kRemovable, kRemediable, kNeeded, kProtected, kUnknown };
 
 // What a verdict takes an operator type to do, and on whose word. Its text views the graph, or literals.
@@ -26,6 +31,9 @@ struct Effect {
     kClobbers,
     kWrites,
     kStores,
+    kWritesBack,
+    kPart,
+    kRebinds,
     kView,
     kCopy,
     kWritesOthers,
@@ -78,11 +86,11 @@ struct Explanation {
 // A total of 0 is an unknown one.
 using OnProgress = std::function<void(std::string_view activity, std::size_t done, std::size_t total)>;
 
-// `copies` are among `TensorMoves(graph)`. The graph must outlive the result.
+// `copies` are among `CopiesIn(graph, scope)`. The graph must outlive the result.
 Explanation Explain(const Graph& graph, const std::vector<NodeId>& copies, Prover& prover,
-                    const OnProgress& on_progress = {});
+                    const OnProgress& on_progress = {}, Scope scope = Scope::kTensorMoves);
 
-// By its result's type, or else its operand's; empty if neither has a known shape. Ask before deleting it.
+// What it moves, by the nearest type that tells; empty if none has a known shape. Ask before deleting it.
 std::optional<std::uint64_t> CopyBytes(const Graph& graph, NodeId copy);
 
 }  // namespace copyproof::explain

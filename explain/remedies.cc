@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/traversal.h"
+
 namespace copyproof::explain {
 namespace {
 
@@ -18,6 +20,20 @@ constexpr std::size_t kMostReaders = 256;
 std::size_t FanOut(const Graph& graph, NodeId copy) {
   const Port source = graph.source({copy, 0});
   return source.connected() ? graph.uses(source).size() : 0;
+}
+
+// Whether the tensor can come through a view with `at` or a loop that rebinds. A pair on such an output is
+// beyond the model.
+bool DefeatsPlacement(const Graph& graph, Port tensor) {
+  std::set<Port> seen;
+  for (std::vector<Port> open = {tensor}; !open.empty();) {
+    const Port port = open.back();
+    open.pop_back();
+    if (!port.connected() || !seen.insert(port).second) continue;
+    if (graph.node(port.node).part || graph.rebinds(port.node)) return true;
+    ForEachFeed(graph, port, [&](Use feed) { open.push_back(graph.source(feed)); });
+  }
+  return false;
 }
 
 std::set<Assumption> AssumptionsOf(const Verdict& verdict) {
@@ -188,18 +204,20 @@ void RemedySearch::DropNeedlessEdges(NodeId copy, Supposition& remedy, std::set<
 
 // A pair changes what the graph computes, since it places a result in the input's buffer, and a proof under
 // the pair does not notice. So one is offered only where it does what the proved donation does: it puts this
-// very copy's result, which is the output on every path, in the input's buffer.
+// very copy's result, which is the output on every path, in the input's buffer. A write-back's result is
+// never placed.
 std::optional<Supposition> RemedySearch::PairInPlaceOfDonation(NodeId copy, Supposition remedy) {
   const Port source = graph_.source({copy, 0});
-  if (remedy.reuse.donated.size() != 1 || !source.connected() || graph_.result_count(copy) == 0)
+  if (remedy.reuse.donated.size() != 1 || !source.connected() || graph_.role(copy) != Role::kCopy)
     return std::nullopt;
   const std::uint32_t output = aliases_.first_output({copy, 0});
-  if (output == kNone || flow_.paired_with(output) != kNone ||
-      aliases_.Anchor(graph_.source({graph_.return_node(kRoot), output})) != aliases_.Anchor({copy, 0}))
-    return std::nullopt;
+  if (output == kNone || flow_.paired_with(output) != kNone) return std::nullopt;
+  const Port returned = graph_.source({graph_.return_node(kRoot), output});
+  if (aliases_.Anchor(returned) != aliases_.Anchor({copy, 0})) return std::nullopt;
   const std::uint32_t input = *remedy.reuse.donated.begin();
   const NodeId origin = aliases_.Anchor(source).node;
   if (graph_.role(origin) != Role::kInput || graph_.node(origin).index != input) return std::nullopt;
+  if (DefeatsPlacement(graph_, returned) || DefeatsPlacement(graph_, source)) return std::nullopt;
   remedy.reuse = {.pairs = {{input, output}}};
   return remedy;
 }

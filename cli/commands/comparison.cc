@@ -11,8 +11,7 @@ namespace {
 
 std::vector<NodeId> UnmatchedCopies(const Graph& graph, const std::vector<NodeId>& counterparts) {
   std::vector<NodeId> copies = graph.Nodes();
-  std::erase_if(copies,
-                [&](NodeId id) { return graph.role(id) != Role::kCopy || counterparts[id] != kNone; });
+  std::erase_if(copies, [&](NodeId id) { return !IsCopy(graph.role(id)) || counterparts[id] != kNone; });
   return copies;
 }
 
@@ -52,9 +51,12 @@ T OrIncomparable(Expected<T> result, const std::string& path) {
   throw Stop(fmt::format("{}: cannot be compared with the first graph: {}", path, result.error().message));
 }
 
-// `Match` has compared effects and all that both formats state. It leaves out copies, NoOps and edges.
+// `Match` has compared all that both formats state, but for what a pass may change.
 Expected<void> CheckSameWiring(const Graph& proved, const Graph& written, const Matching& matching) {
   if (proved.Nodes().size() != written.Nodes().size()) return Fail("it has another number of nodes");
+  if (!matching.relocated.empty())
+    return Fail(
+        fmt::format("node '{}' has a result elsewhere", proved.node(matching.relocated.front()).name));
   std::vector<NodeId> wanted;
   std::vector<NodeId> found;
   for (const NodeId id : proved.Nodes()) {

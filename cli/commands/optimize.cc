@@ -19,7 +19,9 @@ class Optimize : public Command {
             .arguments = proof_flags_.After(
                 {{"IN", &in_, "The graph, in any format; - is standard input", "", /*required=*/true},
                  {"-o,--output", &out_, "The file to write: .graph, .txt or .air", "OUT", /*required=*/true},
-                 {"--rules", &rules_, "The rule set", "SET", /*required=*/false, RuleSetNames()},
+                 {"--rules", &rules_, "The rule set; basic, unless --copies all asks for maximal", "SET",
+                  /*required=*/false, RuleSetNames()},
+                 scope_flag_.Describe(),
                  {"--add-edges", &add_edges_, "Let maximal order a reader before a writer to free a copy"},
                  {"--no-verify", &no_verify_, "Skip the proofs"}}),
             .examples = {"copyproof optimize dump.txt -o smaller.txt",
@@ -27,8 +29,7 @@ class Optimize : public Command {
   }
 
   Exit Run(Context& context) override {
-    const PassSettings settings = {.rules = *ParseRuleSet(rules_), .add_edges = add_edges_};
-    if (add_edges_ && settings.rules != RuleSet::kMaximal) throw Stop("--add-edges needs --rules maximal");
+    const PassSettings settings = ChosenSettings();
     if (no_verify_ && proof_flags_.strict()) throw Stop("--strict needs the proofs that --no-verify skips");
     context.CheckGraphOutput(out_);
 
@@ -37,7 +38,8 @@ class Optimize : public Command {
     Charge(run_.seconds.reading);
     Graph& graph = document_.graph;
     run_.bytes.resize(graph.node_limit());
-    for (const NodeId copy : TensorMoves(graph)) run_.bytes[copy] = explain::CopyBytes(graph, copy);
+    for (const NodeId copy : Copies(graph)) run_.bytes[copy] = explain::CopyBytes(graph, copy);
+    run_.coverage = CoverageOf(graph, scope_flag_.scope());
     if (!no_verify_ || settings.rules == RuleSet::kBasic) first_ = graph;
 
     progress.Begin("deleting copies");
@@ -62,6 +64,15 @@ class Optimize : public Command {
   }
 
  private:
+  PassSettings ChosenSettings() const {
+    const bool all_copies = scope_flag_.scope() == explain::Scope::kAllCopies;
+    const RuleSet rules = ParseRuleSet(rules_).value_or(all_copies ? RuleSet::kMaximal : RuleSet::kBasic);
+    if (add_edges_ && rules != RuleSet::kMaximal) throw Stop("--add-edges needs --rules maximal");
+    if (all_copies && rules != RuleSet::kMaximal)
+      throw Stop("--copies all needs --rules maximal: the " + rules_ + " rules consider only TensorMoves");
+    return {.rules = rules, .add_edges = add_edges_, .all_copies = all_copies};
+  }
+
   // Adds the time since the last charge.
   void Charge(double& seconds) {
     const auto before = std::exchange(charged_, std::chrono::steady_clock::now());
@@ -114,7 +125,8 @@ class Optimize : public Command {
 
   std::string in_;
   std::string out_;
-  std::string rules_ = "basic";
+  std::string rules_;
+  ScopeFlag scope_flag_;
   bool add_edges_ = false;
   bool no_verify_ = false;
   ProofFlags proof_flags_;

@@ -38,6 +38,18 @@ void ProofFlags::Finish(const Prover& prover, Context& context) const {
   OrStop(dumped_);
 }
 
+Argument ScopeFlag::Describe() {
+  return {.name = "--copies",
+          .target = &copies_,
+          .help = "With all, maximal also takes write-backs, Identity and the rest",
+          .value_name = "WHICH",
+          .choices = {"tensormove", "all"}};
+}
+
+explain::Scope ScopeFlag::scope() const {
+  return copies_ == "all" ? explain::Scope::kAllCopies : explain::Scope::kTensorMoves;
+}
+
 void WarnOfRace(const std::optional<Race>& race, std::string_view file, Context& context) {
   if (!race) return;
   context.Warn(fmt::format("{} races already: '{}' writes a buffer that '{}' uses, and no edge orders them",
@@ -46,7 +58,7 @@ void WarnOfRace(const std::optional<Race>& race, std::string_view file, Context&
 
 Document ReadFirstGraph(const std::string& file, Context& context) {
   Document document = context.Read(file);
-  if (document.options_recorded || !context.flags().options.empty() || TensorMoves(document.graph).empty())
+  if (document.options_recorded || !context.flags().options.empty() || Copies(document.graph).empty())
     return document;
   const std::string advice =
       document.from_torchair

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/command.h"
+#include "explain/explanation.h"
 #include "verifier/prover.h"
 
 namespace copyproof::cli {
@@ -28,6 +29,16 @@ class ProofFlags {
   bool strict_ = false;
   std::uint64_t queries_ = 0;
   Expected<void> dumped_;
+};
+
+// --copies, of optimize and explain.
+class ScopeFlag {
+ public:
+  Argument Describe();
+  explain::Scope scope() const;
+
+ private:
+  std::string copies_ = "tensormove";
 };
 
 inline bool IsGeFile(const Document& document) { return document.format != Format::kNotation; }

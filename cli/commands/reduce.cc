@@ -117,7 +117,7 @@ class ReduceGraph : public Command {
     }
     if (!copy_.empty()) {
       const NodeId copy = graph.Find(copy_);
-      if (copy == kNone || graph.role(copy) != Role::kCopy) {
+      if (copy == kNone || !IsCopy(graph.role(copy))) {
         throw Stop(fmt::format("{}: there is no copy named '{}'", in_, copy_));
       }
       return Replaying({.deleted = {copy_}});

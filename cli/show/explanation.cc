@@ -46,11 +46,14 @@ struct EffectWords {
 };
 
 const EffectWords& WordsFor(Effect::Kind kind) {
-  static constexpr std::array<EffectWords, 9> kWords = {
+  static constexpr std::array<EffectWords, 12> kWords = {
       {{"in-place", "writes in place", "write in place"},
        {"clobbers", "overwrites its operands", "overwrite their operands"},
        {"writes", "overwrites an operand", "overwrite an operand"},
        {"stores", "writes into a variable", "write into variables"},
+       {"write-back", "is a write-back", "are write-backs"},
+       {"part", "is a view of a part", "are views of parts"},
+       {"rebinds", "rebinds its slots", "rebind their slots"},
        {"view", "is a view", "are views"},
        {"copy", "is a copy", "are copies"},
        {"reads", "writes only other buffers", "write only other buffers"},
@@ -198,8 +201,7 @@ Tally TotalOf(const Explanation& explanation, Status status) {
   return tally;
 }
 
-std::vector<std::string> TotalLines(const Explanation& explanation) {
-  if (explanation.copies.empty()) return {"The graph has no TensorMove."};
+std::vector<std::string> StatusLines(const Explanation& explanation) {
   std::vector<std::string> lines;
   for (const Status status : kStatuses) {
     const Tally tally = TotalOf(explanation, status);
@@ -212,6 +214,13 @@ std::vector<std::string> TotalLines(const Explanation& explanation) {
   };
   lines.push_back(
       fmt::format("Of these, basic deletes {}, ge {} and maximal {}.", deleted(0), deleted(1), deleted(2)));
+  return lines;
+}
+
+std::vector<std::string> TotalLines(const Explanation& explanation, const Coverage& coverage) {
+  std::vector<std::string> lines =
+      explanation.copies.empty() ? std::vector{NoCopiesText(coverage)} : StatusLines(explanation);
+  if (std::string left_out = LeftOutText(coverage); !left_out.empty()) lines.push_back(std::move(left_out));
   std::ranges::move(AssumptionLines(explanation.assumes), std::back_inserter(lines));
   return lines;
 }
@@ -268,7 +277,8 @@ std::string TorchairAdvice(const Explanation& explanation) {
       kPairOption);
 }
 
-std::string ExplanationText(const Explanation& explanation, const NameIndex& names, const Console& console) {
+std::string ExplanationText(const Explanation& explanation, const Coverage& coverage, const NameIndex& names,
+                            const Console& console) {
   std::string text;
   for (const ExplainedCopy& entry : explanation.copies) {
     const PageRow row = Describe(entry, names);
@@ -281,23 +291,26 @@ std::string ExplanationText(const Explanation& explanation, const NameIndex& nam
     }
     text += '\n';
   }
-  return text + fmt::format("{}\n", fmt::join(TotalLines(explanation), "\n"));
+  return text + fmt::format("{}\n", fmt::join(TotalLines(explanation, coverage), "\n"));
 }
 
-void SetExplanation(Json& object, const Explanation& explanation, const NameIndex& names) {
+void SetExplanation(Json& object, const Explanation& explanation, const Coverage& coverage,
+                    const NameIndex& names) {
   Json totals = Json::Object();
   for (const Status status : kStatuses)
     totals.Set(WordsFor(status).key, TallyJson(TotalOf(explanation, status)));
   object.Set("totals", std::move(totals));
+  object.Set("left_out", TallyJson(coverage.left_out));
   SetAssumptions(object, explanation.assumes);
   Json copies = Json::Array();
   for (const ExplainedCopy& entry : explanation.copies) copies.Append(CopyJson(entry, names));
   object.Set("copies", std::move(copies));
 }
 
-void AddExplanation(Page& page, const Explanation& explanation, const NameIndex& names) {
+void AddExplanation(Page& page, const Explanation& explanation, const Coverage& coverage,
+                    const NameIndex& names) {
   const Buffers buffers(names.graph());
-  for (std::string& line : TotalLines(explanation)) page.AddSummary(std::move(line));
+  for (std::string& line : TotalLines(explanation, coverage)) page.AddSummary(std::move(line));
   for (const ExplainedCopy& entry : explanation.copies)
     page.AddRow(names.graph(), buffers, Describe(entry, names));
 }

@@ -73,13 +73,14 @@ std::string ProofText(const PassRun& run) {
 
 std::string PassRunText(const PassRun& run, const Graph& graph, std::string_view out,
                         const Console& console) {
-  std::string text = "The graph has no TensorMove.";
+  std::string text = NoCopiesText(run.coverage);
   if (!run.decisions.empty()) {
     text = fmt::format("Deleted {}{}; kept {}.", TallyText(run.deleted), ProofText(run),
                        run.decisions.size() - run.deleted.copies);
   }
   if (!IsStandardOutput(out)) text += fmt::format(" Wrote {}.", Printable(out));
   if (run.confirmation) text += " " + Sentence(ConfirmationText(*run.confirmation));
+  if (const std::string left_out = LeftOutText(run.coverage); !left_out.empty()) text += "\n" + left_out;
   const PassRun::Seconds& seconds = run.seconds;
   return fmt::format(
       "{}{}\n{}{}Time: reading {:.3f} s, pass {:.3f} s, proofs {:.3f} s, checker {:.3f} s, writing {:.3f} "
@@ -107,6 +108,7 @@ void SetPassRun(Json& object, const PassRun& run, const Graph& graph) {
   SetConfirmation(object, run.confirmation);
   SetAssumptions(object, run.assumes);
   object.Set("saved", TallyJson(run.deleted));
+  object.Set("left_out", TallyJson(run.coverage.left_out));
   if (run.deleted_by_maximal) object.Set("maximal_would_save", TallyJson(*run.deleted_by_maximal));
   object.Set("seconds", Json::Object({{"reading", seconds.reading},
                                       {"pass", seconds.pass},

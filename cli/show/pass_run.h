@@ -15,6 +15,7 @@ struct PassRun {
   std::map<NodeId, Verdict> rejections;
   std::map<NodeId, Assumptions> assumed;  // For each copy that was judged on some.
   Assumptions assumes;                    // All of those.
+  Coverage coverage;
   Tally deleted;
   std::optional<Tally> deleted_by_maximal;   // After `basic`, for comparison.
   std::optional<Confirmation> confirmation;  // Of the written file. Empty if the proofs were skipped.

@@ -42,6 +42,12 @@ std::string Escaped(std::string_view text) {
   return Replaced(Replaced(Replaced(Replaced(text, '\\', "\\\\"), '&', "&amp;"), '<', "&lt;"), '>', "&gt;");
 }
 
+// As the notation has it.
+std::string PartText(const Part& part) {
+  const std::string offset = "at " + (part.offset ? fmt::to_string(*part.offset) : "?");
+  return part.strides ? fmt::format("{} strides [{}]", offset, fmt::join(*part.strides, ", ")) : offset;
+}
+
 class Painter {
  public:
   Painter(const Graph& graph, const Buffers& buffers, const Scene& scene, const Relabel& relabel)
@@ -108,7 +114,7 @@ class Painter {
       shades_.emplace(buffer, kShades[shades_.size() % kShades.size()]);
     };
     const auto colour_ends = [&](NodeId id) {
-      if (graph_.role(id) == Role::kCopy) std::ranges::for_each(buffers_.At(id), colour);
+      if (IsCopy(graph_.role(id))) std::ranges::for_each(buffers_.At(id), colour);
     };
     if (Shown(scene_.copy)) colour_ends(scene_.copy);
     std::map<std::uint32_t, int> results;
@@ -166,6 +172,8 @@ class Painter {
     if (graph_.role(id) == Role::kInput || graph_.role(id) == Role::kParameter) {
       return node.index == kNone ? node.type : fmt::format("{}({})", node.type, node.index);
     }
+    if (node.part) return fmt::format("{} {}", node.type, PartText(*node.part));
+    if (graph_.rebinds(id)) return node.type + ", rebinds";
     if (graph_.clobbers(id)) return node.type + ", clobbers";
     if (graph_.converts(id)) return node.type + ", converts";
     std::vector<std::uint32_t> written;
@@ -185,7 +193,8 @@ class Painter {
         return node.type + ", in place";
       }
     }
-    return node.pinned ? node.type + ", protected" : node.type;
+    return fmt::format("{}{}{}", node.type, graph_.role(id) == Role::kWriteBack ? ", write-back" : "",
+                       node.pinned ? ", protected" : "");
   }
 
   std::string Badge(NodeId id) const {
@@ -210,9 +219,17 @@ class Painter {
         R"(<td align="left"><b>{}</b></td></tr><tr><td align="left"><font point-size="9">{}</font></td></tr>)"
         "</table>>]",
         Entry(id), shade.fill, id == scene_.copy ? kAlarm : shade.line,
-        id == scene_.copy ? " penwidth=3" : "", graph_.role(id) == Role::kCopy ? " style=filled" : "",
-        Badge(id), name, subtitle);
+        id == scene_.copy ? " penwidth=3" : "", IsCopy(graph_.role(id)) ? " style=filled" : "", Badge(id),
+        name, subtitle);
     if (HasPoint(id)) Line("{} [shape=point width=0.1 color=\"{}\"]", Exit(id), shade.line);
+  }
+
+  // Tells which result an edge leaves, and which operand of a write-back is the destination.
+  std::string EdgeLabel(Use use) const {
+    const Port source = graph_.source(use);
+    std::string text = graph_.result_count(source.node) > 1 ? fmt::format(" :{}", source.index) : "";
+    if (graph_.role(use.node) == Role::kWriteBack) text += use.index == 0 ? " into" : " from";
+    return text.empty() ? "" : fmt::format(" label=<{}>", Label(text));
   }
 
   void PaintEdgesInto(NodeId id) {
@@ -220,9 +237,7 @@ class Painter {
       const Port source = graph_.source({id, k});
       if (!Shown(source.node)) continue;
       Line("{} -> {} [color=\"{}\" penwidth=1.4{}]", Exit(source.node), Entry(id), ShadeOf(source).line,
-           graph_.result_count(source.node) > 1
-               ? fmt::format(" label=<{}>", Label(fmt::format(" :{}", source.index)))
-               : "");
+           EdgeLabel({id, k}));
     }
     for (const NodeId from : graph_.control_in(id)) {
       if (Shown(from)) Line("{} -> {} [style=dashed color=\"#24292f\"]", Exit(from), Entry(id));

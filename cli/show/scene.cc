@@ -90,7 +90,7 @@ Scene Neighbourhood(const Graph& graph, const Buffers& buffers, NodeId copy, con
       shown.insert(id);
   };
   std::ranges::for_each(wanted, show);
-  if (graph.contains(copy) && graph.role(copy) == Role::kCopy) {
+  if (graph.contains(copy) && IsCopy(graph.role(copy))) {
     const Surroundings around(graph, buffers, copy);
     for (const NodeId id : wanted) {
       if (const auto way = around.WayFrom(id); way.size() <= kLongestWay) std::ranges::for_each(way, show);

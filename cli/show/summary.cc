@@ -4,6 +4,7 @@
 
 #include "cli/show/text.h"
 #include "graph/attribute_names.h"
+#include "graph/traversal.h"
 
 namespace copyproof::cli {
 
@@ -60,6 +61,28 @@ std::string TallyText(const Tally& tally) {
 
 Json TallyJson(const Tally& tally) {
   return Json::Object({{"copies", tally.copies}, {"bytes", tally.bytes}, {"unsized", tally.unsized}});
+}
+
+Coverage CoverageOf(const Graph& graph, explain::Scope scope) {
+  Coverage coverage{scope};
+  const std::vector<NodeId> considered = explain::CopiesIn(graph, scope);
+  for (const NodeId copy : Copies(graph)) {
+    if (!std::ranges::binary_search(considered, copy)) coverage.left_out.Add(explain::CopyBytes(graph, copy));
+  }
+  return coverage;
+}
+
+std::string NoCopiesText(const Coverage& coverage) {
+  if (coverage.left_out.copies > 0) return "None of the graph's copies is a TensorMove.";
+  return coverage.scope == explain::Scope::kAllCopies ? "The graph has no copy."
+                                                      : "The graph has no TensorMove.";
+}
+
+std::string LeftOutText(const Coverage& coverage) {
+  if (coverage.left_out.copies == 0) return "";
+  return fmt::format(
+      "Left out {} of other kinds, such as write-backs and Identity; --copies all considers those too.",
+      TallyText(coverage.left_out));
 }
 
 std::string ConfirmationText(const Confirmation& confirmation) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "cli/show/json.h"
+#include "explain/explanation.h"
 #include "graph/graph.h"
 #include "reference/decision.h"
 #include "verifier/verdict.h"
@@ -47,6 +48,18 @@ struct Tally {
 // "3 copies (1.5 MiB)".
 std::string TallyText(const Tally& tally);
 Json TallyJson(const Tally& tally);
+
+// The copies that a run considers, and those that it does not.
+struct Coverage {
+  explain::Scope scope = explain::Scope::kTensorMoves;
+  Tally left_out;
+};
+
+Coverage CoverageOf(const Graph& graph, explain::Scope scope);
+// For a run that found nothing to consider.
+std::string NoCopiesText(const Coverage& coverage);
+// A sentence that names --copies all, or nothing.
+std::string LeftOutText(const Coverage& coverage);
 
 // Whether the checker confirmed the proof, or why it abstained, as a printable clause.
 std::string ConfirmationText(const Confirmation& confirmation);
