@@ -33,7 +33,14 @@ std::optional<std::uint64_t> NearestBytes(const Graph& graph, Port port) {
 class Explainer {
  public:
   Explainer(const Graph& graph, Prover& prover, Scope scope)
-      : graph_(graph), scope_(scope), session_(prover, graph) {}
+      : graph_(graph),
+        scope_(scope),
+        session_(prover, graph),
+        remedies_(names_, buffers_.flow(), prover, session_) {
+    for (const NodeId copy : CopiesIn(graph, scope)) {
+      for (const std::uint32_t buffer : buffers_.At(copy)) copies_at_[buffer].push_back(copy);
+    }
+  }
 
   Explanation Explain(const std::vector<NodeId>& copies, const OnProgress& progress) {
     Explanation explanation;
@@ -89,8 +96,9 @@ class Explainer {
       entry.put_back = Describe(graph_, *conflict);
       entry.status = Status::kNeeded;
     } else if (entry.verdict.counterexample) {
-      entry.remedies = remedies_.Find(entry.copy, *entry.verdict.counterexample);
-      entry.status = entry.remedies.proved.empty() ? Status::kNeeded : Status::kRemediable;
+      entry.remedies =
+          remedies_.Find(entry.copy, *entry.verdict.counterexample, RemovableAtSource(entry.copy));
+      entry.status = entry.remedies.any() ? Status::kRemediable : Status::kNeeded;
     } else {
       entry.status = entry.verdict.outcome == Outcome::kProved ? Status::kRemovable : Status::kUnknown;
     }
@@ -108,15 +116,24 @@ class Explainer {
     return known->second;
   }
 
+  // A write-back does nothing once the copy that parted its source from its destination is gone:
+  //   m = TensorMove(x); s = Scatter(inout m); a = Assign(inout x, s)
+  std::vector<NodeId> RemovableAtSource(NodeId copy) {
+    if (graph_.role(copy) != Role::kWriteBack) return {};
+    const auto crowd = copies_at_.find(buffers_.Of(graph_.source({copy, 1})));
+    if (crowd == copies_at_.end()) return {};
+    std::vector<NodeId> others(
+        crowd->second.begin(),
+        crowd->second.begin() + std::min<std::ptrdiff_t>(std::ssize(crowd->second), kSmallCrowd));
+    std::erase_if(others, [&](NodeId other) { return other == copy || !IsRemovable(other); });
+    return others;
+  }
+
   // Two copies can exclude each other only through a buffer that both touch.
   void FindExclusions() {
-    std::map<std::uint32_t, std::vector<NodeId>> crowds;
-    for (const NodeId copy : CopiesIn(graph_, scope_)) {
-      if (const auto known = removable_.find(copy); known != removable_.end() && !known->second) continue;
-      for (const std::uint32_t buffer : buffers_.At(copy)) crowds[buffer].push_back(copy);
-    }
     std::set<std::pair<NodeId, NodeId>> pairs;
-    for (auto& [buffer, crowd] : crowds) {
+    for (auto& [buffer, crowd] : copies_at_) {
+      std::erase_if(crowd, [&](NodeId copy) { return removable_.contains(copy) && !removable_[copy]; });
       // Copies that `maximal` deletes together do not exclude each other, and are the likeliest rivals of
       // those that it keeps.
       std::ranges::sort(crowd, {}, [&](NodeId id) { return std::pair(!go_together_[id], id); });
@@ -143,7 +160,8 @@ class Explainer {
   const Buffers buffers_{graph_};
   Layout layout_{graph_};
   EffectIndex effects_{names_, buffers_};
-  RemedySearch remedies_{names_, buffers_.flow(), session_};
+  RemedySearch remedies_;
+  std::map<std::uint32_t, std::vector<NodeId>> copies_at_;  // By buffer.
   std::unordered_map<NodeId, ExplainedCopy*> entries_;
   std::unordered_map<NodeId, bool> go_together_;
   std::unordered_map<NodeId, bool> removable_;

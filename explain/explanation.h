@@ -47,6 +47,14 @@ struct Effect {
   auto operator<=>(const Effect&) const = default;
 };
 
+// The operator whose result a copy moves writes the destination itself, as in `f = MatMul(x, y) into z`.
+struct HandOver {
+  Port result;
+  std::string store;               // The input or variable that the result goes into,
+  std::uint32_t operand = kNone;   // or else the operand that it is written over.
+  std::vector<ControlEdge> edges;  // They make the operator wait for what the copy waited for.
+};
+
 // Changes to a graph or its options that let a copy go.
 struct Remedies {
   // A change that rules out the first failure, and the one that it lays bare.
@@ -55,8 +63,13 @@ struct Remedies {
     Counterexample failure;
   };
 
-  std::vector<Supposition> proved;  // Alternatives.
-  std::set<Assumption> assumes;     // Of their proofs, or of `doubted`.
+  bool any() const { return after_deleting != kNone || hand_over || !proved.empty(); }
+
+  // Alternatives, each proved.
+  NodeId after_deleting = kNone;  // For a write-back: a removable copy without which it can go too.
+  std::optional<HandOver> hand_over;
+  std::vector<Supposition> proved;
+  std::set<Assumption> assumes;  // Of their proofs, or of `doubted`.
   // The rest is set only if there are none.
   std::optional<Supposition> doubted;  // It would do, but for an assumption that a strict prover refuses.
   std::optional<DeadEnd> dead_end;

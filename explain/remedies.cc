@@ -42,7 +42,28 @@ std::set<Assumption> AssumptionsOf(const Verdict& verdict) {
 
 }  // namespace
 
-Remedies RemedySearch::Find(NodeId copy, const Counterexample& failure) {
+Remedies RemedySearch::Find(NodeId copy, const Counterexample& failure,
+                            const std::vector<NodeId>& removable) {
+  Remedies remedies;
+  for (const NodeId first : removable) {
+    const Verdict verdict = session_.JudgeAfter(first, copy);
+    if (verdict.outcome != Outcome::kProved) continue;
+    remedies = {.after_deleting = first, .assumes = AssumptionsOf(verdict)};
+    break;
+  }
+  hand_overs_.Find(copy, remedies);
+  Remedies supposed = FindSuppositions(copy, failure);
+  if (!remedies.any()) {
+    supposed.gave_up = supposed.gave_up || (remedies.gave_up && supposed.proved.empty());
+    return supposed;
+  }
+  if (!supposed.proved.empty()) remedies.assumes.merge(supposed.assumes);
+  remedies.proved = std::move(supposed.proved);
+  remedies.gave_up = false;
+  return remedies;
+}
+
+Remedies RemedySearch::FindSuppositions(NodeId copy, const Counterexample& failure) {
   if (failure.obligation == Obligation::kRead && failure.frequency != Frequency::kEverySchedule &&
       FanOut(graph_, copy) > kMostReaders) {
     return {.gave_up = true};

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "explain/explanation.h"
+#include "explain/hand_over.h"
 #include "explain/name_index.h"
 #include "reference/analysis/aliases.h"
 #include "reference/analysis/order.h"
@@ -14,15 +15,16 @@ namespace copyproof::explain {
 
 class RemedySearch {
  public:
-  RemedySearch(const NameIndex& names, const BufferFlow& flow, ProofSession& session)
-      : names_(names), flow_(flow), session_(session) {}
+  RemedySearch(const NameIndex& names, const BufferFlow& flow, Prover& prover, ProofSession& session)
+      : names_(names), flow_(flow), session_(session), hand_overs_(graph_, order_, prover) {}
 
-  // For a copy whose deletion fails as `failure` tells.
-  Remedies Find(NodeId copy, const Counterexample& failure);
+  // For a copy whose deletion fails as `failure` tells. `removable` are copies that may go before it.
+  Remedies Find(NodeId copy, const Counterexample& failure, const std::vector<NodeId>& removable);
 
  private:
   using Edges = std::vector<ControlEdge>;
 
+  Remedies FindSuppositions(NodeId copy, const Counterexample& failure);
   Remedies Search(NodeId copy, const Counterexample& failure);
   std::vector<Supposition> Extensions(NodeId copy, const Supposition& so_far, const Counterexample& failure);
   std::uint32_t InputToDonate(const Counterexample& failure) const;
@@ -39,6 +41,7 @@ class RemedySearch {
   const Graph& graph_ = names_.graph();
   analysis::Order order_{graph_};
   analysis::Aliases aliases_{graph_, flow_};
+  HandOverSearch hand_overs_;
 };
 
 }  // namespace copyproof::explain

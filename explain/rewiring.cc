@@ -1,5 +1,6 @@
 #include "explain/rewiring.h"
 
+#include <algorithm>
 #include <set>
 #include <vector>
 
@@ -15,6 +16,21 @@ Port SourceBehindCopies(const Graph& graph, Use use) {
   return port;
 }
 
+// The results whose contents an operand has, the nearest first. A pass may take it round a view of the whole,
+// and from a write-back to either of its operands, and that is no rewiring.
+std::vector<Port> Sources(const Graph& graph, Use use) {
+  constexpr std::size_t kMostSources = 64;
+  std::vector<Port> sources = {SourceBehindCopies(graph, use)};
+  for (std::size_t next = 0; next < sources.size() && sources.size() < kMostSources; ++next) {
+    const NodeId id = sources[next].node;
+    if (id == kNone) continue;
+    if (graph.role(id) == Role::kWriteBack) sources.push_back(SourceBehindCopies(graph, {id, 1}));
+    if (graph.role(id) == Role::kWriteBack || (graph.role(id) == Role::kView && !graph.node(id).part))
+      sources.push_back(SourceBehindCopies(graph, {id, 0}));
+  }
+  return sources;
+}
+
 Rewiring::Producer ProducerOf(const Graph& graph, Port port) {
   return port.connected() ? Rewiring::Producer{graph.node(port.node).name, port.index} : Rewiring::Producer{};
 }
@@ -24,6 +40,7 @@ std::vector<Use> HandedOnFrom(const Graph& graph, const BufferFlow& flow, Port p
                               const Counterexample& failure) {
   const Role role = graph.role(port.node);
   if (role == Role::kOperator) return {};
+  if (role == Role::kWriteBack) return {{port.node, 1}};
   const auto bodies = graph.bodies(port.node);
   std::vector<Use> uses;
   if (role != Role::kBranch) uses.assign(flow.feeds(port).begin(), flow.feeds(port).end());
@@ -54,12 +71,17 @@ std::optional<Rewiring> FindRewiring(const Counterexample& failure, const NameIn
       continue;
     const NodeId twin = matching.in_after[use.node];
     if (twin == kNone || use.index >= after.operand_count(twin)) continue;
-    const Port was = SourceBehindCopies(graph, use);
-    const Port is = SourceBehindCopies(after, {twin, use.index});
-    if (was.connected() ? is != Port{matching.in_after[was.node], was.index} : is.connected())
-      return Rewiring{graph.node(use.node).name, use.index, ProducerOf(graph, was), ProducerOf(after, is)};
-    if (!was.connected()) continue;
-    for (const Use further : HandedOnFrom(graph, flow, was, failure)) pending.push_back(further);
+    const std::vector<Port> was = Sources(graph, use);
+    const std::vector<Port> is = Sources(after, {twin, use.index});
+    const auto kept = std::ranges::find_first_of(was, is, [&](Port a, Port b) {
+      if (!a.connected() || !b.connected()) return a.connected() == b.connected();
+      return b == Port{matching.in_after[a.node], a.index};
+    });
+    if (kept == was.end())
+      return Rewiring{graph.node(use.node).name, use.index, ProducerOf(graph, was.front()),
+                      ProducerOf(after, is.front())};
+    if (!kept->connected()) continue;
+    for (const Use further : HandedOnFrom(graph, flow, *kept, failure)) pending.push_back(further);
   }
   return std::nullopt;
 }

@@ -9,6 +9,7 @@
 #include "cli/commands/commands.h"
 #include "cli/show/story.h"
 #include "cli/show/text.h"
+#include "cli/show/verdict_json.h"
 #include "fuzz/differential/process.h"
 #include "fuzz/differential/scratch.h"
 #include "fuzz/mutate/named_edit.h"

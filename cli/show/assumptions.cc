@@ -23,6 +23,12 @@ bool IsRace(const Assumption& assumption) {
   return assumption.kind == Kind::kRace || assumption.kind == Kind::kPossibleRace;
 }
 
+std::vector<std::string> TypesOfKind(const Assumptions& assumptions, Kind kind) {
+  std::vector<std::string> types;
+  for (const Assumption& type : OfKind(assumptions, kind)) types.push_back(Printable(type.first));
+  return types;
+}
+
 std::string OtherPairs(std::size_t pairs) {
   return pairs <= 1 ? "" : fmt::format(" (and {})", Counted(pairs - 1, "more pair"));
 }
@@ -40,13 +46,18 @@ std::string RacesText(const Assumptions& assumptions) {
 }
 
 std::string UnknownTypesText(const Assumptions& assumptions) {
-  std::vector<std::string> types;
-  for (const Assumption& type : OfKind(assumptions, Kind::kOperatorType))
-    types.push_back(Printable(type.first));
+  const std::vector<std::string> types = TypesOfKind(assumptions, Kind::kOperatorType);
   if (types.empty()) return "";
   return types.size() == 1
              ? fmt::format("the unknown type {} does only what its markers say", types.front())
              : fmt::format("the unknown types {} do only what their markers say", Listed(types));
+}
+
+std::string BothFormsText(const Assumptions& assumptions) {
+  const std::vector<std::string> types = TypesOfKind(assumptions, Kind::kBothForms);
+  if (types.empty()) return "";
+  return fmt::format("{} {} a kernel that can write its result in the new place", Listed(types),
+                     types.size() == 1 ? "has" : "each have");
 }
 
 std::string DistinctInputsText(const Assumptions& assumptions) {
@@ -68,8 +79,9 @@ std::vector<std::string> AssumptionLines(const Assumptions& assumptions) {
         "between the two settles it.",
         RacesText(assumptions)));
   }
-  if (const std::string distinct = DistinctInputsText(assumptions); !distinct.empty())
-    lines.push_back(fmt::format("Assumes that {}.", distinct));
+  for (const std::string& clause : {BothFormsText(assumptions), DistinctInputsText(assumptions)}) {
+    if (!clause.empty()) lines.push_back(fmt::format("Assumes that {}.", clause));
+  }
   return lines;
 }
 

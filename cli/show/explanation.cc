@@ -10,6 +10,7 @@
 #include "cli/show/story.h"
 #include "cli/show/summary.h"
 #include "cli/show/text.h"
+#include "cli/show/verdict_json.h"
 
 namespace copyproof::cli {
 namespace {
@@ -104,6 +105,15 @@ std::string RemedyText(const Graph& graph, const Supposition& remedy) {
   return fmt::format("{0}: --option {1}{2}={3}{1}", text, quote, change->key, change->value);
 }
 
+std::string HandOverText(const Graph& graph, const explain::HandOver& hand_over) {
+  const auto [producer, result] = hand_over.result;
+  return fmt::format("let {} write {} {}{}", Quoted(graph.node(producer).name),
+                     graph.result_count(producer) == 1 ? "its result" : fmt::format("result {}", result),
+                     hand_over.store.empty() ? fmt::format("in place, over operand {}", hand_over.operand)
+                                             : "straight into " + Quoted(hand_over.store),
+                     hand_over.edges.empty() ? "" : ", and add " + EdgesText(graph, hand_over.edges));
+}
+
 std::string RestsOnText(const ExplainedCopy& entry) {
   const std::vector<Effect>& effects = entry.effects;
   std::vector<std::string> clauses;
@@ -122,21 +132,29 @@ std::string RestsOnText(const ExplainedCopy& entry) {
   return fmt::format("{}", fmt::join(clauses, "; "));
 }
 
-std::string DecisionText(const Decision& decision, const Verdict& verdict, const Graph& graph) {
+std::string DecisionText(const Decision& decision, const ExplainedCopy& entry, const Graph& graph) {
   if (decision.fate != Fate::kDeleted) return fmt::format("keeps it: {}", ReasonText(decision, graph));
   // With edges of its own, or after other deletions, a rule set can be right to delete it.
-  const bool doubtful = verdict.outcome == Outcome::kRefuted && decision.added_edges.empty();
+  const bool doubtful = entry.verdict.outcome == Outcome::kRefuted && decision.added_edges.empty() &&
+                        entry.remedies.after_deleting == kNone;
   return fmt::format("deletes it{}: {}", doubtful ? " all the same" : "", ReasonText(decision, graph));
 }
 
 void NoteRemedies(const ExplainedCopy& entry, const NameIndex& names, PageRow& row) {
   const explain::Remedies& remedies = entry.remedies;
-  for (const Supposition& remedy : remedies.proved) {
-    row.notes.push_back({row.notes.empty() ? "remedy" : "or", RemedyText(names.graph(), remedy)});
-  }
-  if (!remedies.proved.empty() && AssumesRace(remedies.assumes))
+  const Graph& graph = names.graph();
+  const auto offer = [&](std::string text, const std::vector<ControlEdge>& edges) {
+    if (row.notes.empty()) row.proposed = edges;
+    row.notes.push_back({row.notes.empty() ? "remedy" : "or", std::move(text)});
+  };
+  if (remedies.after_deleting != kNone)
+    offer(fmt::format("delete {} first, which is removable now",
+                      Quoted(graph.node(remedies.after_deleting).name)),
+          {});
+  if (remedies.hand_over) offer(HandOverText(graph, *remedies.hand_over), remedies.hand_over->edges);
+  for (const Supposition& remedy : remedies.proved) offer(RemedyText(graph, remedy), remedy.edges);
+  if (remedies.any() && AssumesRace(remedies.assumes))
     row.notes.push_back({"but", fmt::format("with a remedy it is proved {}", kOnlyNoWorse)});
-  if (!remedies.proved.empty()) row.proposed = remedies.proved.front().edges;
   if (remedies.doubted) {
     row.notes.push_back(
         {"no remedy", fmt::format("if you {}, the proof needs an assumption that --strict refuses",
@@ -182,11 +200,12 @@ PageRow Describe(const ExplainedCopy& entry, const NameIndex& names) {
     row.notes.push_back({"excludes", NamesText(graph, entry.excludes) + ": either can go, but not both"});
   }
   for (std::size_t k = 0; k < entry.decisions.size(); ++k) {
-    row.notes.push_back({std::string(ToString(static_cast<RuleSet>(k))),
-                         DecisionText(entry.decisions.at(k), entry.verdict, graph)});
+    row.notes.push_back(
+        {std::string(ToString(static_cast<RuleSet>(k))), DecisionText(entry.decisions.at(k), entry, graph)});
   }
   for (PageRow::Note note : {PageRow::Note{"rests on", RestsOnText(entry)},
                              {"assumes", UnknownTypesText(entry.assumes)},
+                             {"assumes", BothFormsText(entry.assumes)},
                              {"assumes", RacesText(entry.assumes)}}) {
     if (!note.text.empty()) row.notes.push_back(std::move(note));
   }
@@ -236,6 +255,25 @@ Json RemedyJson(const Graph& graph, const Supposition& remedy) {
        {"option", change && change->whole ? Json(change->key + "=" + change->value) : Json()}});
 }
 
+Json RemediesJson(const Graph& graph, const explain::Remedies& remedies) {
+  Json list = Json::Array();
+  if (remedies.after_deleting != kNone) {
+    Json json = RemedyJson(graph, {});
+    json.Set("delete", graph.node(remedies.after_deleting).name);
+    list.Append(std::move(json));
+  }
+  if (const auto& hand_over = remedies.hand_over) {
+    Json place = Json::Object(
+        {{"node", graph.node(hand_over->result.node).name}, {"result", hand_over->result.index}});
+    hand_over->store.empty() ? place.Set("operand", hand_over->operand) : place.Set("into", hand_over->store);
+    Json json = RemedyJson(graph, {.edges = hand_over->edges});
+    json.Set("hand_over", std::move(place));
+    list.Append(std::move(json));
+  }
+  for (const Supposition& remedy : remedies.proved) list.Append(RemedyJson(graph, remedy));
+  return list;
+}
+
 Json CopyJson(const ExplainedCopy& entry, const NameIndex& names) {
   const Graph& graph = names.graph();
   Json json = Json::Object();
@@ -246,9 +284,7 @@ Json CopyJson(const ExplainedCopy& entry, const NameIndex& names) {
   SetVerdict(json, entry.verdict, names);
   SetAssumptions(json, entry.assumes);
   if (entry.put_back) json.Set("put_back", *entry.put_back);
-  Json remedies = Json::Array();
-  for (const Supposition& remedy : entry.remedies.proved) remedies.Append(RemedyJson(graph, remedy));
-  json.Set("remedies", std::move(remedies));
+  json.Set("remedies", RemediesJson(graph, entry.remedies));
   if (entry.remedies.gave_up) json.Set("gave_up", true);
   Json rules = Json::Object();
   for (std::size_t k = 0; k < entry.decisions.size(); ++k) {

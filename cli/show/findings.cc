@@ -9,6 +9,7 @@
 #include "cli/show/picture.h"
 #include "cli/show/story.h"
 #include "cli/show/text.h"
+#include "cli/show/verdict_json.h"
 
 namespace copyproof::cli {
 namespace {

@@ -1,15 +1,75 @@
 #include "cli/show/judgement.h"
 
+#include <array>
+
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/show/assumptions.h"
 #include "cli/show/summary.h"
 #include "cli/show/text.h"
+#include "cli/show/verdict_json.h"
 #include "explain/explanation.h"
 #include "graph/traversal.h"
 
 namespace copyproof::cli {
 namespace {
+
+using explain::Changes;
+
+struct NodeKind {
+  Changes::Nodes Changes::* counts;
+  std::string_view key;
+  std::string_view one;
+  std::string_view many;
+};
+
+constexpr std::array<NodeKind, 5> kNodeKinds = {
+    {{&Changes::copies, "copies", "copy", "copies"},
+     {&Changes::write_backs, "write_backs", "write-back", "write-backs"},
+     {&Changes::views, "views", "view", "views"},
+     {&Changes::unused_readers, "unused_readers", "unused reader", "unused readers"},
+     {&Changes::constants, "constants", "constant", "constants"}}};
+
+struct ResultKind {
+  std::size_t Changes::* count;
+  std::string_view key;
+  std::string_view words;
+};
+
+constexpr std::array<ResultKind, 3> kResultKinds = {
+    {{&Changes::made_in_place, "made_in_place", "made in place"},
+     {&Changes::made_fresh, "made_fresh", "made fresh"},
+     {&Changes::handed_a_store, "handed_a_store", "handed a store"}}};
+
+// "2 copies deleted and 1 inserted, 1 view inserted, 1 result made in place".
+std::string ChangesText(const Changes& changes) {
+  std::vector<std::string> clauses;
+  for (const NodeKind& kind : kNodeKinds) {
+    const auto [deleted, inserted] = changes.*kind.counts;
+    if (deleted > 0 || (inserted > 0 && kind.counts == &Changes::copies)) {
+      clauses.push_back(fmt::format("{} deleted{}", Counted(deleted, kind.one, kind.many),
+                                    inserted == 0 ? "" : fmt::format(" and {} inserted", inserted)));
+    } else if (inserted > 0) {
+      clauses.push_back(Counted(inserted, kind.one, kind.many) + " inserted");
+    }
+  }
+  for (const ResultKind& kind : kResultKinds) {
+    if (const std::size_t count = changes.*kind.count; count > 0)
+      clauses.push_back(fmt::format("{} {}", Counted(count, "result"), kind.words));
+  }
+  return clauses.empty() ? "0 copies deleted" : fmt::format("{}", fmt::join(clauses, ", "));
+}
+
+Json ChangesJson(const Changes& changes) {
+  Json json = Json::Object();
+  for (const NodeKind& kind : kNodeKinds) {
+    const auto [deleted, inserted] = changes.*kind.counts;
+    json.Set(kind.key, Json::Object({{"deleted", deleted}, {"inserted", inserted}}));
+  }
+  for (const ResultKind& kind : kResultKinds) json.Set(kind.key, changes.*kind.count);
+  return json;
+}
 
 Colour ColourOf(Outcome outcome) {
   if (outcome == Outcome::kProved) return Colour::kGreen;
@@ -19,17 +79,17 @@ Colour ColourOf(Outcome outcome) {
 // Follows the outcome's word.
 std::string Findings(const Judgement& judgement, const NameIndex& before) {
   if (judgement.verdict.outcome != Outcome::kProved) {
+    const bool only_copies = judgement.changes == Changes{.copies = judgement.changes.copies};
     return VerdictText(judgement.verdict, before, judgement.rewiring)
-        .substr(ToString(judgement.verdict.outcome).size());
+               .substr(ToString(judgement.verdict.outcome).size()) +
+           (only_copies ? "" : fmt::format("  In all: {}.\n", ChangesText(judgement.changes)));
   }
   const std::optional<Confirmation>& confirmation = judgement.verdict.confirmation;
   const std::string meaning = AssumesRace(AssumptionsOf(judgement.verdict))
                                   ? fmt::format("but {}: the first graph has a race", kOnlyNoWorse)
                                   : "safe for all inputs, schedules, branches and trip counts";
-  return fmt::format(
-      ": {} deleted{}, {}{}\n", Counted(judgement.deleted.size(), "copy", "copies"),
-      judgement.inserted.empty() ? "" : fmt::format(" and {} inserted", judgement.inserted.size()), meaning,
-      confirmation ? "; " + ConfirmationText(*confirmation) : "");
+  return fmt::format(": {}, {}{}\n", ChangesText(judgement.changes), meaning,
+                     confirmation ? "; " + ConfirmationText(*confirmation) : "");
 }
 
 // The failure first, and then the deleted copies and the kept ones, each largest first.
@@ -49,8 +109,7 @@ void AddRows(const Judgement& judgement, const NameIndex& names, const std::stri
     row.story = TellStory(*failure, names, kNone, judgement.rewiring);
     page.AddRow(graph, buffers, row);
   }
-  std::vector<NodeId> copies;
-  std::ranges::set_union(judgement.deleted, TensorMoves(graph), std::back_inserter(copies));
+  std::vector<NodeId> copies = Copies(graph);
   std::erase(copies, blamed);
   const auto is_deleted = [&](NodeId copy) { return std::ranges::binary_search(judgement.deleted, copy); };
   std::ranges::sort(copies, std::greater(), [&](NodeId copy) {
@@ -85,6 +144,7 @@ void ShowJudgement(const Judgement& judgement, const NameIndex& before, const st
   SetAssumptions(json, AssumptionsOf(judgement.verdict));
   json.Set("deleted", NamesOf(before.graph(), judgement.deleted));
   json.Set("inserted", judgement.inserted);
+  json.Set("changes", ChangesJson(judgement.changes));
   if (page == nullptr) return;
   page->AddSummary(fmt::format("{}{}{}", title, ToString(outcome), findings.substr(0, findings.find('\n'))));
   AddRows(judgement, before, title, *page);

@@ -2,14 +2,16 @@
 #pragma once
 
 #include "cli/show/page.h"
+#include "explain/changes.h"
 
 namespace copyproof::cli {
 
 struct Judgement {
   Verdict verdict;
-  std::vector<NodeId> deleted;        // Copies of the first graph,
+  std::vector<NodeId> deleted;        // Copies and write-backs of the first graph,
   std::vector<std::string> inserted;  // and of the second.
   std::optional<Rewiring> rewiring;
+  explain::Changes changes;
 };
 
 // Reports it in all three forms; `page` may be null. `title` is empty, or ends with ": ".

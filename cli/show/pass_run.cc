@@ -5,6 +5,7 @@
 #include "cli/context.h"
 #include "cli/show/story.h"
 #include "cli/show/text.h"
+#include "cli/show/verdict_json.h"
 
 namespace copyproof::cli {
 namespace {

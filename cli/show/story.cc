@@ -1,11 +1,11 @@
 #include "cli/show/story.h"
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "cli/show/elements.h"
 #include "cli/show/summary.h"
 #include "cli/show/text.h"
 
@@ -13,10 +13,6 @@ namespace copyproof::cli {
 namespace {
 
 constexpr std::size_t kLongestList = 8;
-
-bool MustStay(Obligation obligation) {
-  return obligation == Obligation::kProtected || obligation == Obligation::kLayout;
-}
 
 // Trips are told from 1.
 std::string InTrips(std::vector<std::uint32_t> trips) {
@@ -33,14 +29,6 @@ std::string Describe(const Moment& moment) {
   return fmt::format("the test of {}{} after {}", Quoted(moment.node),
                      InTrips({moment.trips.begin(), moment.trips.end() - 1}),
                      Counted(moment.trips.back(), "trip"));
-}
-
-// The output that shares its address with the input on which an overlap shows.
-std::optional<std::uint32_t> PairedOutput(const Counterexample& failure, const Graph& graph) {
-  for (const auto& [input, output] : graph.reuse().pairs) {
-    if (input == failure.paired_input) return output;
-  }
-  return std::nullopt;
 }
 
 std::string_view WhatItConverts(const Node& copy) {
@@ -62,7 +50,8 @@ class Teller {
         names_(names),
         graph_(names.graph()),
         copy_(copy == kNone ? names.Find(failure.copy) : copy),
-        at_(Describe(failure.at)) {}
+        at_(Describe(failure.at)),
+        elements_(failure.elements ? ElementsText(*failure.elements) : "") {}
 
   Story Tell() && {
     story_.headline = Blame() + TellFailure();
@@ -192,22 +181,25 @@ class Teller {
     }
   }
 
+  std::string InElements() const { return elements_.empty() ? "" : " in " + elements_; }
+
   std::string TellRead() {
     const bool test = failure_.at.phase == Phase::kTest;
     const std::string reader = (test ? "the test of " : "") + Quoted(failure_.at.node);
     TellWrites(reader + " should read");
     AddStep(failure_.at.node,
-            fmt::format("{} reads {}, and sees {}", at_,
+            fmt::format("{} reads {}{}, and sees {}", at_, elements_.empty() ? "" : elements_ + " of ",
                         test ? "the condition" : fmt::format("operand {}", failure_.port), Seen()));
-    return reader + " reads the wrong contents";
+    return reader + " reads the wrong contents" + InElements();
   }
 
   std::string TellFinalContents(const std::string& holder) {
     TellWrites(holder + " should end with");
     const bool untouched = failure_.seen == Origin{Origin::Kind::kInitial, failure_.at};
     AddStep(failure_.at.node,
-            fmt::format("{} ends with {}", holder, untouched ? "what it held at the start" : Seen()));
-    return holder + " ends with the wrong contents";
+            fmt::format("{}{} ends with {}", elements_.empty() ? "" : fmt::format("in {}, ", elements_),
+                        holder, untouched ? "what it held at the start" : Seen()));
+    return holder + " ends with the wrong contents" + InElements();
   }
 
   std::string TellOutputAlias() {
@@ -222,15 +214,42 @@ class Teller {
     return fmt::format("output {} is the buffer of {}", failure_.port, Titled(failure_.other));
   }
 
-  std::string TellOverlap() {
+  std::string PortName(NodeId id, std::uint32_t port) const {
+    if (port >= graph_.operand_count(id)) return fmt::format("result {}", port - graph_.operand_count(id));
+    return fmt::format("{} {}", graph_.role(id) == Role::kLoop ? "slot" : "operand", port);
+  }
+
+  bool IsNearParts(NodeId id, std::uint32_t port) const {
+    const std::uint32_t operands = graph_.operand_count(id);
+    if (port < operands) return graph_.size(Use{id, port}).near_parts;
+    return port - operands < graph_.result_count(id) && graph_.size(Port{id, port - operands}).near_parts;
+  }
+
+  // Adds the last step, and gives the headline.
+  std::string TellSharedPorts() {
     const NodeId id = Find(failure_.at.node);
-    const bool loop = id != kNone && graph_.role(id) == Role::kLoop;
-    const auto port_name = [&](std::uint32_t port) {
-      if (id == kNone || port < graph_.operand_count(id))
-        return fmt::format("{} {}", loop ? "slot" : "operand", port);
-      return fmt::format("result {}", port - graph_.operand_count(id));
-    };
     const auto [first, second] = std::minmax(failure_.port, failure_.other_port);
+    const std::string name = Quoted(failure_.at.node);
+    // Of the nodes that only the second graph has, none but a copy writes a buffer that is not fresh.
+    const bool copy = id == kNone || IsCopy(graph_.role(id));
+    if (first == second) {
+      AddStep(failure_.at.node, fmt::format("{} writes its {}, in which two places are one element", at_,
+                                            copy ? "destination" : PortName(id, first)));
+      return name + " writes a tensor that lists an element twice";
+    }
+    if (copy) {
+      AddStep(failure_.at.node,
+              at_ + " has a source and a destination that share elements, and are not the same list");
+      return name + " copies onto a part of its own source";
+    }
+    const bool parts = IsNearParts(id, first) || IsNearParts(id, second);
+    AddStep(failure_.at.node, fmt::format("{} writes {} both its {} and its {}", at_,
+                                          parts ? "elements that are in" : "a buffer that is",
+                                          PortName(id, first), PortName(id, second)));
+    return fmt::format("{} writes {} that it has twice", name, parts ? "elements" : "a buffer");
+  }
+
+  std::string TellOverlap() {
     std::string because;
     if (const auto output = PairedOutput(failure_, graph_)) {
       const std::uint32_t input = *failure_.paired_input;
@@ -240,15 +259,17 @@ class Teller {
                                 *output, input, *output, kPairOption));
       because = fmt::format(", because input {} is paired with output {}", input, *output);
     }
-    AddStep(failure_.at.node, fmt::format("{} writes a buffer that is both its {} and its {}", at_,
-                                          port_name(first), port_name(second)));
-    return fmt::format("{} writes a buffer that it has twice{}", Quoted(failure_.at.node), because);
+    return TellSharedPorts() + because;
   }
 
   std::string Choice(const PathChoice& choice) const {
     const std::string wrapper = Describe(choice.wrapper);
-    if (choice.loop) return fmt::format("{} makes {}", wrapper, Counted(choice.value, "trip"));
     const NodeId id = Find(choice.wrapper.node);
+    if (choice.loop) {
+      const bool rebinds = id != kNone && graph_.rebinds(id) && choice.value > 0;
+      return fmt::format("{} makes {}{}", wrapper, Counted(choice.value, "trip"),
+                         rebinds ? " (its slots are rebound to what its body returns)" : "");
+    }
     if (id != kNone && graph_.node(id).type.ends_with("If") && choice.value < 2) {
       return fmt::format("{} takes its {} branch", wrapper, choice.value == 0 ? "then" : "else");
     }
@@ -258,6 +279,8 @@ class Teller {
   void NotePath() {
     std::vector<std::string> choices;
     for (const PathChoice& choice : failure_.path) choices.push_back(Choice(choice));
+    for (const OffsetChoice& choice : failure_.offsets)
+      choices.push_back(fmt::format("{} starts at offset {}", Describe(choice.view), choice.offset));
     if (!choices.empty()) story_.notes.push_back("when " + Listed(choices, kLongestList));
   }
 
@@ -287,83 +310,22 @@ class Teller {
   const Graph& graph_;
   const NodeId copy_;
   const std::string at_;
+  const std::string elements_;  // Those in dispute. Empty where tensors count as wholes.
   Story story_;
 };
 
-Json ToJson(const Moment& moment) {
-  constexpr std::array kPhases = {"run", "test", "copy-back"};
-  return Json::Object({{"node", moment.node},
-                       {"phase", kPhases.at(static_cast<std::size_t>(moment.phase))},
-                       {"trips", moment.trips}});
-}
-
-Json ToJson(const Origin& origin) {
-  Json json = ToJson(origin.moment);
-  json.Set("initial", origin.kind == Origin::Kind::kInitial);
-  return json;
-}
-
-Json ToJson(const PathChoice& choice) {
-  Json json = ToJson(choice.wrapper);
-  json.Set(choice.loop ? "trip_count" : "branch", choice.value);
-  return json;
-}
-
-template <typename T>
-Json ToJson(const std::vector<T>& items) {
-  Json list = Json::Array();
-  for (const T& item : items) list.Append(ToJson(item));
-  return list;
-}
-
-Json ToJson(const Rewiring& rewiring) {
-  const auto producer = [](const Rewiring::Producer& end) {
-    return end.node.empty() ? Json() : Json::Object({{"node", end.node}, {"result", end.result}});
-  };
-  return Json::Object({{"node", rewiring.node},
-                       {"operand", rewiring.operand},
-                       {"was", producer(rewiring.was)},
-                       {"is", producer(rewiring.is)}});
-}
-
-void SetFxNames(Json& object, const Story& story, const Graph& graph) {
-  std::optional<Json> names;
-  for (const Story::Step& step : story.steps) {
-    if (step.node == kNone || FxName(graph.node(step.node)).empty()) continue;
-    if (!names) names = Json::Object();
-    names->Set(graph.node(step.node).name, FxName(graph.node(step.node)));
-  }
-  if (names) object.Set("fx_tensor_names", *std::move(names));
-}
-
-Json ToJson(const Counterexample& failure, const NameIndex& before, const std::optional<Rewiring>& rewiring) {
-  const Story story = TellStory(failure, before, kNone, rewiring);
-  constexpr std::array kFrequencies = {"every", "some", "undetermined"};
-  Json json = Json::Object({{"obligation", ToString(failure.obligation)},
-                            {"copy", failure.copy.empty() ? Json() : Json(failure.copy)},
-                            {"summary", story.headline},
-                            {"at", ToJson(failure.at)},
-                            {"port", failure.port},
-                            {"schedules", kFrequencies.at(static_cast<std::size_t>(failure.frequency))}});
-  if (!failure.other.empty()) json.Set("other", failure.other);
-  const bool itself = failure.other == failure.at.node;
-  if (MustStay(failure.obligation) ? !failure.other.empty() && !itself
-                                   : failure.obligation == Obligation::kOverlap || itself) {
-    json.Set("other_port", failure.other_port);
-  }
-  if (const auto output = PairedOutput(failure, before.graph()))
-    json.Set("pair", std::vector{*failure.paired_input, *output});
-  if (rewiring) json.Set("rewired", ToJson(*rewiring));
-  SetFxNames(json, story, before.graph());
-  if (failure.expected) json.Set("expected", ToJson(*failure.expected));
-  if (failure.overwriter) json.Set("overwriter", ToJson(*failure.overwriter));
-  if (failure.seen) json.Set("seen", ToJson(*failure.seen));
-  json.Set("path", ToJson(failure.path));
-  json.Set("schedule", ToJson(failure.schedule));
-  return json;
-}
-
 }  // namespace
+
+bool MustStay(Obligation obligation) {
+  return obligation == Obligation::kProtected || obligation == Obligation::kLayout;
+}
+
+std::optional<std::uint32_t> PairedOutput(const Counterexample& failure, const Graph& graph) {
+  for (const auto& [input, output] : graph.reuse().pairs) {
+    if (input == failure.paired_input) return output;
+  }
+  return std::nullopt;
+}
 
 Story TellStory(const Counterexample& counterexample, const NameIndex& before, NodeId copy,
                 const std::optional<Rewiring>& rewiring) {
@@ -390,16 +352,6 @@ std::string VerdictText(const Verdict& verdict, const NameIndex& before,
   const Story story = TellStory(*verdict.counterexample, before, kNone, rewiring);
   return fmt::format("refuted ({}): {}\n{}", ToString(verdict.counterexample->obligation), story.headline,
                      StoryLines(story, "  "));
-}
-
-void SetVerdict(Json& object, const Verdict& verdict, const NameIndex& before,
-                const std::optional<Rewiring>& rewiring) {
-  object.Set("verdict", ToString(verdict.outcome));
-  if (verdict.outcome == Outcome::kUnknown) object.Set("reason", verdict.reason);
-  if (verdict.cause) object.Set("cause", ToString(*verdict.cause));
-  if (const auto& failure = verdict.counterexample) {
-    object.Set("counterexample", ToJson(*failure, before, rewiring));
-  }
 }
 
 }  // namespace copyproof::cli

@@ -6,7 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/show/json.h"
 #include "explain/name_index.h"
 #include "explain/rewiring.h"
 #include "verifier/verdict.h"
@@ -28,6 +27,12 @@ struct Story {
   std::vector<std::string> notes;  // The branches and trips, and the schedules that fail.
 };
 
+// Whether the obligation is that a copy stays.
+bool MustStay(Obligation obligation);
+
+// The output that shares its address with the input on which an overlap shows.
+std::optional<std::uint32_t> PairedOutput(const Counterexample& failure, const Graph& graph);
+
 // `before` indexes the first graph. `copy`, if known, tells the blamed copy from namesakes in other bodies.
 Story TellStory(const Counterexample& counterexample, const NameIndex& before, NodeId copy = kNone,
                 const std::optional<Rewiring>& rewiring = {});
@@ -41,9 +46,5 @@ std::string StoryLines(const Story& story, std::string_view indent);
 // "refuted (read): " with the headline and the lines; "unknown: " with the reason; or "proved". Ends a line.
 std::string VerdictText(const Verdict& verdict, const NameIndex& before,
                         const std::optional<Rewiring>& rewiring = {});
-
-// Sets "verdict", and "counterexample", or "reason" and "cause", where there are such.
-void SetVerdict(Json& object, const Verdict& verdict, const NameIndex& before,
-                const std::optional<Rewiring>& rewiring = {});
 
 }  // namespace copyproof::cli
