@@ -16,6 +16,11 @@
 
 namespace copyproof::explain {
 
+// Which copies are considered. All of them are the write-backs, Identity and its kin too.
+enum class Scope : std::uint8_t { kTensorMoves, kAllCopies };
+
+std::vector<NodeId> CopiesIn(const Graph& graph, Scope scope);  // By id.
+
 enum class Status : std::uint8_t { kRemovable, kRemediable, kNeeded, kProtected, kUnknown };
 
 // What a verdict takes an operator type to do, and on whose word. Its text views the graph, or literals.
@@ -26,6 +31,9 @@ struct Effect {
     kClobbers,
     kWrites,
     kStores,
+    kWritesBack,
+    kPart,
+    kRebinds,
     kView,
     kCopy,
     kWritesOthers,
@@ -39,6 +47,14 @@ struct Effect {
   auto operator<=>(const Effect&) const = default;
 };
 
+// The operator whose result a copy moves writes the destination itself, as in `f = MatMul(x, y) into z`.
+struct HandOver {
+  Port result;
+  std::string store;               // The input or variable that the result goes into,
+  std::uint32_t operand = kNone;   // or else the operand that it is written over.
+  std::vector<ControlEdge> edges;  // They make the operator wait for what the copy waited for.
+};
+
 // Changes to a graph or its options that let a copy go.
 struct Remedies {
   // A change that rules out the first failure, and the one that it lays bare.
@@ -47,8 +63,13 @@ struct Remedies {
     Counterexample failure;
   };
 
-  std::vector<Supposition> proved;  // Alternatives.
-  std::set<Assumption> assumes;     // Of their proofs, or of `doubted`.
+  bool any() const { return after_deleting != kNone || hand_over || !proved.empty(); }
+
+  // Alternatives, each proved.
+  NodeId after_deleting = kNone;  // For a write-back: a removable copy without which it can go too.
+  std::optional<HandOver> hand_over;
+  std::vector<Supposition> proved;
+  std::set<Assumption> assumes;  // Of their proofs, or of `doubted`.
   // The rest is set only if there are none.
   std::optional<Supposition> doubted;  // It would do, but for an assumption that a strict prover refuses.
   std::optional<DeadEnd> dead_end;
@@ -78,11 +99,11 @@ struct Explanation {
 // A total of 0 is an unknown one.
 using OnProgress = std::function<void(std::string_view activity, std::size_t done, std::size_t total)>;
 
-// `copies` are among `TensorMoves(graph)`. The graph must outlive the result.
+// `copies` are among `CopiesIn(graph, scope)`. The graph must outlive the result.
 Explanation Explain(const Graph& graph, const std::vector<NodeId>& copies, Prover& prover,
-                    const OnProgress& on_progress = {});
+                    const OnProgress& on_progress = {}, Scope scope = Scope::kTensorMoves);
 
-// By its result's type, or else its operand's; empty if neither has a known shape. Ask before deleting it.
+// What it moves, by the nearest type that tells; empty if none has a known shape. Ask before deleting it.
 std::optional<std::uint64_t> CopyBytes(const Graph& graph, NodeId copy);
 
 }  // namespace copyproof::explain

@@ -10,6 +10,7 @@
 #include "cli/show/story.h"
 #include "cli/show/summary.h"
 #include "cli/show/text.h"
+#include "cli/show/verdict_json.h"
 
 namespace copyproof::cli {
 namespace {
@@ -46,11 +47,14 @@ struct EffectWords {
 };
 
 const EffectWords& WordsFor(Effect::Kind kind) {
-  static constexpr std::array<EffectWords, 9> kWords = {
+  static constexpr std::array<EffectWords, 12> kWords = {
       {{"in-place", "writes in place", "write in place"},
        {"clobbers", "overwrites its operands", "overwrite their operands"},
        {"writes", "overwrites an operand", "overwrite an operand"},
        {"stores", "writes into a variable", "write into variables"},
+       {"write-back", "is a write-back", "are write-backs"},
+       {"part", "is a view of a part", "are views of parts"},
+       {"rebinds", "rebinds its slots", "rebind their slots"},
        {"view", "is a view", "are views"},
        {"copy", "is a copy", "are copies"},
        {"reads", "writes only other buffers", "write only other buffers"},
@@ -101,6 +105,15 @@ std::string RemedyText(const Graph& graph, const Supposition& remedy) {
   return fmt::format("{0}: --option {1}{2}={3}{1}", text, quote, change->key, change->value);
 }
 
+std::string HandOverText(const Graph& graph, const explain::HandOver& hand_over) {
+  const auto [producer, result] = hand_over.result;
+  return fmt::format("let {} write {} {}{}", Quoted(graph.node(producer).name),
+                     graph.result_count(producer) == 1 ? "its result" : fmt::format("result {}", result),
+                     hand_over.store.empty() ? fmt::format("in place, over operand {}", hand_over.operand)
+                                             : "straight into " + Quoted(hand_over.store),
+                     hand_over.edges.empty() ? "" : ", and add " + EdgesText(graph, hand_over.edges));
+}
+
 std::string RestsOnText(const ExplainedCopy& entry) {
   const std::vector<Effect>& effects = entry.effects;
   std::vector<std::string> clauses;
@@ -119,21 +132,29 @@ std::string RestsOnText(const ExplainedCopy& entry) {
   return fmt::format("{}", fmt::join(clauses, "; "));
 }
 
-std::string DecisionText(const Decision& decision, const Verdict& verdict, const Graph& graph) {
+std::string DecisionText(const Decision& decision, const ExplainedCopy& entry, const Graph& graph) {
   if (decision.fate != Fate::kDeleted) return fmt::format("keeps it: {}", ReasonText(decision, graph));
   // With edges of its own, or after other deletions, a rule set can be right to delete it.
-  const bool doubtful = verdict.outcome == Outcome::kRefuted && decision.added_edges.empty();
+  const bool doubtful = entry.verdict.outcome == Outcome::kRefuted && decision.added_edges.empty() &&
+                        entry.remedies.after_deleting == kNone;
   return fmt::format("deletes it{}: {}", doubtful ? " all the same" : "", ReasonText(decision, graph));
 }
 
 void NoteRemedies(const ExplainedCopy& entry, const NameIndex& names, PageRow& row) {
   const explain::Remedies& remedies = entry.remedies;
-  for (const Supposition& remedy : remedies.proved) {
-    row.notes.push_back({row.notes.empty() ? "remedy" : "or", RemedyText(names.graph(), remedy)});
-  }
-  if (!remedies.proved.empty() && AssumesRace(remedies.assumes))
+  const Graph& graph = names.graph();
+  const auto offer = [&](std::string text, const std::vector<ControlEdge>& edges) {
+    if (row.notes.empty()) row.proposed = edges;
+    row.notes.push_back({row.notes.empty() ? "remedy" : "or", std::move(text)});
+  };
+  if (remedies.after_deleting != kNone)
+    offer(fmt::format("delete {} first, which is removable now",
+                      Quoted(graph.node(remedies.after_deleting).name)),
+          {});
+  if (remedies.hand_over) offer(HandOverText(graph, *remedies.hand_over), remedies.hand_over->edges);
+  for (const Supposition& remedy : remedies.proved) offer(RemedyText(graph, remedy), remedy.edges);
+  if (remedies.any() && AssumesRace(remedies.assumes))
     row.notes.push_back({"but", fmt::format("with a remedy it is proved {}", kOnlyNoWorse)});
-  if (!remedies.proved.empty()) row.proposed = remedies.proved.front().edges;
   if (remedies.doubted) {
     row.notes.push_back(
         {"no remedy", fmt::format("if you {}, the proof needs an assumption that --strict refuses",
@@ -179,11 +200,12 @@ PageRow Describe(const ExplainedCopy& entry, const NameIndex& names) {
     row.notes.push_back({"excludes", NamesText(graph, entry.excludes) + ": either can go, but not both"});
   }
   for (std::size_t k = 0; k < entry.decisions.size(); ++k) {
-    row.notes.push_back({std::string(ToString(static_cast<RuleSet>(k))),
-                         DecisionText(entry.decisions.at(k), entry.verdict, graph)});
+    row.notes.push_back(
+        {std::string(ToString(static_cast<RuleSet>(k))), DecisionText(entry.decisions.at(k), entry, graph)});
   }
   for (PageRow::Note note : {PageRow::Note{"rests on", RestsOnText(entry)},
                              {"assumes", UnknownTypesText(entry.assumes)},
+                             {"assumes", BothFormsText(entry.assumes)},
                              {"assumes", RacesText(entry.assumes)}}) {
     if (!note.text.empty()) row.notes.push_back(std::move(note));
   }
@@ -198,8 +220,7 @@ Tally TotalOf(const Explanation& explanation, Status status) {
   return tally;
 }
 
-std::vector<std::string> TotalLines(const Explanation& explanation) {
-  if (explanation.copies.empty()) return {"The graph has no TensorMove."};
+std::vector<std::string> StatusLines(const Explanation& explanation) {
   std::vector<std::string> lines;
   for (const Status status : kStatuses) {
     const Tally tally = TotalOf(explanation, status);
@@ -212,6 +233,13 @@ std::vector<std::string> TotalLines(const Explanation& explanation) {
   };
   lines.push_back(
       fmt::format("Of these, basic deletes {}, ge {} and maximal {}.", deleted(0), deleted(1), deleted(2)));
+  return lines;
+}
+
+std::vector<std::string> TotalLines(const Explanation& explanation, const Coverage& coverage) {
+  std::vector<std::string> lines =
+      explanation.copies.empty() ? std::vector{NoCopiesText(coverage)} : StatusLines(explanation);
+  if (std::string left_out = LeftOutText(coverage); !left_out.empty()) lines.push_back(std::move(left_out));
   std::ranges::move(AssumptionLines(explanation.assumes), std::back_inserter(lines));
   return lines;
 }
@@ -227,6 +255,25 @@ Json RemedyJson(const Graph& graph, const Supposition& remedy) {
        {"option", change && change->whole ? Json(change->key + "=" + change->value) : Json()}});
 }
 
+Json RemediesJson(const Graph& graph, const explain::Remedies& remedies) {
+  Json list = Json::Array();
+  if (remedies.after_deleting != kNone) {
+    Json json = RemedyJson(graph, {});
+    json.Set("delete", graph.node(remedies.after_deleting).name);
+    list.Append(std::move(json));
+  }
+  if (const auto& hand_over = remedies.hand_over) {
+    Json place = Json::Object(
+        {{"node", graph.node(hand_over->result.node).name}, {"result", hand_over->result.index}});
+    hand_over->store.empty() ? place.Set("operand", hand_over->operand) : place.Set("into", hand_over->store);
+    Json json = RemedyJson(graph, {.edges = hand_over->edges});
+    json.Set("hand_over", std::move(place));
+    list.Append(std::move(json));
+  }
+  for (const Supposition& remedy : remedies.proved) list.Append(RemedyJson(graph, remedy));
+  return list;
+}
+
 Json CopyJson(const ExplainedCopy& entry, const NameIndex& names) {
   const Graph& graph = names.graph();
   Json json = Json::Object();
@@ -237,9 +284,7 @@ Json CopyJson(const ExplainedCopy& entry, const NameIndex& names) {
   SetVerdict(json, entry.verdict, names);
   SetAssumptions(json, entry.assumes);
   if (entry.put_back) json.Set("put_back", *entry.put_back);
-  Json remedies = Json::Array();
-  for (const Supposition& remedy : entry.remedies.proved) remedies.Append(RemedyJson(graph, remedy));
-  json.Set("remedies", std::move(remedies));
+  json.Set("remedies", RemediesJson(graph, entry.remedies));
   if (entry.remedies.gave_up) json.Set("gave_up", true);
   Json rules = Json::Object();
   for (std::size_t k = 0; k < entry.decisions.size(); ++k) {
@@ -268,7 +313,8 @@ std::string TorchairAdvice(const Explanation& explanation) {
       kPairOption);
 }
 
-std::string ExplanationText(const Explanation& explanation, const NameIndex& names, const Console& console) {
+std::string ExplanationText(const Explanation& explanation, const Coverage& coverage, const NameIndex& names,
+                            const Console& console) {
   std::string text;
   for (const ExplainedCopy& entry : explanation.copies) {
     const PageRow row = Describe(entry, names);
@@ -281,23 +327,26 @@ std::string ExplanationText(const Explanation& explanation, const NameIndex& nam
     }
     text += '\n';
   }
-  return text + fmt::format("{}\n", fmt::join(TotalLines(explanation), "\n"));
+  return text + fmt::format("{}\n", fmt::join(TotalLines(explanation, coverage), "\n"));
 }
 
-void SetExplanation(Json& object, const Explanation& explanation, const NameIndex& names) {
+void SetExplanation(Json& object, const Explanation& explanation, const Coverage& coverage,
+                    const NameIndex& names) {
   Json totals = Json::Object();
   for (const Status status : kStatuses)
     totals.Set(WordsFor(status).key, TallyJson(TotalOf(explanation, status)));
   object.Set("totals", std::move(totals));
+  object.Set("left_out", TallyJson(coverage.left_out));
   SetAssumptions(object, explanation.assumes);
   Json copies = Json::Array();
   for (const ExplainedCopy& entry : explanation.copies) copies.Append(CopyJson(entry, names));
   object.Set("copies", std::move(copies));
 }
 
-void AddExplanation(Page& page, const Explanation& explanation, const NameIndex& names) {
+void AddExplanation(Page& page, const Explanation& explanation, const Coverage& coverage,
+                    const NameIndex& names) {
   const Buffers buffers(names.graph());
-  for (std::string& line : TotalLines(explanation)) page.AddSummary(std::move(line));
+  for (std::string& line : TotalLines(explanation, coverage)) page.AddSummary(std::move(line));
   for (const ExplainedCopy& entry : explanation.copies)
     page.AddRow(names.graph(), buffers, Describe(entry, names));
 }
