@@ -90,7 +90,7 @@ Remedies RemedySearch::Search(NodeId copy, const Counterexample& failure) {
     const Supposition guess = std::move(pending.back());
     pending.pop_back();
     const Verdict verdict = session_.JudgeSupposing(copy, guess);
-    if (verdict.outcome == Outcome::kProved) return {{guess}, AssumptionsOf(verdict)};
+    if (verdict.outcome == Outcome::kProved) return {.proved = {guess}, .assumes = AssumptionsOf(verdict)};
     if (verdict.cause == Cause::kAssumption) {
       if (!none.doubted) none = {.assumes = AssumptionsOf(verdict), .doubted = guess};
       continue;

@@ -154,7 +154,7 @@ std::optional<std::string> DifferentPorts(const Node& a, const Node& b) {
 
 Port BehindCopies(const Graph& graph, Port port) {
   constexpr int kLongestChain = 64;
-  for (int copies = 0; copies < kLongestChain && port.connected() && graph.role(port.node) == Role::kCopy;
+  for (int copies = 0; copies < kLongestChain && port.connected() && IsCopy(graph.role(port.node));
        ++copies) {
     port = graph.source({port.node, port.index});  // `layout` speaks for one that converts.
   }
@@ -285,7 +285,8 @@ Expected<Matching> Match(const Graph& before, const Graph& after) {
       // `layout` speaks for a copy that converts in one graph only.
       if (!difference && before.converts(id) == after.converts(twin))
         difference = meanings.Difference(before.node(id), after.node(twin));
-      if (!difference && !ComputesNothing(before, id)) difference = DifferentView(before, id, after, twin);
+      if (!difference && !(ComputesNothing(before, id) && ComputesNothing(after, twin)))
+        difference = DifferentView(before, id, after, twin);
       if (difference) {
         return Fail(fmt::format("node '{}' differs between the graphs in {}", name, *difference));
       }

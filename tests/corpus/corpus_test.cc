@@ -149,6 +149,7 @@ class Corpus : public testing::TestWithParam<std::string> {
   void CheckPair(const Graph& after, std::string expected) {
     CheckVerdict(prover_.Verify(graph_, after).value(), expected);
     if (expected.starts_with("unknown")) return;  // The interpreter knows only the model.
+    EXPECT_TRUE(expected == "safe" || !Confirm(graph_, after).accepted) << "the checker accepts it";
     EXPECT_EQ(Broken(after), Take(expected, "breaks ") ? ParseList(expected) : Names());
   }
 

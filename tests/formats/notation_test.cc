@@ -276,7 +276,7 @@ TEST(Effects, WritesGoesByPositionOrNameAndCombines) {
 TEST(Effects, ErrorsNameTheLineAndTheCause) {
   const std::vector<std::pair<const char*, const char*>> cases = {
       {"B view", "expected ':'"},
-      {"B: veiw", "expected view, copy or plain"},
+      {"B: veiw", "expected view, copy, assign or plain"},
       {"B:", "expected view"},
       {"B: view clobber", "the end of the line"},
       {"B: inout", "an operand number"},

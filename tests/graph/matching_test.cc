@@ -41,20 +41,22 @@ TEST(Matching, NamesAnyOtherDifference) {
     std::string before, after, message;
   };
   const std::vector<Row> rows = {
-      {"f = Relu(x)", "", "'f' is missing"},
-      {"", "f = Relu(x)", "'f' is new"},
+      {"f = Relu(x); g = Abs(f)", "g = Abs(x)", "'f' is missing"},
+      {"g = Abs(x)", "f = Relu(x); g = Abs(f)", "'f' is new"},
+      {"f = Foo(inout x)", "", "'f' is missing"},
+      {"v = Slice(x) at ?", "", "'v' is missing"},
+      {"v = Slice(x) at 0 strides [1]", "v = Slice(x) at 1 strides [1]", "the part that it takes"},
+      {"l = While(x) { } { }", "l = While(x) rebinds { } { }", "whether it rebinds"},
       {"f = Relu(x)", "f = Abs(x)", "'f' differs between the graphs in its type"},
       {"f = Foo(x)", "f = Foo(x, x)", "its number of operands"},
-      {"f = Foo(x)", "f = Foo(inout x)", "where result 0 is written"},
       {"f = Foo(x)", "f = Foo(clobber x)", "what it overwrites"},
       {"f = Foo(x, writes x)", "f = Foo(writes x, x)", "what it overwrites"},
       {"f = Foo(x) -> float[4]", "f = Foo(x) -> float[8]", "the type of result 0, float[4] and float[8]"},
       {"f = Foo(x) with (continuous_input)", "f = Foo(x) with (continuous_input = false)",
        "its attribute 'continuous_input'"},
-      {"m = TensorMove(x) into s", "m = TensorMove(x) into t", "where result 0 is written"},
       {"y = Data(1)", "y = Data(2)", "its index"},
       {"c = Case(x) { }", "c = Case(x) { } { }", "its bodies"},
-      {"c = If(x) { k = Const() } { }", "c = If(x) { } { k = Const() }", "'k' is missing"},
+      {"c = If(x) { k = Variable() } { }", "c = If(x) { } { k = Variable() }", "'k' is missing"},
       {"c = Case(x) { k = Const(); return k, k }", "c = Case(x) { k = Const(); return k as 1, k as 0 }",
        "which result each operand becomes"},
       {"", R"(option ge.exec.inputReuseMemIndexes "0")", "different reuse options"}};

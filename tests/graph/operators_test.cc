@@ -151,13 +151,13 @@ TEST(UnexplainedWrites, AMarkerThatTheModelDoesNotReadIsBeyondIt) {
   EXPECT_EQ(Doubt(Node1("Reshape(inout x)")), "none");
 }
 
-TEST(BeyondModel, MarksADynamicWhile) {
+TEST(BeyondModel, MarksAWhileThatMayOrMayNotRebind) {
   for (const char* statement :
-       {"While(x) with (_is_unknown_shape) { } { }", "While(x) { } { }; graph with (_graph_unknown_flag)",
-        "While(x) { } { graph with (_graph_unknown_flag) }"}) {
+       {"While(x) with (_is_unknown_shape) { } { }", "While(x) { } { graph with (_graph_unknown_flag) }"}) {
     EXPECT_THAT(Doubt(Node1(statement)), HasSubstr("dynamic loop")) << statement;
   }
   EXPECT_EQ(Doubt(Node1("While(x) { } { }")), "none");
+  EXPECT_EQ(Doubt(Node1("While(x) { } { }; graph with (_graph_unknown_flag)")), "none");
 }
 
 TEST(BeyondModel, MarksAVariableThatNamesAnotherWithThatOther) {

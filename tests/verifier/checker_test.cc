@@ -93,6 +93,43 @@ TEST(Checker, CoversEveryTripCount) {
             kAccepted);
 }
 
+TEST(Checker, TellsPartsApartAtAnySize) {
+  const auto halves = [](int other_row) {
+    return fmt::format(
+        "f = Exp(x) -> float[2, 4000000000]\n"
+        "a = Slice(f) at 0 strides [1] -> float[4000000000]\n"
+        "b = Slice(f) at {}000000000 strides [1] -> float[4000000000]\n"
+        "m = TensorMove(a); w = Scale(inout m); r = F(b) after w",
+        other_row);
+  };
+  EXPECT_EQ(Deleting(halves(4)), kAccepted);
+  EXPECT_EQ(Deleting(halves(3)), Reason::kContents);
+  EXPECT_EQ(Deleting("f = Exp(x) -> float[4]; v = Slice(f) at ? strides [1] -> float[2]; m = TensorMove(v)"),
+            Reason::kBeyondModel);
+  EXPECT_EQ(Deleting("f = Exp(x) -> float[4]; e = Expand(f) at 0 strides [0, 1] -> float[2, 4]\n"
+                     "m = TensorMove(e); w = Scale(inout m)"),
+            Reason::kSharing);
+}
+
+TEST(Checker, TakesAWriteBackForACopy) {
+  const std::string update = "m = TensorMove(x); w = Scale(inout m); back = Assign(inout x, w)";
+  EXPECT_EQ(Deleting(update + "; r = F(x) after back"), kAccepted);
+  EXPECT_EQ(Deleting(update + " after r; r = F(x) after w"), Reason::kContents);
+  EXPECT_EQ(Deleting("f = Exp(x); m = Assign(inout x, f)"), Reason::kContents);
+}
+
+TEST(Checker, FollowsSlotsThatRebind) {
+  const auto loop = [](const char* source) {
+    return fmt::format(
+        "v = Variable(); f = Exp(x); l = While(f) rebinds {{ }} {{ d = Data(0); v = Variable()\n"
+        "w = Scale(inout d); n = Neg(w); m = TensorMove({}) after n; return m }}\n"
+        "r = F(l)",
+        source);
+  };
+  EXPECT_EQ(Deleting(loop("n")), kAccepted);
+  EXPECT_EQ(Deleting(loop("v")), Reason::kContents);
+}
+
 TEST(Checker, FollowsABufferThroughManyBranches) {
   const auto chain = [](int ifs) {
     std::string text = "f = Exp(x); m = TensorMove(f); t0 = Reshape(m)\n";

@@ -234,7 +234,7 @@ class Lister {
   void Copy(Both<List> from, Both<List> to) {
     Move(from, to);
     if (Length(to) == 1) return;
-    CheckSharing({from, to}, [](std::uint32_t p, std::uint32_t q) {
+    CheckSharing({from, to}, [](Side, std::uint32_t p, std::uint32_t q) {
       return p != q ? MayShare::kAsOneList : (p == 0 ? MayShare::kAlways : MayShare::kNever);
     });
   }
@@ -273,10 +273,11 @@ class Lister {
     const auto admits = [&](Side side, std::uint32_t k) {
       return line_.graph[side]->admits_result({step_.node[side], k});
     };
-    CheckSharing(ports_, [&](std::uint32_t p, std::uint32_t q) {
-      const bool own = q >= operands && line_.graph[kB]->aliased_operand({step_.node[kB], q - operands}) == p;
-      if (written(p)) return MayShare::kNever;
-      if (own || !written(q)) return MayShare::kAlways;
+    CheckSharing(ports_, [&](Side side, std::uint32_t p, std::uint32_t q) {
+      const bool own =
+          q >= operands && line_.graph[side]->aliased_operand({step_.node[side], q - operands}) == p;
+      if (own || !(written(p) || written(q))) return MayShare::kAlways;
+      if (p >= operands) return MayShare::kNever;
       return q >= operands && admits(kA, p) && admits(kB, p) ? MayShare::kAsOneList : MayShare::kNever;
     });
   }
@@ -299,8 +300,9 @@ class Lister {
       if (first->cell != q->cell) first = q;
       for (auto p = first; p != q; ++p) {
         work_.Spend(1);
-        const MayShare rule = may_share(p->port, q->port);
-        const auto wrongly = [&](Side side) {
+        const auto wrongly = [&](Side side) -> Term {
+          const MayShare rule = may_share(side, p->port, q->port);
+          if (rule == MayShare::kAlways) return 0;
           const Term at_p = At(ports[p->port], p->place)[side];
           const Term excused =
               rule == MayShare::kNever ? 0 : terms_.Same(ports[p->port][side], ports[q->port][side]);
@@ -308,7 +310,7 @@ class Lister {
                                              terms_.IfEqual(at_p, kNowhere, 0, 1), 0);
           return terms_.IfEqual(excused, 1, 0, shared);
         };
-        if (rule != MayShare::kAlways && terms_.IfEqual(wrongly(kA), 1, 0, wrongly(kB)) != 0)
+        if (terms_.IfEqual(wrongly(kA), 1, 0, wrongly(kB)) != 0)
           throw Abstention(Reason::kSharing, "{} may newly have one element in two places", line_.Name(now_));
       }
     }
@@ -361,7 +363,7 @@ class Lister {
   void CopyBack(Ports ports, const Ports& returned) {  // The slots, and then where it writes each.
     const auto slots = static_cast<std::uint32_t>(ports.size());
     for (std::uint32_t k = 0; k < slots; ++k) ports.push_back(Move(returned[k], ports[k]));
-    CheckSharing(ports, [&](std::uint32_t p, std::uint32_t q) {
+    CheckSharing(ports, [&](Side, std::uint32_t p, std::uint32_t q) {
       return q >= slots && (p == q || (p < slots && q != slots + p)) ? MayShare::kNever : MayShare::kAlways;
     });
   }
@@ -434,7 +436,7 @@ class Lister {
           throw Abstention(Reason::kSharing, "output {} may newly be the buffer of '{}'", k, lasting.name);
       });
     }
-    CheckSharing(buffers, [](std::uint32_t, std::uint32_t) { return MayShare::kNever; });
+    CheckSharing(buffers, [](Side, std::uint32_t, std::uint32_t) { return MayShare::kNever; });
     for (Term cell = 1; cell < lasting_.size(); ++cell) {
       if (lasting_[cell]->is_state()) actions_.list.push_back({Kind::kRead, now_, {cell, cell}});
     }

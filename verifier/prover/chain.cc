@@ -73,7 +73,10 @@ class Verification {
     if (std::optional<Verdict> refuted = DeleteMissingCopies()) return *std::move(refuted);
     DropIdleNodes();
     if (stuck_.empty() && OnlyCopiesAreLeft() && SecondGraphFollows()) return Proved();
-    Verdict from_steps = EndToEnd(engine_, stepped_, after_).Decide();
+    // With a view gone from one graph only, an operand can have another type half way than at either end.
+    Expected<Matching> half_way = Match(stepped_, after_);
+    if (!half_way) return ends().Decide();
+    Verdict from_steps = EndToEnd(engine_, stepped_, after_, *std::move(half_way)).Decide();
     if (from_steps.outcome == Outcome::kProved || !edited_) return from_steps;
     Verdict verdict = ends().Decide();
     // The shorter comparison knows better why it could not decide.
@@ -82,7 +85,7 @@ class Verification {
   }
 
   EndToEnd& ends() {
-    if (!ends_) ends_.emplace(engine_, before_, after_);
+    if (!ends_) ends_.emplace(engine_, before_, after_, matching_);
     return *ends_;
   }
 

@@ -41,8 +41,8 @@ Verdict DecideCut(Engine& engine, const Cone::Cut& before, const Graph& after) {
   return verdict;
 }
 
-EndToEnd::EndToEnd(Engine& engine, const Graph& before, const Graph& after)
-    : engine_(engine), matching_(Match(before, after).value()), before_(before), after_(after) {}
+EndToEnd::EndToEnd(Engine& engine, const Graph& before, const Graph& after, Matching matching)
+    : engine_(engine), matching_(std::move(matching)), before_(before), after_(after) {}
 
 void EndToEnd::AddDifferences(Cone& old_cone, Cone& new_cone) const {
   const Graph& before = before_.graph;

@@ -23,8 +23,7 @@ Verdict DecideCut(Engine& engine, const Cone::Cut& before, const Graph& after);
 
 class EndToEnd {
  public:
-  // The graphs must match.
-  EndToEnd(Engine& engine, const Graph& before, const Graph& after);
+  EndToEnd(Engine& engine, const Graph& before, const Graph& after, Matching matching);
 
   // The first five obligations.
   Verdict Decide();

@@ -188,8 +188,9 @@ Verdict Session::Decide(const Deletion& deletion, bool keeps_order, bool local) 
   if (std::optional<Verdict> verdict = JudgeCone(deletion, keeps_order)) return *std::move(verdict);
   if (local) return Unknown(Cause::kBudget, "the copy's own buffers do not settle it");
   const Graph after = After(graph_, deletion);
-  if (auto broken = BreaksStructure(graph_, after, Match(graph_, after).value())) return Refuted(*broken);
-  return EndToEnd(engine_, graph_, after).Decide();
+  Matching matching = Match(graph_, after).value();
+  if (auto broken = BreaksStructure(graph_, after, matching)) return Refuted(*broken);
+  return EndToEnd(engine_, graph_, after, std::move(matching)).Decide();
 }
 
 Verdict Session::Judge(const Deletion& deletion, Mode mode) {

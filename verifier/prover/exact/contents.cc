@@ -53,10 +53,13 @@ Formula Differ(const Value& a, const Value& b) {
   return OriginsDiffer(a.origin, b.origin) | (a.place ? Differ(*a.place, *b.place) : false);
 }
 
+// A model does not evaluate a quantifier. What is left then has no variables, and the next query decides it.
 Value Evaluate(const Value& value, const z3::model& model) {
   Value known = value;
-  if (const auto* term = std::get_if<Expr>(&value.origin))
-    known.origin = model.eval(*term, true).get_numeral_uint();
+  if (const auto* term = std::get_if<Expr>(&value.origin)) {
+    const Expr origin = model.eval(*term, true);
+    known.origin = origin.is_numeral() ? Source(origin.get_numeral_uint()) : Source(origin);
+  }
   if (value.place) known.place = model.eval(*value.place, true);
   return known;
 }
