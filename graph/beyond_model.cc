@@ -80,9 +80,9 @@ std::optional<std::string> UnknownStructure(const Graph& graph, NodeId id) {
   if ((role == Role::kCall || role == Role::kBranch) && !ReturnsEveryResult(graph, id))
     return "has a result that a body does not return";
   if (role == Role::kLoop && !graph.rebinds(id) && MayBeDynamic(graph, id))
-    return "has unknown shapes in a static graph, so it is not known whether it rebinds its slots";
+    return "may be a dynamic loop, so it is not known whether it rebinds its slots";
   if (graph.node(id).part && graph.size(Port{id, 0}).conflict)
-    return "takes a part of a tensor that is tied to one of another element count";
+    return "takes a part of a tensor that is tied to one that may have another element count or width";
   if (role != Role::kOperator) return std::nullopt;
   if (IsData(construct)) return "is bound to no operand of its wrapper";
   if (construct == Construct::kCall || construct == Construct::kBranch || construct == Construct::kLoop)

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "graph/attribute_names.h"
+#include "graph/operand_types.h"
 #include "graph/stated_type.h"
 
 namespace copyproof {
@@ -45,12 +46,18 @@ Role RoleOf(const Graph& graph, NodeId id, const OperatorEffect* effect) {
 }
 
 // 0 is the default memory, which is the same as 2, HBM.
+std::int64_t Space(std::int64_t memory_type) { return memory_type == 0 ? 2 : memory_type; }
+
+bool WritesBackToOtherMemory(const Node& node) {
+  const auto* types = node.attributes.Get<std::vector<std::int64_t>>(attr::kInputMemoryType);
+  return types != nullptr && types->size() > 1 && Space((*types)[0]) != Space((*types)[1]);
+}
+
 bool ChangesMemoryType(const Node& node) {
   const auto* from = node.attributes.Get<std::vector<std::int64_t>>(attr::kInputMemoryType);
   const auto* to = node.attributes.Get<std::vector<std::int64_t>>(attr::kOutputMemoryType);
-  const auto space = [](std::int64_t type) { return type == 0 ? 2 : type; };
   for (std::size_t k = 0; from != nullptr && to != nullptr && k < std::min(from->size(), to->size()); ++k) {
-    if (space((*from)[k]) != space((*to)[k])) return true;
+    if (Space((*from)[k]) != Space((*to)[k])) return true;
   }
   return false;
 }
@@ -101,20 +108,6 @@ std::vector<const TensorType*> TypesOf(const Graph& graph, Use use) {
   return types;
 }
 
-// The nearest type that is stated of the operand, or of a tensor that it is or is a plain copy of.
-const TensorType* NearestType(const Graph& graph, Use use) {
-  if (const TensorType* own = StatedOperandType(graph.node(use.node), use.index)) return own;
-  Port port = graph.source(use);
-  for (int steps = 0; port.connected() && steps < kLongestChain; ++steps) {
-    if (const TensorType* type = StatedType(graph.node(port.node), port.index)) return type;
-    const Role role = graph.role(port.node);
-    const std::uint32_t operand = role == Role::kCopy ? port.index : graph.aliased_operand(port);
-    if (operand == kNone || role == Role::kView || graph.converts(port.node)) break;
-    port = graph.source({port.node, operand});
-  }
-  return nullptr;
-}
-
 // `Assign(inout d, s)` broadcasts or casts if the two differ, and is then an operator like any other.
 bool WritesBack(const Graph& graph, NodeId id) {
   const Node& node = graph.node(id);
@@ -124,12 +117,13 @@ bool WritesBack(const Graph& graph, NodeId id) {
       graph.writes({id, 1})) {
     return false;
   }
-  const TensorType* to = NearestType(graph, {id, 0});
+  const TensorType* to = NearestType(graph, Use{id, 0});
   if (to == nullptr) to = StatedType(node, 0);
-  const TensorType* from = NearestType(graph, {id, 1});
+  const TensorType* from = NearestType(graph, Use{id, 1});
   if (to == nullptr || from == nullptr) return true;
-  const bool same_type = to->dtype.empty() || from->dtype.empty() || to->dtype == from->dtype;
-  return same_type && (!to->Elements() || !from->Elements() || to->Elements() == from->Elements());
+  if (!to->Elements() || !from->Elements()) return !Contradict(to, from);
+  return to->Elements() == from->Elements() &&
+         (to->dtype.empty() || from->dtype.empty() || to->dtype == from->dtype);
 }
 
 }  // namespace
@@ -278,7 +272,7 @@ void EffectResolver::CompareTypes() {
     if (links.frozen) continue;
     if (WritesBack(graph_, id)) {
       links.role = Role::kWriteBack;
-      links.converts = graph_.node(id).converts;
+      links.converts = graph_.node(id).converts || WritesBackToOtherMemory(graph_.node(id));
     }
     if (!links.elementwise) continue;
     // The result is at least as large as any operand, whether or not its own type is stated.

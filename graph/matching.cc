@@ -24,9 +24,10 @@ bool ComputesNothing(const Graph& graph, NodeId id) {
 // The notation's markers are its author's word. A compiler's file says nothing of a type that nobody knows.
 bool OnlyReads(const Graph& graph, NodeId id) {
   const OperatorEffect* effect = graph.effect(id);
-  bool reads = graph.role(id) == Role::kOperator && graph.construct(id) == Construct::kOrdinary &&
-               graph.result_count(id) > 0 &&
-               (effect != nullptr ? !effect->handle : !graph.node(id).description.pointer);
+  bool reads =
+      graph.role(id) == Role::kOperator && graph.construct(id) == Construct::kOrdinary &&
+      graph.result_count(id) > 0 &&
+      (effect != nullptr ? !effect->handle && !effect->stateful : !graph.node(id).description.pointer);
   for (std::uint32_t k = 0; reads && k < graph.operand_count(id); ++k)
     reads = !graph.writes({id, k}) && !graph.may_write({id, k});
   for (std::uint32_t k = 0; reads && k < graph.result_count(id); ++k)
@@ -114,11 +115,6 @@ std::optional<std::string> DifferentEffect(const Graph& a, NodeId in_a, const Gr
   return std::nullopt;
 }
 
-std::string Spelling(const TensorType& type) {
-  const std::string shape = type.shape ? fmt::format("[{}]", fmt::join(*type.shape, ", ")) : "";
-  return (type.dtype.empty() ? "_" : type.dtype) + shape;
-}
-
 std::optional<std::string> DifferentType(const TensorType* a, const TensorType* b, std::string_view kind,
                                          std::uint32_t k) {
   if (!Contradict(a, b)) return std::nullopt;
@@ -150,33 +146,6 @@ std::optional<std::string> DifferentPorts(const Node& a, const Node& b) {
                            : DifferentType(StatedType(a, k), StatedType(b, k), "result", k);
   }
   return difference;
-}
-
-Port BehindCopies(const Graph& graph, Port port) {
-  constexpr int kLongestChain = 64;
-  for (int copies = 0; copies < kLongestChain && port.connected() && IsCopy(graph.role(port.node));
-       ++copies) {
-    port = graph.source({port.node, port.index});  // `layout` speaks for one that converts.
-  }
-  return port;
-}
-
-// A view has its operand's contents under another type. So the contents do not show that an operand with no
-// descriptor of its own has moved round one: with `i = Bitcast(f) -> int32[4]`, `Abs(i)` is not `Abs(f)`.
-std::optional<std::string> DifferentView(const Graph& a, NodeId in_a, const Graph& b, NodeId in_b) {
-  for (std::uint32_t k = 0; k < std::min(a.operand_count(in_a), b.operand_count(in_b)); ++k) {
-    if (StatedOperandType(a.node(in_a), k) != nullptr && StatedOperandType(b.node(in_b), k) != nullptr)
-      continue;
-    const Port was = BehindCopies(a, a.source({in_a, k}));
-    const Port is = BehindCopies(b, b.source({in_b, k}));
-    if (!was.connected() || !is.connected() ||
-        (a.role(was.node) != Role::kView && b.role(is.node) != Role::kView))
-      continue;
-    if (auto difference = DifferentType(StatedType(a.node(was.node), was.index),
-                                        StatedType(b.node(is.node), is.index), "operand", k))
-      return difference;
-  }
-  return std::nullopt;
 }
 
 // Compares what two nodes compute, as far as both files say.
@@ -285,8 +254,6 @@ Expected<Matching> Match(const Graph& before, const Graph& after) {
       // `layout` speaks for a copy that converts in one graph only.
       if (!difference && before.converts(id) == after.converts(twin))
         difference = meanings.Difference(before.node(id), after.node(twin));
-      if (!difference && !(ComputesNothing(before, id) && ComputesNothing(after, twin)))
-        difference = DifferentView(before, id, after, twin);
       if (difference) {
         return Fail(fmt::format("node '{}' differs between the graphs in {}", name, *difference));
       }
@@ -306,27 +273,6 @@ Expected<Matching> Match(const Graph& before, const Graph& after) {
   MatchLastingBuffers(before, after, matching);
   matching.warnings = meanings.Warnings();
   return matching;
-}
-
-Expected<Comparable> Comparable::Make(const Graph& before, const Graph& after) {
-  return Match(before, after).map([&](Matching matching) {
-    Comparable pair;
-    const auto amend = [&](const Graph& graph, const Graph& other, const std::vector<NodeId>& twins) {
-      std::shared_ptr<Graph> amended;
-      for (const NodeId id : graph.Nodes()) {
-        if (graph.role(id) != Role::kWriteBack || twins[id] == kNone ||
-            other.role(twins[id]) == Role::kWriteBack)
-          continue;
-        if (!amended) pair.amended_.push_back(amended = std::make_shared<Graph>(graph));
-        amended->TreatAsOperator(id);
-      }
-      return amended ? amended.get() : &graph;
-    };
-    pair.before_ = amend(before, after, matching.in_after);
-    pair.after_ = amend(after, before, matching.in_before);
-    pair.matching = std::move(matching);
-    return pair;
-  });
 }
 
 }  // namespace copyproof

@@ -1,7 +1,6 @@
 // Which node of one graph is which node of the other. All three judges start here; it knows no semantics.
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -20,7 +19,10 @@ struct Matching {
   // The same for lasting buffers. kNone for a variable that only one graph stores into.
   std::vector<LastingId> lasting_in_after;
   std::vector<LastingId> lasting_in_before;
-  std::vector<NodeId> relocated;      // The first graph's nodes that have a result elsewhere in the second.
+  std::vector<NodeId> relocated;  // The first graph's nodes that have a result elsewhere in the second.
+  // The first graph's nodes that get an operand by way of other views or write-backs in the second, where the
+  // files do not show that it keeps its type. `Comparable` finds them.
+  std::vector<NodeId> retyped;
   std::vector<std::string> warnings;  // About attributes that only one graph has.
 };
 
@@ -29,20 +31,5 @@ struct Matching {
 // where results live, in what only one of them states, and in these nodes: copies, write-backs, NoOps, views
 // other than `at ?`, and constants and operators that only read and that nothing else needs.
 Expected<Matching> Match(const Graph& before, const Graph& after);
-
-// Two matched graphs. An Assign whose tensors only one of them knows to differ is an operator in both.
-class Comparable {
- public:
-  static Expected<Comparable> Make(const Graph& before, const Graph& after);
-
-  const Graph& before() const { return *before_; }
-  const Graph& after() const { return *after_; }
-  Matching matching;
-
- private:
-  const Graph* before_ = nullptr;
-  const Graph* after_ = nullptr;
-  std::vector<std::shared_ptr<const Graph>> amended_;
-};
 
 }  // namespace copyproof

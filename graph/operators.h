@@ -57,9 +57,10 @@ struct OperatorEffect {
   std::string origin;                   // Where a user declared this, as "file:line". Empty: built in.
   std::vector<WrittenPort> writes;
   bool handle = false;  // It works on state behind a resource handle.
-  // The table sets these two.
+  // Only the table sets these.
   Construct construct = Construct::kOrdinary;
   bool built_in = false;
+  bool stateful = false;  // It does something outside the graph's buffers, so it may not come and go.
 };
 
 // The type that says what a node does: its own, unless that only wraps another.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <string>
 
 #include "graph/node.h"
 
@@ -20,6 +21,15 @@ inline const TensorType* StatedType(const Node& node, std::uint32_t result) {
 inline const TensorType* StatedOperandType(const Node& node, std::uint32_t operand) {
   const Description::Port* own = node.description.operand(operand);
   return own != nullptr && own->type.IsStated() ? &own->type : nullptr;
+}
+
+inline std::string Spelling(const TensorType& type) {
+  std::string text = type.dtype.empty() ? "_" : type.dtype;
+  if (!type.shape) return text;
+  text += '[';
+  for (const std::int64_t dimension : *type.shape)
+    text += (text.back() == '[' ? "" : ", ") + std::to_string(dimension);
+  return text + ']';
 }
 
 // Whether both are there, and differ in something that both know.

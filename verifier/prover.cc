@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "graph/comparable.h"
 #include "verifier/checker/checker.h"
 #include "verifier/prover/chain.h"
 #include "verifier/prover/session.h"

@@ -29,6 +29,9 @@ std::string ToString(const Assumption& assumption) {
     return fmt::format("{} is an unknown type, taken to do only what its markers say", first);
   if (kind == Assumption::Kind::kBothForms)
     return fmt::format("{} has a kernel for each place that the two graphs give its result", first);
+  if (kind == Assumption::Kind::kUnstatedType)
+    return fmt::format("the types and shapes that are not stated in full agree at '{}'", first);
+  if (kind == Assumption::Kind::kNoSideEffect) return fmt::format("{} has no side effect", first);
   if (kind == Assumption::Kind::kDistinctInputs)
     return fmt::format("inputs '{}' and '{}' are distinct buffers", first, second);
   return fmt::format("'{}' and '{}' {} already, so a proof means only no worse than before", first, second,

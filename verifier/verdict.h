@@ -136,8 +136,10 @@ struct Assumption {
     kOperatorType,    // Type `first` is neither built in nor declared, and does only what its markers say.
     kRace,            // Writer `first` and `second` race already, so a proof means "no worse than before".
     kPossibleRace,    // The same, where nothing orders the two and it was too dear to show that this matters.
+    kUnstatedType,    // Types that the files leave unstated agree at the node named `first`.
     kDistinctInputs,  // The caller passes two addresses for the inputs named `first` and `second`.
     kBothForms,       // The kernel of type `first` can put its result where either graph has it.
+    kNoSideEffect,    // Type `first`, of which a node comes or goes, does nothing but make its results.
   } kind = Kind::kOperatorType;
   std::string first;
   std::string second;

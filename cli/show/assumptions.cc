@@ -29,6 +29,12 @@ std::vector<std::string> TypesOfKind(const Assumptions& assumptions, Kind kind) 
   return types;
 }
 
+std::string NoSideEffectText(const Assumptions& assumptions) {
+  const std::vector<std::string> types = TypesOfKind(assumptions, Kind::kNoSideEffect);
+  if (types.empty()) return "";
+  return fmt::format("{} {} no side effect", Listed(types), types.size() == 1 ? "has" : "have");
+}
+
 std::string OtherPairs(std::size_t pairs) {
   return pairs <= 1 ? "" : fmt::format(" (and {})", Counted(pairs - 1, "more pair"));
 }
@@ -60,6 +66,13 @@ std::string BothFormsText(const Assumptions& assumptions) {
                      types.size() == 1 ? "has" : "each have");
 }
 
+std::string UnstatedTypesText(const Assumptions& assumptions) {
+  const std::vector<Assumption> nodes = OfKind(assumptions, Kind::kUnstatedType);
+  if (nodes.empty()) return "";
+  return Printable(ToString(nodes.front())) +
+         (nodes.size() == 1 ? "" : fmt::format(" (and {})", Counted(nodes.size() - 1, "more node")));
+}
+
 std::string DistinctInputsText(const Assumptions& assumptions) {
   const std::vector<Assumption> pairs = OfKind(assumptions, Kind::kDistinctInputs);
   return pairs.empty() ? "" : Printable(ToString(pairs.front())) + OtherPairs(pairs.size());
@@ -79,7 +92,8 @@ std::vector<std::string> AssumptionLines(const Assumptions& assumptions) {
         "between the two settles it.",
         RacesText(assumptions)));
   }
-  for (const std::string& clause : {BothFormsText(assumptions), DistinctInputsText(assumptions)}) {
+  for (const std::string& clause : {UnstatedTypesText(assumptions), BothFormsText(assumptions),
+                                    NoSideEffectText(assumptions), DistinctInputsText(assumptions)}) {
     if (!clause.empty()) lines.push_back(fmt::format("Assumes that {}.", clause));
   }
   return lines;

@@ -25,6 +25,7 @@ inline constexpr std::string_view kOnlyNoWorse = "only as no worse than before";
 // Each is a printable clause, or empty if there is no assumption of its kind.
 std::string RacesText(const Assumptions& assumptions);
 std::string UnknownTypesText(const Assumptions& assumptions);
+std::string UnstatedTypesText(const Assumptions& assumptions);
 std::string BothFormsText(const Assumptions& assumptions);
 std::string DistinctInputsText(const Assumptions& assumptions);
 

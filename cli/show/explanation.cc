@@ -205,6 +205,7 @@ PageRow Describe(const ExplainedCopy& entry, const NameIndex& names) {
   }
   for (PageRow::Note note : {PageRow::Note{"rests on", RestsOnText(entry)},
                              {"assumes", UnknownTypesText(entry.assumes)},
+                             {"assumes", UnstatedTypesText(entry.assumes)},
                              {"assumes", BothFormsText(entry.assumes)},
                              {"assumes", RacesText(entry.assumes)}}) {
     if (!note.text.empty()) row.notes.push_back(std::move(note));

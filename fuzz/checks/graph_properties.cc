@@ -50,6 +50,17 @@ void EditWithUndo(Graph& graph, Choices& choices) {
   }
 }
 
+// GE's formats cannot state a scalar's size, or an element type alone. So those cease to contradict others.
+bool LosesASize(const Graph& graph, NodeId id) {
+  const auto unstatable = [](const Result& result) {
+    return result.type != TensorType() && !result.type.IsStated();
+  };
+  return graph.node(id).part && graph.size(Port{id, 0}).conflict &&
+         std::ranges::any_of(graph.Nodes(), [&](NodeId other) {
+           return std::ranges::any_of(graph.node(other).results, unstatable);
+         });
+}
+
 // GE's formats may spell a marker or a Data's ports in their own way, but keep every effect and edge.
 void RequireSameMeaning(const Graph& graph, const Graph& reread) {
   const Expected<Matching> matching = Match(graph, reread);
@@ -65,7 +76,8 @@ void RequireSameMeaning(const Graph& graph, const Graph& reread) {
                 graph.converts(id) == reread.converts(twin) && graph.rebinds(id) == reread.rebinds(twin) &&
                 node.part == reread.node(twin).part && node.attributes == reread.node(twin).attributes,
             "node-changed", node.name);
-    Require(beyond.OfNode(id) == nullptr || reread_beyond.OfNode(twin) != nullptr, "doubt-lost", node.name);
+    Require(beyond.OfNode(id) == nullptr || reread_beyond.OfNode(twin) != nullptr || LosesASize(graph, id),
+            "doubt-lost", node.name);
     for (std::uint32_t k = 0; k < graph.operand_count(id); ++k) {
       const Port source = graph.source({id, k});
       const Port moved = source.connected() ? Port{matching->in_after[source.node], source.index} : Port{};

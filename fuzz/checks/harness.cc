@@ -7,6 +7,7 @@
 #include "fuzz/generate/ordering.h"
 #include "fuzz/generate/parts.h"
 #include "graph/beyond_model.h"
+#include "graph/comparable.h"
 #include "graph/formats/notation.h"
 #include "graph/matching.h"
 #include "verifier/checker/checker.h"
@@ -127,7 +128,10 @@ void Harness::Confirm(const Verdict& verdict, const Graph& before, const Graph& 
   }
   if (verdict.outcome == Outcome::kUnknown) {
     ConfirmChecker(before, after);
-    if (!BeyondModel(before).empty() || !BeyondModel(after).empty()) return Count("unknown/beyond-model");
+    const Comparable pair = Comparable::Make(before, after).value();
+    for (const Graph* graph : {&before, &after, &pair.before(), &pair.after()}) {
+      if (!BeyondModel(*graph).empty()) return Count("unknown/beyond-model");
+    }
     if (verdict.cause == Cause::kBeyondModel && Converts(after)) return Count("unknown/beyond-model");
     if (verdict.cause == Cause::kSomePart && (HasVaguePart(before) || HasVaguePart(after)))
       return Count("unknown/some-part");

@@ -10,6 +10,7 @@
 #include "fuzz/generate/ordering.h"
 #include "fuzz/mutate/edits.h"
 #include "graph/beyond_model.h"
+#include "graph/comparable.h"
 #include "graph/deletion.h"
 #include "graph/formats/notation.h"
 #include "reference/pass.h"
@@ -72,6 +73,8 @@ void AskSupposing(ProofSession& session, const Graph& graph, NodeId copy, Choice
   // met.
   if (std::ranges::any_of(graph.Nodes(), [&](NodeId id) { return graph.role(id) != supposed.role(id); }))
     return;
+  // So it does a doubt about sizes that only a deleted copy contradicted.
+  if (!BeyondModel(graph).empty() && BeyondModel(supposed).empty()) return;
   harness.Confirm(session.JudgeSupposing(copy, supposition), supposed, Without(supposed, copy));
 }
 
@@ -137,8 +140,8 @@ void CheckerIsSound(const Graph& graph, Choices& choices, Harness& harness) {
       .RunAll();
   for (const Graph& other :
        {EditArbitrarily(graph, choices), optimized, EditArbitrarily(optimized, choices)}) {
-    harness.ConfirmChecker(graph, other);
-    if (choices.Percent(30)) harness.ConfirmChecker(other, graph);
+    if (Comparable::Make(graph, other)) harness.ConfirmChecker(graph, other);
+    if (choices.Percent(30) && Comparable::Make(other, graph)) harness.ConfirmChecker(other, graph);
   }
 }
 

@@ -13,6 +13,9 @@ constexpr std::uint64_t kAlwaysReduced = 16;
 
 std::size_t Size(const Finding& finding) { return finding.before.graph.Nodes().size(); }
 
+// The end of the run may show that another signature covers it.
+bool Waits(const Finding& finding) { return !PartialSignatures(finding.trial).empty(); }
+
 }  // namespace
 
 bool Ledger::Enter(const Specimen& specimen, const Trial& trial, const std::vector<std::string>& missed) {
@@ -68,8 +71,7 @@ Expected<void> Ledger::Settle(const std::string& first_signature, Finding findin
     return {};
   }
   const Finding& kept = report_.findings.insert_or_assign(signature, std::move(finding)).first->second;
-  // One with several links waits for the end of the run, which may show that one of them is enough.
-  return kept.trial.links.size() > 1 ? Expected<void>() : Announce(kept);
+  return Waits(kept) ? Expected<void>() : Announce(kept);
 }
 
 Expected<void> Ledger::Announce(const Finding& finding) const {
@@ -92,7 +94,7 @@ Expected<DiffReport> Ledger::Close() {
       entry = report_.findings.erase(entry);
       continue;
     }
-    if (finding.trial.links.size() > 1) {
+    if (Waits(finding)) {
       if (const auto announced = Announce(finding); !announced) return tl::unexpected(announced.error());
     }
     ++entry;

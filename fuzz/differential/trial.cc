@@ -15,6 +15,10 @@ std::string Through(const std::set<std::string_view>& links) {
   return fmt::format("through/{}", fmt::join(links, "+"));
 }
 
+bool HasWriteBack(const Graph& graph) {
+  return std::ranges::any_of(graph.Nodes(), [&](NodeId id) { return graph.role(id) == Role::kWriteBack; });
+}
+
 void Prove(const Graph& before, Trial& trial, Prover& prover) {
   PassResult& result = trial.result;
   Expected<Verdict> verdict = prover.Verify(before, *result.after);
@@ -58,6 +62,10 @@ std::vector<std::string> PartialSignatures(const Trial& trial) {
     }
     signatures.push_back(Through(part));
   }
+  // Wrong contents that a write-back moves show only at the end. Lists of release 1.0.0 have them as a read.
+  const auto at_the_end = trial.signature.starts_with("state/") || trial.signature.starts_with("output/");
+  if (at_the_end && HasWriteBack(*trial.result.after))
+    signatures.push_back("read" + trial.signature.substr(trial.signature.find('/')));
   return signatures;
 }
 

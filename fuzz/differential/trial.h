@@ -20,7 +20,7 @@ struct Trial {
   std::string signature;
 };
 
-// The signatures that have some but not all of the trial's links.
+// The other signatures that cover the trial, such as those with some but not all of its links.
 std::vector<std::string> PartialSignatures(const Trial& trial);
 
 // Whether `trial` shows the fault of `earlier`, perhaps with fewer links.

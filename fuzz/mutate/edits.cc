@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "fuzz/generate/draft.h"
+#include "graph/comparable.h"
 #include "graph/matching.h"
 #include "graph/traversal.h"
 
@@ -131,15 +132,19 @@ void DisregardAMarker(Graph& graph, Choices& choices) {
 }  // namespace
 
 Graph EditArbitrarily(const Graph& graph, Choices& choices) {
+  const auto comparable = [&](const Graph& other) {
+    return Comparable::Make(graph, other) && Comparable::Make(other, graph);
+  };
   Graph edited = graph;
   std::uint64_t next_number = Draft(graph).next_number;  // A new copy must not take a deleted one's name.
   for (std::size_t edits = 1 + choices.Weighted(std::array{5U, 3U, 2U, 1U}); edits > 0; --edits) {
     if (edited.Nodes().empty()) break;
     std::optional<Graph> next = EditOnce(edited, next_number, choices);
-    if (next && Match(graph, *next)) edited = *std::move(next);
+    if (next && comparable(*next)) edited = *std::move(next);
   }
-  DisregardAMarker(edited, choices);
-  return edited;
+  Graph unmarked = edited;
+  DisregardAMarker(unmarked, choices);
+  return comparable(unmarked) ? unmarked : edited;
 }
 
 std::vector<ControlEdge> ArbitraryEdges(const Graph& graph, Choices& choices, std::uint32_t most,

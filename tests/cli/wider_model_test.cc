@@ -126,7 +126,7 @@ TEST_F(WiderModelTest, RemediesWorkNearPartsAndStayInTheModel) {
         "v = Slice(w) at 0 strides [1] -> float[4]; return v"}) {
     const json remedies = Explained(graph, "m").at("remedies");
     ASSERT_EQ(remedies.size(), 1) << graph;
-    EXPECT_EQ(remedies.at(0).at("donate"), json({0}));
+    EXPECT_EQ(remedies.at(0).at("donate"), json::array({0}));
   }
 }
 

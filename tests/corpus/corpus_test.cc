@@ -104,6 +104,7 @@ class Corpus : public testing::TestWithParam<std::string> {
   }
 
   void CheckRaces() {
+    if (HasUnsizedPart()) return;
     const bool racy = std::ranges::count(expectations_, "racy", &Expectation::subject) > 0;
     EXPECT_EQ(SchedulesDiffer(graph_, limits_), racy);
     EXPECT_EQ(ProofSession(prover_, graph_).FindRace().has_value(), racy);
@@ -119,12 +120,18 @@ class Corpus : public testing::TestWithParam<std::string> {
     for (const Decision& decision : TensorMoveDeletePass(graph, {.rules = rules, .judge = judge}).RunAll()) {
       EXPECT_NE(decision.fate, Fate::kRejected) << graph.node(decision.copy).name;
     }
-    EXPECT_THAT(Broken(graph), IsEmpty());
+    if (!HasUnsizedPart()) EXPECT_THAT(Broken(graph), IsEmpty());
   }
 
   const std::vector<Expectation>& expectations() const { return expectations_; }
 
  private:
+  // The interpreter cannot run such a graph.
+  bool HasUnsizedPart() const {
+    return std::ranges::any_of(
+        graph_.Nodes(), [&](NodeId id) { return graph_.node(id).part && graph_.size(Port{id, 0}).conflict; });
+  }
+
   Names Broken(const Graph& after) const {
     const Enumeration enumeration = Interpret(graph_, after, limits_).value();
     EXPECT_TRUE(enumeration.complete);

@@ -218,7 +218,7 @@ TEST_F(DiffCommand, FindsInductorsWrongResultAndRealTensorsConfirmIt) {
   EXPECT_EQ(confirmed.status, 1);
   EXPECT_THAT(confirmed.printed, HasSubstr("a.graph: not confirmed"));
   EXPECT_THAT(confirmed.printed,
-              testing::ContainsRegex("read_writer: confirmed: [^\n]* ends with other values"));
+              testing::ContainsRegex("state_writer: confirmed: [^\n]* ends with other values"));
   for (std::size_t k = 3; k < confirm.size(); ++k)
     EXPECT_THAT(confirmed.printed, HasSubstr(confirm[k] + ": confirmed"));
 }

@@ -101,6 +101,16 @@ TEST(Differential, OnlyCountsWhatIsKnown) {
   EXPECT_THAT(report.findings, IsEmpty());
 }
 
+TEST(Differential, KnowsAFaultAtAWriteBackByItsReleasedSignature) {
+  DiffSettings settings = OnGraph(
+      "x = Data(0); y = Data(1); m = TensorMove(x); a = Assign(inout x, y) after m; b = Assign(inout y, m) "
+      "after a");
+  EXPECT_THAT(RunDifferential(InProcess(DeleteEveryCopy), settings)->findings,
+              ElementsAre(Key("state/writer")));
+  settings.known = {"read/writer"};
+  EXPECT_THAT(RunDifferential(InProcess(DeleteEveryCopy), settings)->findings, IsEmpty());
+}
+
 TEST(Differential, CountsMissedDeletionsByCause) {
   const DiffSettings settings = OnGraph(
       "x = Data(0); f = Relu(x); easy = TensorMove(f); read = TensorMove(x); g = MatMul(easy, read)\n"

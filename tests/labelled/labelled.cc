@@ -36,6 +36,13 @@ Case ReadCase(const std::string& line) {
           fields.at("loops"), fields.at("deleting_breaks"), fields.at("greedy_deleted")};
 }
 
+// Contents are judged together, and on a racy graph a label need name only the first that goes wrong.
+bool Admits(const Case& labelled, const Obligations& breaks, const std::string& broken) {
+  const bool follows = broken == "output" || broken == "state";
+  return breaks.contains(broken) ||
+         (labelled.racy && follows && (breaks.contains("read") || breaks.contains("output")));
+}
+
 struct DeletionRow {
   std::size_t copies = 0, tier_one = 0, tier_two = 0, refuted = 0, unknown = 0, accepted = 0;
 };
@@ -91,7 +98,8 @@ class Tables {
     } else if (verdict.counterexample) {
       ++row.refuted;
       const std::string broken(ToString(verdict.counterexample->obligation));
-      if (!breaks.contains(broken)) Wrong(labelled, copy, "breaks " + broken + ", which its label lacks");
+      if (!Admits(labelled, breaks, broken))
+        Wrong(labelled, copy, "breaks " + broken + ", which its label lacks");
     } else {
       ++row.unknown;
       if (!labelled.loops) Wrong(labelled, copy, "is unknown, with no loop: " + verdict.reason);

@@ -55,6 +55,35 @@ TEST(Assumptions, StrictTakesBackOnlyTheProofsThatTrustSomething) {
   EXPECT_EQ(prover.Verify(Without(graph, "m"), graph)->cause, Cause::kAssumption);
 }
 
+TEST(Assumptions, NameAnOperandThatMayChangeItsShape) {
+  const auto graph = [](const std::string& shape, const std::string& view) {
+    return Parse("x = Data(0) -> float[4]; s = Data(1); " + view + " = Reshape(x, s) -> float" + shape +
+                 "; r = SoftmaxV2(" + view + "); return r");
+  };
+  EXPECT_THAT(Prover(Listing()).Verify(graph("[-1, -1]", "v"), graph("[-1, -1]", "w"))->assumes,
+              ElementsAre(Assumption{Kind::kUnstatedType, "r"}));
+  EXPECT_EQ(Prover(Listing(true)).Verify(graph("[-1, -1]", "v"), graph("[-1, -1]", "w"))->cause,
+            Cause::kAssumption);
+  EXPECT_EQ(Prover(Listing(true)).Verify(graph("[2, 2]", "v"), graph("[2, 2]", "w"))->outcome,
+            Outcome::kProved);
+}
+
+TEST(Assumptions, NameAWriteBackThatMayBroadcast) {
+  const auto assumes = [](const std::string& source) {
+    const Graph graph =
+        Parse("x = Data(0) -> float[4]; s = " + source + "; m = TensorMove(s); a = Assign(inout x, m)");
+    return Judge(graph, "m", Listing()).assumes;
+  };
+  EXPECT_THAT(assumes("Neg(x)"), ElementsAre(Assumption{Kind::kUnstatedType, "a"}));
+  EXPECT_THAT(assumes("Neg(x) -> float[4]"), IsEmpty());
+}
+
+TEST(Assumptions, NameTheTypesOfDeadCodeThatIsNotElementwise) {
+  const Graph with = Parse("x = Data(0); a = Neg(x); b = ReduceSum(a); r = Abs(x); return r");
+  EXPECT_THAT(Prover(Listing()).Verify(with, Parse("x = Data(0); r = Abs(x); return r"))->assumes,
+              ElementsAre(Assumption{Kind::kNoSideEffect, "ReduceSum"}));
+}
+
 TEST(Assumptions, NameARaceUnlessTheDeletionsEdgesEndIt) {
   const Graph graph = Parse(kRacingSource);
   EXPECT_THAT(Judge(graph, "m", Listing()).assumes, ElementsAre(Assumption{Kind::kRace, "w", "old"}));

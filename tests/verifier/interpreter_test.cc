@@ -135,7 +135,7 @@ TEST(Story, NamesBothPartiesToASharing) {
   EXPECT_EQ(alias.port, 1);
   EXPECT_EQ(alias.other, "x");
 
-  const Counterexample overlap = StoryOfDeleting("x = Data(0); m = TensorMove(x); w = Assign(inout x, m)");
+  const Counterexample overlap = StoryOfDeleting("x = Data(0); m = TensorMove(x); w = Update(inout x, m)");
   EXPECT_EQ(overlap.obligation, Obligation::kOverlap);
   EXPECT_EQ(overlap.at.node, "w");
   EXPECT_EQ(std::pair(overlap.port, overlap.other_port), std::pair(1U, 2U));

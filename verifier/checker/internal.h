@@ -193,11 +193,12 @@ inline std::size_t Length(Both<List> lists) {
   return longer;
 }
 
+// Numbers the cells, and owns every `List`.
 class Cells {
  public:
   Cells(const Line& line, Work& work);
 
-  std::size_t Count(const TensorSize& size) const;
+  std::size_t Count(const TensorSize& size) const;  // The cells of a tensor of that size.
   List NewBuffer(std::size_t count);
   List View(const Graph& graph, NodeId view, List operand);
   template <typename TermAt>

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "graph/comparable.h"
 #include "verifier/interpreter.h"
 #include "verifier/interpreter/elements.h"
 #include "verifier/interpreter/story.h"

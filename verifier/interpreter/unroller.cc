@@ -104,8 +104,7 @@ class ProgramBuilder::Unroller {
     const std::uint32_t port = graph_.operand_count(to.node) + to.index;
     if (AddCopy(buffer(from), destination, port) && Meet(program_, buffer(from), destination))
       AddOverlap(from.index, port, destination);
-    NoteSize(destination, vocabulary_.SizeOf(builder_.side_, to));
-    if (vocabulary_.has_parts()) NoteSize(destination, program_.SizeOf(buffer(from)));
+    NoteSize(destination, graph_.size(to).elements);
   }
   void NoteSize(BufferId tensor, std::optional<std::int64_t> size) {
     if (size && vocabulary_.has_parts() && !program_.parts.contains(tensor))
@@ -173,7 +172,7 @@ class ProgramBuilder::Unroller {
   void BindAllResults(NodeId id, BufferId to) {
     for (std::uint32_t k = 0; k < graph_.result_count(id); ++k) {
       buffer(Port{id, k}) = to;
-      NoteSize(to, vocabulary_.SizeOf(builder_.side_, {id, k}));
+      NoteSize(to, graph_.size(Port{id, k}).elements);
     }
   }
 
@@ -220,7 +219,7 @@ class ProgramBuilder::Unroller {
       if (k < operands && !graph_.writes({id, k})) continue;
       AddWrite(k, ports[k]);
       if (Repeats(program_, ports[k])) AddOverlap(k, k, ports[k]);
-      if (k >= operands) NoteSize(ports[k], vocabulary_.SizeOf(builder_.side_, {id, k - operands}));
+      if (k >= operands) NoteSize(ports[k], graph_.size(Port{id, k - operands}).elements);
     }
     ForEachPairInOneBuffer(program_, ports, [&](std::uint32_t p, std::uint32_t q) {
       if (PortsMustDiffer(id, p, q, ports) && Meet(program_, ports[p], ports[q])) AddOverlap(p, q, ports[p]);

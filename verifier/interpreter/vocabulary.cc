@@ -31,15 +31,6 @@ bool Vocabulary::AdmitsResult(Side side, Use use) const {
   return graph(side).admits_result(use) && (twin == kNone || other.admits_result({twin, use.index}));
 }
 
-std::optional<std::int64_t> Vocabulary::SizeOf(Side side, Port port) const {
-  const NodeId twin = Twin(side, port.node);
-  const Graph& other = side == Side::kBefore ? after_ : before_;
-  const std::optional<std::int64_t> own = graph(side).size(port).elements;
-  return own || twin == kNone || port.index >= other.result_count(twin)
-             ? own
-             : other.size(Port{twin, port.index}).elements;
-}
-
 NodeKey Vocabulary::Key(Side side, NodeId id) const {
   if (side == Side::kBefore) return id;
   const NodeId twin = matching_.in_before[id];

@@ -63,8 +63,6 @@ class Vocabulary {
   BufferId BufferOf(Side side, LastingId id) const { return side == Side::kBefore ? id : after_buffers_[id]; }
   bool InBoth(Side side, NodeId id) const { return Twin(side, id) != kNone; }
   bool has_parts() const { return has_parts_; }
-  // A graph with no part knows no sizes, and takes them from the other.
-  std::optional<std::int64_t> SizeOf(Side side, Port port) const;
   // Whether both graphs let a result lie on this operand.
   bool AdmitsResult(Side side, Use use) const;
 

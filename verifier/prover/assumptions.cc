@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/operand_types.h"
 #include "verifier/prover/race_witness.h"
 
 namespace copyproof::prover {
@@ -29,16 +30,18 @@ Assumptions::Assumptions(Engine& engine, Analysis& analysis)
     if (last_write != kNone) input_writes_.emplace_back(last_write, input);
   }
   std::ranges::sort(input_writes_, std::greater(), [&](const auto& write) { return rank(write.first); });
-  if (engine.settings.doubt_unknown_types) NoteUnknownTypes();
+  if (engine.settings.doubt_unknown_types) NoteDoubtfulNodes();
 }
 
-void Assumptions::NoteUnknownTypes() {
+void Assumptions::NoteDoubtfulNodes() {
   const Graph& graph = analysis_.graph;
   for (const NodeId id : graph.Nodes()) {
-    if (graph.role(id) != Role::kOperator || graph.effect(id) != nullptr) continue;
-    const auto note = [&](VertexId vertex) {
-      groups_[Leader(vertex)].unknown_types.insert(EffectiveType(graph.node(id)));
-    };
+    const bool unknown = graph.role(id) == Role::kOperator && graph.effect(id) == nullptr;
+    if (!unknown && (graph.role(id) != Role::kWriteBack || !MayBroadcastOrCast(graph, id))) continue;
+    const Assumption assumption =
+        unknown ? Assumption{Assumption::Kind::kOperatorType, std::string(EffectiveType(graph.node(id)))}
+                : Assumption{Assumption::Kind::kUnstatedType, graph.node(id).name};
+    const auto note = [&](VertexId vertex) { groups_[Leader(vertex)].of_nodes.insert(assumption); };
     for (std::uint32_t k = 0; k < graph.operand_count(id); ++k) note(analysis_.flow.of(Use{id, k}));
     for (std::uint32_t k = 0; k < graph.result_count(id); ++k) note(analysis_.flow.of(Port{id, k}));
   }
@@ -72,8 +75,7 @@ void Assumptions::AddTo(std::vector<Assumption>& assumes, VertexId id, bool on_t
   const VertexId leader = Leader(id);
   std::optional<KnownRace> race;
   if (const auto found = groups_.find(leader); found != groups_.end()) {
-    for (const std::string_view type : found->second.unknown_types)
-      assumes.push_back({Assumption::Kind::kOperatorType, std::string(type)});
+    assumes.insert(assumes.end(), found->second.of_nodes.begin(), found->second.of_nodes.end());
     race = found->second.race;
   }
   if (!searched_[leader] || (race && !StillUnordered(race->pair))) {
@@ -116,7 +118,7 @@ void Assumptions::Merge(VertexId a, VertexId b) {
   auto other = groups_.extract(joined);
   if (!other) return;
   Group& group = groups_[kept];
-  group.unknown_types.merge(other.mapped().unknown_types);
+  group.of_nodes.merge(other.mapped().of_nodes);
   if (group.input == kNone) group.input = other.mapped().input;
   if (other.mapped().race && !(group.race && group.race->assumption))
     group.race = std::move(other.mapped().race);

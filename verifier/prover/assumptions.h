@@ -4,7 +4,6 @@
 #include <map>
 #include <optional>
 #include <set>
-#include <string_view>
 #include <vector>
 
 #include "verifier/prover/analysis/races.h"
@@ -18,7 +17,7 @@ class Assumptions {
  public:
   Assumptions(Engine& engine, Analysis& analysis);
 
-  // Adds the unknown types that touch the vertex's group, and a race on it. With `on_trial`, the order holds
+  // Adds the doubtful nodes that touch the vertex's group, and a race on it. With `on_trial`, the order holds
   // edges that will be taken out again.
   void AddTo(std::vector<Assumption>& assumes, VertexId id, bool on_trial);
 
@@ -34,13 +33,13 @@ class Assumptions {
     std::optional<Assumption> assumption;  // Empty if all schedules agree all the same.
   };
   struct Group {
-    std::set<std::string_view> unknown_types;
+    std::set<Assumption> of_nodes;
     LastingId input = kNone;
     std::optional<KnownRace> race;
   };
 
   VertexId Leader(VertexId id);
-  void NoteUnknownTypes();
+  void NoteDoubtfulNodes();
   std::optional<KnownRace> FindRaceOn(VertexId id);
   bool StillUnordered(const UnorderedPair& pair);
 

@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include <fmt/format.h>
 
@@ -54,10 +55,9 @@ class Verification {
     Verdict verdict = Decide();
     if (verdict.counterexample && verdict.counterexample->copy.empty())
       verdict.counterexample->copy = Culprit(verdict);
-    if (ListsAssumptions(engine_.settings)) AssumeAroundRewiring();
-    for (const NodeId id : ListsAssumptions(engine_.settings) ? matching_.relocated : std::vector<NodeId>()) {
-      if (before_.role(id) == Role::kOperator)
-        assumes_.insert({Assumption::Kind::kBothForms, before_.node(id).type});
+    if (ListsAssumptions(engine_.settings)) {
+      AssumeAroundRewiring();
+      AssumeOfKernels();
     }
     verdict.assumes.assign(assumes_.begin(), assumes_.end());
     verdict.warnings = std::move(matching_.warnings);
@@ -73,10 +73,7 @@ class Verification {
     if (std::optional<Verdict> refuted = DeleteMissingCopies()) return *std::move(refuted);
     DropIdleNodes();
     if (stuck_.empty() && OnlyCopiesAreLeft() && SecondGraphFollows()) return Proved();
-    // With a view gone from one graph only, an operand can have another type half way than at either end.
-    Expected<Matching> half_way = Match(stepped_, after_);
-    if (!half_way) return ends().Decide();
-    Verdict from_steps = EndToEnd(engine_, stepped_, after_, *std::move(half_way)).Decide();
+    Verdict from_steps = EndToEnd(engine_, stepped_, after_, Match(stepped_, after_).value()).Decide();
     if (from_steps.outcome == Outcome::kProved || !edited_) return from_steps;
     Verdict verdict = ends().Decide();
     // The shorter comparison knows better why it could not decide.
@@ -139,6 +136,22 @@ class Verification {
       }
     }
     assumes_.insert(assumes.begin(), assumes.end());
+  }
+
+  void AssumeOfKernels() {
+    for (const NodeId id : matching_.relocated) {
+      if (before_.role(id) == Role::kOperator)
+        assumes_.insert({Assumption::Kind::kBothForms, before_.node(id).type});
+    }
+    for (const NodeId id : matching_.retyped)
+      assumes_.insert({Assumption::Kind::kUnstatedType, before_.node(id).name});
+    for (const auto& [graph, twins] :
+         {std::tie(before_, matching_.in_after), std::tie(after_, matching_.in_before)}) {
+      for (const NodeId id : graph.Nodes()) {
+        if (twins[id] == kNone && graph.role(id) == Role::kOperator && !graph.elementwise(id))
+          assumes_.insert({Assumption::Kind::kNoSideEffect, std::string(EffectiveType(graph.node(id)))});
+      }
+    }
   }
 
   void AddNewEdges() {

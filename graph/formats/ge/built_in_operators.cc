@@ -34,6 +34,7 @@ OperatorEffect OfKind(std::string_view kind) {
   if (kind == "clobbers") return {.clobbers = true};
   if (kind == "assign") return {.kind = OperatorKind::kAssign};
   if (kind == "handle") return {.handle = true};
+  if (kind == "stateful") return {.stateful = true};
   using Entry = std::pair<std::string_view, Construct>;
   static constexpr auto kConstructs = std::to_array<Entry>({{"data", Construct::kData},
                                                             {"ref-data", Construct::kRefData},

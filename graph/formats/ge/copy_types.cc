@@ -28,6 +28,10 @@ bool MemoryTypesDiffer(const ge_ir::OpDef& op, const Node& node, int k) {
   return from && to && *from != *to;
 }
 
+bool FormatsDiffer(const Description::Port* a, const Description::Port* b) {
+  return a != nullptr && b != nullptr && !a->format.empty() && !b->format.empty() && a->format != b->format;
+}
+
 }  // namespace
 
 bool IsCopy(const Node& node, const OperatorTable& operators) {
@@ -59,10 +63,16 @@ bool PortsDiffer(const ge_ir::OpDef& op, const Node& node) {
     const Description::Port* from = node.description.operand(k);
     const Description::Port* to = node.description.result(k);
     if (from == nullptr || to == nullptr) break;
-    const bool formats_differ = !from->format.empty() && !to->format.empty() && from->format != to->format;
-    if (formats_differ || KnownToDiffer(from->type, to->type) || MemoryTypesDiffer(op, node, k)) return true;
+    if (FormatsDiffer(from, to) || KnownToDiffer(from->type, to->type) || MemoryTypesDiffer(op, node, k))
+      return true;
   }
   return false;
+}
+
+bool AssignsAnotherFormat(const Node& node, const OperatorTable& operators) {
+  if (!FormatsDiffer(node.description.operand(0), node.description.operand(1))) return false;
+  const OperatorEffect* effect = operators.EffectOf(node);
+  return effect != nullptr && effect->kind == OperatorKind::kAssign;
 }
 
 std::vector<UntypedCopy> UntypedCopies(const ge_ir::OpDef& op, const Node& node,

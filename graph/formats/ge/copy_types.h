@@ -18,6 +18,7 @@ const TensorType* TypeBehind(const Graph& graph, Use use);
 
 // Whether operand k and result k are stated to differ, for some k. `node` has its description.
 bool PortsDiffer(const ge_ir::OpDef& op, const Node& node);
+bool AssignsAnotherFormat(const Node& node, const OperatorTable& operators);
 
 // A result of a copy whose descriptor states no type.
 struct UntypedCopy {

@@ -30,6 +30,7 @@ constexpr auto kMarkerTypes = std::to_array<MarkerType>({
     {marker::kWrites, AttrValue::kB, "b"},
     {marker::kConverts, AttrValue::kB, "b"},
     {marker::kRebinds, AttrValue::kB, "b"},
+    {marker::kKeepsType, AttrValue::kB, "b"},
     {marker::kOffset, AttrValue::kI, "i"},
     {marker::kStrides, AttrValue::kList, "list"},
     {attr::kReference, AttrValue::kB, "b"},
@@ -44,6 +45,8 @@ void DoubtWrongTypes(const AttrList& attrs, Node& node) {
     const AttrValue::ValueCase type = attr.value().value_case();
     if (type == AttrValue::VALUE_NOT_SET) continue;
     const auto* known = std::ranges::find(kMarkerTypes, attr.key(), &MarkerType::key);
+    if (known == kMarkerTypes.end() && attr.key().starts_with("_copyproof_"))
+      Doubt(node, fmt::format("has the attribute {}, which this version does not know", attr.key()));
     const bool wrong = known != kMarkerTypes.end() ? type != known->type
                                                    : type != AttrValue::kList && HoldsPortNames(attr.key());
     if (!wrong) continue;
@@ -63,6 +66,8 @@ void DoubtStore(const std::string& variable, std::string_view clause, Node& node
 void DoubtMisplacedMarkers(const ge_ir::OpDef& op, Node& node) {
   DoubtStore(AttrOrEmpty(op.attr(), marker::kAssignVarName).s(), "does not say which result it stores into",
              node);
+  if (!node.part && FindAttr(op.attr(), marker::kStrides) != nullptr)
+    Doubt(node, fmt::format("has strides and no offset; add {}", marker::kOffset));
   if (AttrOrEmpty(op.attr(), marker::kReuseInput).b())
     Doubt(node, "has reuse_input as an attribute of its own; move that to the result's descriptor");
   for (const ge_ir::TensorDescriptor& desc : op.input_desc()) {

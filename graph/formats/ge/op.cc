@@ -221,8 +221,8 @@ Node LiftNode(const ge_ir::OpDef& op, bool in_root, const OperatorTable& operato
     if (const ge_ir::AttrValue* strides = FindAttr(op.attr(), marker::kStrides))
       node.part->strides.emplace(strides->list().i().begin(), strides->list().i().end());
   }
-  node.converts =
-      AttrOrEmpty(op.attr(), marker::kConverts).b() || (PortsDiffer(op, node) && IsCopy(node, operators));
+  node.converts = AttrOrEmpty(op.attr(), marker::kConverts).b() ||
+                  (PortsDiffer(op, node) && IsCopy(node, operators)) || AssignsAnotherFormat(node, operators);
   DoubtWhatWasNotLifted(op, in_root, operators, node);
   return node;
 }

@@ -128,14 +128,9 @@ class Unroller {
     return part;
   }
 
-  // A graph with no part knows no sizes, so its copies take their source's from the other graph.
   void NoteSizes(Port port) {
-    for (const auto& [symbol, condition] : tensors_[graph_.port_number(port)]) {
+    for (const auto& [symbol, condition] : tensors_[graph_.port_number(port)])
       vocabulary_.NoteSize(symbol, graph_.size(port).elements);
-      if (graph_.role(port.node) != Role::kCopy) continue;
-      const Symbol source = TensorOf({port.node, port.index}, frames_.back().trips).begin()->first;
-      vocabulary_.NoteSize(symbol, vocabulary_.SizeOf(source));
-    }
   }
 
   // Appends a step after `order`, and adds it to `order`.
