@@ -227,14 +227,22 @@ class SizeResolver {
   // By the item that stands for a set. An edited graph still knows the sizes that its deleted nodes stated.
   std::vector<TensorSize> StatedSizes() {
     std::vector<TensorSize> sizes(count_);
-    ForEachPort([&](const Graph& graph, Port port, std::uint32_t item) {
+    const auto note = [&](std::uint32_t item, std::optional<std::int64_t> stated) {
+      if (!stated) return;
       TensorSize& size = sizes[same_size_.Find(item)];
-      for (const auto stated : {Stated(graph, port), graph.size(port).elements}) {
-        if (!stated) continue;
-        size.conflict = size.conflict || (size.elements && size.elements != stated);
-        size.elements = stated;
-      }
+      size.conflict = size.conflict || (size.elements && size.elements != stated);
+      size.elements = stated;
+    };
+    ForEachPort([&](const Graph& graph, Port port, std::uint32_t item) {
+      note(item, Stated(graph, port));
+      note(item, graph.size(port).elements);
     });
+    for (const Items& items : all_) {
+      for (const NodeId id : items.nodes) {
+        for (Use use = {id, 0}; use.index < items.graph.operand_count(id); ++use.index)
+          note(items.Of(use), items.graph.size(use).elements);
+      }
+    }
     return sizes;
   }
 

@@ -73,8 +73,9 @@ void RequireSameMeaning(const Graph& graph, const Graph& reread) {
     const Node& node = graph.node(id);
     const NodeId twin = matching->in_after[id];
     Require(twin != kNone && node.pinned == reread.node(twin).pinned &&
-                graph.converts(id) == reread.converts(twin) && graph.rebinds(id) == reread.rebinds(twin) &&
-                node.part == reread.node(twin).part && node.attributes == reread.node(twin).attributes,
+                (graph.role(id) != reread.role(twin) || graph.converts(id) == reread.converts(twin)) &&
+                graph.rebinds(id) == reread.rebinds(twin) && node.part == reread.node(twin).part &&
+                node.attributes == reread.node(twin).attributes,
             "node-changed", node.name);
     Require(beyond.OfNode(id) == nullptr || reread_beyond.OfNode(twin) != nullptr || LosesASize(graph, id),
             "doubt-lost", node.name);

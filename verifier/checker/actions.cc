@@ -15,10 +15,8 @@ enum class MayShare : std::uint8_t { kAlways, kAsOneList, kNever };
 // The references of one graph.
 class References {
  public:
-  References(const Line& line, Side side, Cells& cells)
-      : line_(line),
-        side_(side),
-        graph_(*line.graph[side]),
+  References(const Graph& graph, Cells& cells)
+      : graph_(graph),
         cells_(cells),
         of_use_(graph_.use_limit()),
         of_port_(graph_.port_limit()),
@@ -65,29 +63,28 @@ class References {
     return id == kNone ? List() : lasting[named.emplace_back(id)];
   }
 
-  // Backwards along the line, each result passes the lowest output that it can be to the operands that it can
-  // be.
+  // From the lowest output up, marks each result that it can be.
   void FindLowestOutputs() {
-    const auto pass = [&](Use use, std::uint32_t output) {
-      if (use.node == kNone || use.index == kNone || !graph_.source(use).connected()) return;
-      std::uint32_t& lowest = output_[graph_.port_number(graph_.source(use))];
-      lowest = std::min(lowest, output);
-    };
-    for (std::uint32_t k = 0; k < graph_.output_count(); ++k) pass({graph_.return_node(kRoot), k}, k);
-    for (auto step = line_.steps.rbegin(); step != line_.steps.rend(); ++step) {
-      const NodeId id = step->node[side_];
-      for (Port port = {id, 0}; id != kNone && port.index < graph_.result_count(id); ++port.index) {
-        Use same = {id, graph_.aliased_operand(port)};
-        if (step->role == Role::kParameter) same = {graph_.wrapper_of(id), graph_.node(id).index};
-        if (step->ends != kNone) same = graph_.returned(line_.BodyEndedBy(side_, *step), port.index);
-        if (step->role == Role::kLoop) same = {id, port.index};
-        pass(same, output_[graph_.port_number(port)]);
+    for (std::uint32_t output = 0; output < graph_.output_count(); ++output) {
+      for (std::vector<Use> open = {{graph_.return_node(kRoot), output}}; !open.empty();) {
+        const Use use = open.back();
+        open.pop_back();
+        const Port port = use.node == kNone || use.index == kNone ? Port{} : graph_.source(use);
+        if (!port.connected() || output_[graph_.port_number(port)] != kNone) continue;
+        output_[graph_.port_number(port)] = output;
+        const bool inner = graph_.role(port.node) == Role::kParameter;
+        const Use slot = inner ? Use{graph_.wrapper_of(port.node), graph_.node(port.node).index}
+                               : Use{port.node, port.index};
+        const bool loop = graph_.role(slot.node) == Role::kLoop;
+        open.push_back(inner || loop ? slot : Use{port.node, graph_.aliased_operand(port)});
+        if (graph_.rebinds(slot.node))
+          open.push_back(graph_.returned(graph_.bodies(slot.node)[1], slot.index));
+        if (inner || loop) continue;
+        for (const BodyId body : graph_.bodies(port.node)) open.push_back(graph_.returned(body, port.index));
       }
     }
   }
 
-  const Line& line_;
-  Side side_;
   const Graph& graph_;
   Cells& cells_;
   std::vector<List> of_use_, of_port_;
@@ -103,7 +100,7 @@ class Lister {
         terms_(terms),
         work_(work),
         cells_(line, work),
-        references_{References(line, kA, cells_), References(line, kB, cells_)} {}
+        references_{References(a_, cells_), References(*line.graph[kB], cells_)} {}
 
   Actions Run(const Matching& matching) && {
     NumberLastingBuffers(matching);

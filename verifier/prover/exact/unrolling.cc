@@ -98,7 +98,10 @@ class Unroller {
     return symbol;
   }
 
-  Tensor OwnBuffer(Port port, const Trips& trips) {
+  // A copy that has been given another operand can have another size in each graph, and is then two buffers.
+  Tensor OwnBuffer(Port port, Trips trips) {
+    if (const std::optional<std::int64_t> size = graph_.size(port).elements)
+      trips.insert(trips.end(), {static_cast<std::uint32_t>(*size >> 32), static_cast<std::uint32_t>(*size)});
     return {{vocabulary_.Intern(Tag::kFresh, shared_ids_.nodes[port.node], port.index, trips), true}};
   }
 
