@@ -87,11 +87,7 @@ std::optional<std::string> Misplaced(const Graph& a, Port in_a, const Graph& b, 
 std::optional<std::string> Difference(const Graph& a, NodeId in_a, const Graph& b, Matching& matching) {
   const NodeId in_b = matching.in_after[in_a];
   const std::optional<Part>& part = a.node(in_a).part;
-  if (part && !part->offset) {
-    const std::optional<Window> was = WindowOf(a, in_a);
-    const std::optional<Window> is = WindowOf(b, in_b);
-    if (was && is && was != is) return "the offsets that it can have";
-  }
+  if (part && !part->offset && WindowOf(a, in_a) != WindowOf(b, in_b)) return "the offsets that it can have";
   for (std::uint32_t k = 0; k < std::min(a.result_count(in_a), b.result_count(in_b)); ++k) {
     if (auto difference = Misplaced(a, {in_a, k}, b, {in_b, k})) return difference;
   }

@@ -138,6 +138,9 @@ class SizeResolver {
     Publish(sizes);
     for (const Items& items : all_) {
       for (const NodeId id : items.nodes) {
+        // Each graph of a pair was read as it stands, and its views of conflicting sizes are beyond the
+        // model.
+        if (all_.size() > 1 && items.graph.node(id).part && items.graph.size(Port{id, 0}).conflict) continue;
         if (auto cause = Fault(items.graph, id))
           return Invalid{id, fmt::format("node '{}': {}", items.graph.node(id).name, *cause)};
       }

@@ -96,14 +96,17 @@ class Motif {
     for (Port& operand : operands)
       operand = choices_.Percent(10) ? tensor_ : Port{AddAccess(tensor_, false), 0};
     const NodeId loop = draft_.Add(body_, "c", "While", std::move(operands), slots);
-    draft_.items[loop].node.rebinds = choices_.Percent(30);
+    const bool rebinds = draft_.items[loop].node.rebinds = choices_.Percent(40);
     const BodyId condition = draft_.AddBody(loop);
     draft_.AddReturn(condition, {{draft_.AddData(condition, choices_.Below(slots)), 0}});
 
     const BodyId body = draft_.AddBody(loop);
     std::vector<Port> inner(slots);
     for (std::uint32_t k = 0; k < slots; ++k) inner[k] = {draft_.AddData(body, k), 0};
-    const Mix mix({.features = {Feature::kWriters, Feature::kViews, Feature::kControlEdges}}, choices_);
+    Profile profile = {.features = {Feature::kWriters, Feature::kViews, Feature::kControlEdges}};
+    // A slot that rebinds can also bring a variable into a later trip.
+    if (rebinds) profile.features.insert({Feature::kVariables, Feature::kStores, Feature::kWriteBacks});
+    const Mix mix(profile, choices_);
     Grower grower(draft_, body, choices_, mix);
     grower.Grow(choices_.Between(2, 5), 0);
     std::vector<Port> returned = grower.PickResults(slots);

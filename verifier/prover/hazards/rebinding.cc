@@ -10,7 +10,12 @@
 //   l = While(f, g) rebinds { } { d = Data(0); e = Data(1); m = TensorMove(d)
 //                                 w = Update(inout m); r = Relu(e); return e, w after r }
 //
-// A lasting buffer can be named anew in any trip, so for one of those no trip is left out.
+// A lasting buffer can be named anew in any trip, so each access to one counts in this trip and in a later
+// one of each loop. Here `d` is `v` from the second trip on, though `v` reaches it only through the body's
+// end:
+//
+//   l = While(f) rebinds { } { d = Data(0); v = Variable(); m = TensorMove(v); w = Add(m, inout d); return v
+//   }
 #include "verifier/prover/hazards/rebinding.h"
 
 #include <algorithm>
@@ -185,10 +190,10 @@ class ReboundFinder {
       if (!seen.insert(at).second) continue;
       list.output = list.output || flow_.vertex(at.vertex).output;
       for (const Access access : flow_.accesses()[at.vertex]) {
-        Note(access, at.later_trip, list);
-        const auto outermost = std::find_if(around_.rbegin(), around_.rend(),
-                                            [&](NodeId loop) { return Inside(access.body, loop); });
-        if (entry == Entry::kInAnyTrip && outermost != around_.rend()) Note(access, *outermost, list);
+        Note(access, entry == Entry::kInAnyTrip ? kNone : at.later_trip, list);
+        for (const NodeId loop : around_) {
+          if (entry == Entry::kInAnyTrip && Inside(access.body, loop)) Note(access, loop, list);
+        }
       }
       for (const VertexId to : flow_.targets()[at.vertex]) {
         const NodeId loop = OwnLoopOf(to);
