@@ -36,11 +36,12 @@ Case ReadCase(const std::string& line) {
           fields.at("loops"), fields.at("deleting_breaks"), fields.at("greedy_deleted")};
 }
 
-// Contents are judged together, and on a racy graph a label need name only the first that goes wrong.
-bool Admits(const Case& labelled, const Obligations& breaks, const std::string& broken) {
-  const bool follows = broken == "output" || broken == "state";
-  return breaks.contains(broken) ||
-         (labelled.racy && follows && (breaks.contains("read") || breaks.contains("output")));
+// A label charges each wrong schedule to the first of read, output and state that it breaks. With parts, the
+// prover looks at a few places, where only a later one of those may show.
+bool Admits(const Graph& graph, const Obligations& breaks, const std::string& broken) {
+  const bool follows = (breaks.contains("read") && (broken == "output" || broken == "state")) ||
+                       (breaks.contains("output") && broken == "state");
+  return breaks.contains(broken) || (graph.has_parts() && follows);
 }
 
 struct DeletionRow {
@@ -98,7 +99,7 @@ class Tables {
     } else if (verdict.counterexample) {
       ++row.refuted;
       const std::string broken(ToString(verdict.counterexample->obligation));
-      if (!Admits(labelled, breaks, broken))
+      if (!Admits(graph, breaks, broken))
         Wrong(labelled, copy, "breaks " + broken + ", which its label lacks");
     } else {
       ++row.unknown;
