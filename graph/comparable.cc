@@ -15,56 +15,43 @@
 namespace copyproof {
 namespace {
 
-// Where an operand comes from, copies aside. `layout` speaks for one that converts.
-struct Origin {
-  Port port;
-  bool written_back = false;
+// Where each operand comes from, copies aside. `layout` speaks for one that converts.
+class Origins {
+ public:
+  struct Origin {
+    Port port;
+    bool written_back = false;
+  };
+
+  explicit Origins(const Graph& graph) : graph_(graph), of_copy_(graph.port_limit()) {}
+
+  Origin Of(Use use) {
+    Origin origin = {graph_.source(use)};
+    while (origin.port.connected() && IsCopy(graph_.role(origin.port.node))) {
+      if (const std::optional<Origin>& known = of_copy_[graph_.port_number(origin.port)]) {
+        origin = *known;
+      } else {
+        passed_.push_back(origin.port);
+        origin.port = graph_.source({origin.port.node, origin.port.index});
+      }
+    }
+    for (; !passed_.empty(); passed_.pop_back()) {
+      origin.written_back = origin.written_back || graph_.role(passed_.back().node) == Role::kWriteBack;
+      of_copy_[graph_.port_number(passed_.back())] = origin;
+    }
+    return origin;
+  }
+
+ private:
+  const Graph& graph_;
+  std::vector<std::optional<Origin>> of_copy_;  // By port.
+  std::vector<Port> passed_;
 };
 
-Origin OriginOf(const Graph& graph, Use use) {
-  constexpr int kLongestChain = 64;
-  Origin origin = {graph.source(use)};
-  Port& port = origin.port;
-  for (int copies = 0; copies < kLongestChain && port.connected() && IsCopy(graph.role(port.node));
-       ++copies) {
-    origin.written_back = origin.written_back || graph.role(port.node) == Role::kWriteBack;
-    port = graph.source({port.node, port.index});
-  }
-  return origin;
-}
-
-// A view or a write-back has another tensor's contents under a type of its own. With
-// `i = Bitcast(f) -> int32[4]`, `Abs(i)` is not `Abs(f)`. Sets `doubted` where the files do not say.
-std::optional<std::string> DifferentOperand(const Graph& a, Use in_a, const Graph& b, Use in_b,
-                                            const Matching& matching, bool& doubted) {
-  const Origin was = OriginOf(a, in_a);
-  const Origin is = OriginOf(b, in_b);
-  if (!was.port.connected() || !is.port.connected() ||
-      Port{matching.in_after[was.port.node], was.port.index} == is.port)
-    return std::nullopt;
-  const bool viewed = a.role(was.port.node) == Role::kView || b.role(is.port.node) == Role::kView;
-  if (!viewed && !was.written_back && !is.written_back) return std::nullopt;
-  const TensorType* old_type = StatedOperandType(a.node(in_a.node), in_a.index);
-  const TensorType* new_type = StatedOperandType(b.node(in_b.node), in_b.index);
-  if (old_type == nullptr || new_type == nullptr) {
-    old_type = NearestType(a, was.port);
-    new_type = NearestType(b, is.port);
-  }
-  if (a.role(in_a.node) == Role::kView && in_a.index == 0) {
-    // A view that states its own type hides its operand's.
-    const TensorType* own = StatedType(a.node(in_a.node), 0);
-    if (IsComplete(own)) return std::nullopt;
-    const bool casts = old_type != nullptr && new_type != nullptr && (own == nullptr || own->dtype.empty()) &&
-                       !old_type->dtype.empty() && !new_type->dtype.empty() &&
-                       old_type->dtype != new_type->dtype;
-    if (!casts && Contradict(old_type, new_type)) old_type = nullptr;
-  }
-  if (Contradict(old_type, new_type))
-    return fmt::format("the type of operand {}, {} and {}", in_a.index, Spelling(*old_type),
-                       Spelling(*new_type));
-  const bool untyped = old_type == nullptr && new_type == nullptr;
-  doubted = doubted || (!(IsComplete(old_type) && IsComplete(new_type)) && (viewed || !untyped));
-  return std::nullopt;
+// A view shows nothing of its operand's shape, and its element type only if it states none itself.
+bool HidesDifference(const Node& view, const TensorType& a, const TensorType& b) {
+  const TensorType* own = StatedType(view, 0);
+  return (own != nullptr && !own->dtype.empty()) || a.dtype.empty() || b.dtype.empty() || a.dtype == b.dtype;
 }
 
 // No kernel can make `t = Add(f, y) -> float[1024]` in the buffer of an `f` that is a float[1].
@@ -84,23 +71,67 @@ std::optional<std::string> Misplaced(const Graph& a, Port in_a, const Graph& b, 
   return fmt::format("the place of result {}, which does not fit the new one", in_b.index);
 }
 
-std::optional<std::string> Difference(const Graph& a, NodeId in_a, const Graph& b, Matching& matching) {
-  const NodeId in_b = matching.in_after[in_a];
-  const std::optional<Part>& part = a.node(in_a).part;
-  if (part && !part->offset && WindowOf(a, in_a) != WindowOf(b, in_b)) return "the offsets that it can have";
-  for (std::uint32_t k = 0; k < std::min(a.result_count(in_a), b.result_count(in_b)); ++k) {
-    if (auto difference = Misplaced(a, {in_a, k}, b, {in_b, k})) return difference;
-  }
-  if (IsCopy(a.role(in_a))) return std::nullopt;
-  bool doubted = false;
-  for (std::uint32_t k = 0; k < std::min(a.operand_count(in_a), b.operand_count(in_b)); ++k) {
-    if (auto difference = DifferentOperand(a, {in_a, k}, b, {in_b, k}, matching, doubted)) return difference;
-  }
-  if (doubted) matching.retyped.push_back(in_a);
-  return std::nullopt;
+std::string Differs(const Node& node, std::string_view difference) {
+  return fmt::format("node '{}' differs between the graphs in {}", node.name, difference);
 }
 
 }  // namespace
+
+class Comparable::TypeComparer {
+ public:
+  explicit TypeComparer(Comparable& pair)
+      : pair_(pair), a_(pair.before()), b_(pair.after()), old_origins_(a_), new_origins_(b_) {}
+
+  std::optional<std::string> Difference(NodeId in_a, NodeId in_b) {
+    const std::optional<Part>& part = a_.node(in_a).part;
+    if (part && !part->offset && WindowOf(a_, in_a) != WindowOf(b_, in_b))
+      return "the offsets that it can have";
+    for (std::uint32_t k = 0; k < std::min(a_.result_count(in_a), b_.result_count(in_b)); ++k) {
+      if (auto difference = Misplaced(a_, {in_a, k}, b_, {in_b, k})) return difference;
+    }
+    const bool view = a_.role(in_a) == Role::kView;
+    if (IsCopy(a_.role(in_a)) && !a_.converts(in_a)) return std::nullopt;
+    const std::uint32_t first = view && IsComplete(StatedType(a_.node(in_a), 0)) ? 1 : 0;
+    for (std::uint32_t k = first; k < std::min(a_.operand_count(in_a), b_.operand_count(in_b)); ++k) {
+      if (auto difference = DifferentOperand({in_a, k}, {in_b, k}, view && k == 0)) return difference;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  // Two tensors can have the same contents under two types. With `i = Bitcast(f) -> int32[4]`, `Abs(i)` is
+  // not `Abs(f)`. Away from views and write-backs the contents mostly differ too, which the judges will tell.
+  std::optional<std::string> DifferentOperand(Use in_a, Use in_b, bool of_view) {
+    const auto [was, was_written_back] = old_origins_.Of(in_a);
+    const auto [is, is_written_back] = new_origins_.Of(in_b);
+    if (!was.connected() || !is.connected() || Port{pair_.matching.in_after[was.node], was.index} == is)
+      return std::nullopt;
+    const Node& node = a_.node(in_a.node);
+    const TensorType* old_type = StatedOperandType(node, in_a.index);
+    const TensorType* new_type = StatedOperandType(b_.node(in_b.node), in_b.index);
+    if (old_type == nullptr || new_type == nullptr) {
+      old_type = NearestType(a_, was);
+      new_type = NearestType(b_, is);
+    }
+    const bool viewed = a_.role(was.node) == Role::kView || b_.role(is.node) == Role::kView;
+    const bool contradict = Contradict(old_type, new_type);
+    if (contradict && !(of_view && HidesDifference(node, *old_type, *new_type))) {
+      std::string difference = fmt::format("the type of operand {}, {} and {}", in_a.index,
+                                           Spelling(*old_type), Spelling(*new_type));
+      if (viewed || was_written_back || is_written_back) return difference;
+      if (pair_.retyping.empty()) pair_.retyping = Differs(node, difference);
+    } else if (contradict || !IsComplete(old_type) || !IsComplete(new_type)) {
+      if (viewed || old_type != nullptr || new_type != nullptr) pair_.matching.retyped.push_back(in_a.node);
+    }
+    return std::nullopt;
+  }
+
+  Comparable& pair_;
+  const Graph& a_;
+  const Graph& b_;
+  Origins old_origins_;
+  Origins new_origins_;
+};
 
 Expected<Comparable> Comparable::Make(const Graph& before, const Graph& after) {
   Expected<Matching> matching = Match(before, after);
@@ -110,11 +141,11 @@ Expected<Comparable> Comparable::Make(const Graph& before, const Graph& after) {
   pair.after_ = &after;
   pair.matching = *std::move(matching);
   if (const Expected<void> shared = pair.ShareKnowledge(); !shared) return tl::unexpected(shared.error());
+  TypeComparer types(pair);
   for (const NodeId id : before.Nodes()) {
-    if (pair.matching.in_after[id] == kNone) continue;
-    if (const auto difference = Difference(pair.before(), id, pair.after(), pair.matching))
-      return Fail(
-          fmt::format("node '{}' differs between the graphs in {}", before.node(id).name, *difference));
+    const NodeId twin = pair.matching.in_after[id];
+    if (const auto difference = twin == kNone ? std::nullopt : types.Difference(id, twin))
+      return Fail(Differs(before.node(id), *difference));
   }
   return pair;
 }

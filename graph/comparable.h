@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "graph/matching.h"
@@ -12,15 +13,19 @@ namespace copyproof {
 // both, and a tensor near a part has the size that either gives it.
 class Comparable {
  public:
-  // Fails as `Match` does. So it does if an operand is known to change its type on the way, a result to be
-  // moved to a place that cannot hold it, or a view with `at ?` to have other offsets.
+  // Fails as `Match` does. So it does if an operand changes its type by a view or a write-back, if a result
+  // is moved to a place that cannot hold it, or if a view with `at ?` has other offsets.
   static Expected<Comparable> Make(const Graph& before, const Graph& after);
 
   const Graph& before() const { return *before_; }
   const Graph& after() const { return *after_; }
   Matching matching;
+  // An operand that is another tensor in the second graph, of another type. If set, nothing can be proved.
+  std::string retyping;
 
  private:
+  class TypeComparer;
+
   Expected<void> ShareKnowledge();
 
   const Graph* before_ = nullptr;

@@ -92,6 +92,20 @@ bool MarkersPlace(const Node& node, const OperatorEffect& effect, const WrittenP
          (port.result != kNone || std::ranges::any_of(node.operands, &Operand::writes));
 }
 
+// For a port that was not found by name.
+std::optional<std::string> MissingPort(const Node& node, const OperatorEffect& effect,
+                                       const WrittenPort& port) {
+  // The notation has no port names, and marks with `writes` what each name was found for.
+  const bool marked = port.position == kNone && node.description.operand(0) == nullptr &&
+                      std::ranges::count_if(node.operands, &Operand::writes) >=
+                          std::ranges::count(effect.writes, kNone, &WrittenPort::position);
+  if (effect.built_in || marked || port.position < node.operands.size()) return std::nullopt;
+  return fmt::format("{} says that it writes operand {}, but it has {}",
+                     effect.origin.empty() ? "the declaration of its type" : effect.origin,
+                     port.name.empty() ? fmt::to_string(port.position) : "'" + port.name + "'",
+                     port.name.empty() ? "no such operand" : "no port of that name; give the position");
+}
+
 constexpr int kLongestChain = 64;
 
 // The types that are stated of an operand: by its own descriptor, or else along the copies that it comes
@@ -172,6 +186,16 @@ std::optional<std::string> EffectResolver::ApplyInPlace(NodeId id, const Operato
   return std::nullopt;
 }
 
+// A dynamic port may go on in operands that have no name. One that a user declared may be misspelt, and then
+// all are in doubt.
+void EffectResolver::DoubtNameless(NodeId id, bool all) {
+  for (Use use = {id, 0}; use.index < graph_.operand_count(id); ++use.index) {
+    const Description::Port* own = graph_.node(id).description.operand(use.index);
+    if (all || ((own == nullptr || own->name.empty()) && graph_.source(use).connected()))
+      graph_.operand_effects_[graph_.use_number(use)].may_write = true;
+  }
+}
+
 // Without names, a dynamic port is known to hold its first operand only. Unless the node's own markers say
 // how far it goes, the rest are in doubt: in `ForeachAddListInplace(a, b, c, d)`, `a` is written and `b` may
 // be.
@@ -185,23 +209,8 @@ std::optional<std::string> EffectResolver::ApplyWrittenPorts(NodeId id, const Op
     // A dynamic port can be empty, in a node whose other names are the table's.
     const bool named = !operands.empty() || (port.dynamic && std::ranges::any_of(effect.writes, is_named));
     const bool positional = !named;
-    // It may go on in operands that have no name. One that a user declared may be misspelt.
-    for (std::uint32_t k = 0; named && port.dynamic && k < node.operands.size(); ++k) {
-      const Description::Port* own = node.description.operand(k);
-      const bool nameless = (own == nullptr || own->name.empty()) && graph_.source({id, k}).connected();
-      if (nameless || (operands.empty() && !effect.built_in))
-        graph_.operand_effects_[graph_.use_number({id, k})].may_write = true;
-    }
-    // The notation has no port names, and marks with `writes` what each name was found for.
-    const bool marked = port.position == kNone && node.description.operand(0) == nullptr &&
-                        std::ranges::count_if(node.operands, &Operand::writes) >=
-                            std::ranges::count(effect.writes, kNone, &WrittenPort::position);
-    if (positional && !effect.built_in && !marked && port.position >= node.operands.size()) {
-      return fmt::format("{} says that it writes operand {}, but it has {}",
-                         effect.origin.empty() ? "the declaration of its type" : effect.origin,
-                         port.name.empty() ? fmt::to_string(port.position) : "'" + port.name + "'",
-                         port.name.empty() ? "no such operand" : "no port of that name; give the position");
-    }
+    if (named && port.dynamic) DoubtNameless(id, operands.empty() && !effect.built_in);
+    if (auto fault = positional ? MissingPort(node, effect, port) : std::nullopt) return fault;
     if (positional && port.position < node.operands.size()) {
       if (!shifted) operands = {port.position};
       const bool doubt = (shifted || port.dynamic) && !MarkersPlace(node, effect, port, shifted);

@@ -22,6 +22,7 @@ class EffectResolver {
   std::optional<std::string> ApplyInPlace(NodeId id, const OperatorEffect& effect);
   std::optional<std::string> ApplyWrittenPorts(NodeId id, const OperatorEffect& effect);
   void Write(Use use, std::uint32_t result);
+  void DoubtNameless(NodeId id, bool all);
   bool IsResult(Use use) const;
 
   Graph& graph_;

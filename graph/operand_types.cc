@@ -14,6 +14,10 @@ Port Above(const Graph& graph, Port port) {
     const Use bound = {graph.wrapper_of(port.node), graph.node(port.node).index};
     return graph.rebinds(bound.node) ? Port{} : graph.source(bound);
   }
+  if (role == Role::kCall) {
+    const Use returned = graph.returned(graph.bodies(port.node)[0], port.index);
+    return returned.node == kNone ? Port{} : graph.source(returned);
+  }
   const std::uint32_t operand = role == Role::kCopy ? port.index : graph.aliased_operand(port);
   if (operand == kNone || role == Role::kView || (role == Role::kCopy && graph.converts(port.node)))
     return {};

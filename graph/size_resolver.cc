@@ -105,7 +105,8 @@ class SizeResolver {
     graph.use_sizes_.clear();
   }
 
-  // What a node makes has one size in both graphs. A copy or a view may have been given another operand.
+  // What a node makes has one size in both graphs. A copy or a whole view may have been given another
+  // operand.
   void TieTwins(const Matching& matching) {
     const Items& a = all_.at(0);
     const Items& b = all_.at(1);
@@ -113,7 +114,8 @@ class SizeResolver {
       const NodeId twin = matching.in_after[id];
       if (twin == kNone) continue;
       const auto results = std::min(a.graph.result_count(id), b.graph.result_count(twin));
-      for (std::uint32_t k = 0; a.graph.role(id) == Role::kOperator && k < results; ++k)
+      const bool makes = a.graph.role(id) == Role::kOperator || a.graph.node(id).part;
+      for (std::uint32_t k = 0; makes && k < results; ++k)
         same_size_.Unite(a.Of(Port{id, k}), b.Of(Port{twin, k}));
       for (std::uint32_t k = 0; k < std::min(a.graph.operand_count(id), b.graph.operand_count(twin)); ++k) {
         if (!a.graph.source({id, k}).connected() && !b.graph.source({twin, k}).connected())

@@ -12,6 +12,7 @@ namespace copyproof {
 namespace {
 
 Confirmation Confirm(const Comparable& pair) {
+  if (!pair.retyping.empty()) return {.abstention = pair.retyping};
   checker::Outcome outcome = checker::Check(pair.before(), pair.after(), pair.matching);
   return {outcome.accepted, std::move(outcome.clause)};
 }
@@ -49,6 +50,11 @@ Expected<Verdict> Prover::Verify(const Graph& before, const Graph& after) {
       throw InternalError(
           fmt::format("the checker accepts a change that the prover refutes: it breaks {} at '{}'",
                       ToString(verdict.counterexample->obligation), verdict.counterexample->at.node));
+    }
+    if (verdict.outcome == Outcome::kProved && !pair.retyping.empty()) {
+      verdict.outcome = Outcome::kUnknown;
+      verdict.cause = Cause::kBeyondModel;
+      verdict.reason = "the contents agree, but " + pair.retyping;
     }
     verdict.confirmation = confirmation;
     return verdict;

@@ -129,6 +129,7 @@ void Harness::Confirm(const Verdict& verdict, const Graph& before, const Graph& 
   if (verdict.outcome == Outcome::kUnknown) {
     ConfirmChecker(before, after);
     const Comparable pair = Comparable::Make(before, after).value();
+    if (!pair.retyping.empty()) return Count("unknown/retyped");
     for (const Graph* graph : {&before, &after, &pair.before(), &pair.after()}) {
       if (!BeyondModel(*graph).empty()) return Count("unknown/beyond-model");
     }

@@ -12,6 +12,7 @@
 #include <gmock/gmock.h>
 
 #include "graph/formats/io.h"
+#include "graph/parts.h"
 #include "reference/pass.h"
 #include "verifier/interpreter.h"
 #include "verifier/prover.h"
@@ -104,7 +105,7 @@ class Corpus : public testing::TestWithParam<std::string> {
   }
 
   void CheckRaces() {
-    if (HasUnsizedPart()) return;
+    if (HasUnknownPart()) return;
     const bool racy = std::ranges::count(expectations_, "racy", &Expectation::subject) > 0;
     EXPECT_EQ(SchedulesDiffer(graph_, limits_), racy);
     EXPECT_EQ(ProofSession(prover_, graph_).FindRace().has_value(), racy);
@@ -120,16 +121,16 @@ class Corpus : public testing::TestWithParam<std::string> {
     for (const Decision& decision : TensorMoveDeletePass(graph, {.rules = rules, .judge = judge}).RunAll()) {
       EXPECT_NE(decision.fate, Fate::kRejected) << graph.node(decision.copy).name;
     }
-    if (!HasUnsizedPart()) EXPECT_THAT(Broken(graph), IsEmpty());
+    if (!HasUnknownPart()) EXPECT_THAT(Broken(graph), IsEmpty());
   }
 
   const std::vector<Expectation>& expectations() const { return expectations_; }
 
  private:
   // The interpreter cannot run such a graph.
-  bool HasUnsizedPart() const {
-    return std::ranges::any_of(
-        graph_.Nodes(), [&](NodeId id) { return graph_.node(id).part && graph_.size(Port{id, 0}).conflict; });
+  bool HasUnknownPart() const {
+    return std::ranges::any_of(graph_.Nodes(),
+                               [&](NodeId id) { return graph_.node(id).part && !WindowOf(graph_, id); });
   }
 
   Names Broken(const Graph& after) const {
@@ -155,7 +156,7 @@ class Corpus : public testing::TestWithParam<std::string> {
 
   void CheckPair(const Graph& after, std::string expected) {
     CheckVerdict(prover_.Verify(graph_, after).value(), expected);
-    if (expected.starts_with("unknown")) return;  // The interpreter knows only the model.
+    if (expected.starts_with("unknown") || HasUnknownPart()) return;  // The interpreter knows only the model.
     EXPECT_TRUE(expected == "safe" || !Confirm(graph_, after).accepted) << "the checker accepts it";
     EXPECT_EQ(Broken(after), Take(expected, "breaks ") ? ParseList(expected) : Names());
   }

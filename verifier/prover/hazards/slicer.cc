@@ -38,6 +38,17 @@ bool IsTooLarge(const CopyAccesses& accesses) {
   return Writes(source) * destination.found.size() + Writes(destination) * source.found.size() > kMostPairs;
 }
 
+// `selectors` numbers the wrappers in the order in which they are met, so that a slice names no node.
+void AddGuard(const Graph& graph, std::span<const BodyId> branches,
+              std::map<NodeId, std::uint32_t>& selectors, Slice::Touch& touch) {
+  for (const BodyId branch : branches) {
+    const NodeId wrapper = graph.body(branch).wrapper;
+    const auto siblings = graph.bodies(wrapper);
+    touch.guard.emplace_back(selectors.try_emplace(wrapper, selectors.size()).first->second,
+                             std::ranges::find(siblings, branch) - siblings.begin());
+  }
+}
+
 }  // namespace
 
 Slicer::Slicer(Analysis& analysis)
@@ -234,12 +245,7 @@ Slice Slicer::Relate(NodeId copy, const CopyAccesses& sides, Direction direction
       Nesting::View view = analysis_.nesting.ViewOf(found.access.body, graph_.body_of(copy));
       if (found.any_branch) view.branches.clear();
       Entry entry = {found, view.loop, {.destination = side == &sides.destination}};
-      for (const BodyId branch : view.branches) {
-        const NodeId wrapper = graph_.body(branch).wrapper;
-        const auto siblings = graph_.bodies(wrapper);
-        entry.touch.guard.emplace_back(selectors.try_emplace(wrapper, selectors.size()).first->second,
-                                       std::ranges::find(siblings, branch) - siblings.begin());
-      }
+      AddGuard(graph_, view.branches, selectors, entry.touch);
       (found.access.write ? writes : reads).push_back(std::move(entry));
     }
   }
@@ -249,25 +255,22 @@ Slice Slicer::Relate(NodeId copy, const CopyAccesses& sides, Direction direction
   const bool anywhere =
       direction == Direction::kInsertion || !source_written || analysis_.beyond.HasMergeAfter(copy);
   const std::vector<EventId> successors = anywhere ? std::vector<EventId>() : FirstSuccessors(copy);
+  const auto precedes = [&](const Entry& entry, const Entry& write) {
+    const EventId event = entry.found.access.event;
+    if (const NodeId loop = write.found.later_trip; loop != kNone)
+      return order_.Before(order_.start(loop), event) && order_.Before(event, order_.end(loop));
+    if (entry.loop != kNone && entry.loop == write.loop) return false;
+    // No other step comes between the copy and its only successor, so any write after the one is after
+    // both. In `m = TensorMove(f); r = Relu(m); w = Update(inout f)`, `w` races with `m` already.
+    const bool at_once = entry.touch.destination && successors.size() == 1 && successors[0] == event &&
+                         write.found.access.event != event && !order_.Before(write.found.access.event, event);
+    return at_once || order_.Before(event, write.found.access.event);
+  };
   const auto relate = [&](const Entry& entry) {
     Slice::Touch touch = entry.touch;
     for (std::uint32_t k = 0; k < writes.size() && !entry.found.and_later; ++k) {
-      const Entry& write = writes[k];
-      if (write.touch.destination == touch.destination) continue;
-      if (const NodeId loop = write.found.later_trip; loop != kNone) {
-        if (order_.Before(order_.start(loop), entry.found.access.event) &&
-            order_.Before(entry.found.access.event, order_.end(loop)))
-          touch.precedes.push_back(k);
-        continue;
-      }
-      if (entry.loop != kNone && entry.loop == write.loop) continue;
-      // No other step comes between the copy and its only successor, so any write after the one is after
-      // both. In `m = TensorMove(f); r = Relu(m); w = Update(inout f)`, `w` races with `m` already.
-      const EventId event = entry.found.access.event;
-      const bool at_once = touch.destination && successors.size() == 1 && successors[0] == event &&
-                           write.found.access.event != event &&
-                           !order_.Before(write.found.access.event, event);
-      if (at_once || order_.Before(event, write.found.access.event)) touch.precedes.push_back(k);
+      if (writes[k].touch.destination != touch.destination && precedes(entry, writes[k]))
+        touch.precedes.push_back(k);
     }
     return touch;
   };
