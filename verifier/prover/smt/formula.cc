@@ -6,6 +6,8 @@
 namespace copyproof::prover {
 namespace {
 
+constexpr unsigned kMostInstances = 1000;
+
 unsigned Limit(const ProverSettings& settings) {
   return static_cast<unsigned>(
       std::clamp<std::uint64_t>(settings.budget, 1, std::numeric_limits<int>::max()));
@@ -56,6 +58,10 @@ void Solver::Start() {
   z3::params parameters(context_);
   parameters.set("rlimit", Limit(settings_));
   parameters.set("ctrl_c", false);  // Ctrl-C is the program's to handle.
+  // Offsets that are chosen at run time bring quantifiers. Z3 can instantiate those without end, and charges
+  // little for it.
+  parameters.set("ematching", false);
+  parameters.set("qi.max_instances", kMostInstances);
   solver_->set(parameters);
   for (const std::vector<Expr>& assertions : scopes_) {
     solver_->push();
