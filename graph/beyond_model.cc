@@ -62,16 +62,21 @@ bool MayBeDynamic(const Graph& graph, NodeId loop) {
 }
 
 // Each of these gives a clause about the node, or nothing.
-std::optional<std::string> UnknownStructure(const Graph& graph, NodeId id) {
-  const Role role = graph.role(id);
-  const Construct construct = graph.construct(id);
-  if (const auto* told = graph.node(id).attributes.Get<std::string>(attr::kBeyondModel)) return *told;
+std::optional<std::string> DoubtfulAttribute(const Attributes& attributes) {
+  if (attributes.entries().empty()) return std::nullopt;
+  if (const auto* told = attributes.Get<std::string>(attr::kBeyondModel)) return *told;
   for (const std::string_view flag :
        {attr::kNoPaddingContinuousInput, attr::kNoPaddingContinuousOutput, attr::kOutputReuseInput,
         attr::kNoTask, attr::kReference, attr::kUnknownShape}) {
-    if (IsMistyped(graph.node(id).attributes, flag))
+    if (IsMistyped(attributes, flag))
       return fmt::format("has an attribute {} that is neither true nor false", flag);
   }
+  return std::nullopt;
+}
+
+std::optional<std::string> UnknownStructure(const Graph& graph, NodeId id) {
+  const Role role = graph.role(id);
+  const Construct construct = graph.construct(id);
   if (IsBoundTwice(graph, id))
     return "stands for one operand by its index, and for another by a control edge";
   if (SlicesOneBuffer(graph, id)) return "joins tensors as slices of one buffer";
@@ -172,7 +177,8 @@ BeyondModel::BeyondModel(const Graph& graph)
     : nodes_(graph.node_limit(), kNone), root_return_(graph.return_node(kRoot)) {
   MarkDataflowControl(graph);
   for (const NodeId id : graph.Nodes()) {
-    std::optional<std::string> clause = UnknownStructure(graph, id);
+    std::optional<std::string> clause = DoubtfulAttribute(graph.node(id).attributes);
+    if (!clause) clause = UnknownStructure(graph, id);
     if (!clause) clause = UnreadMarker(graph, id);
     if (!clause) clause = UnexplainedWrite(graph, id);
     if (clause) nodes_[id] = AddCause(Naming(graph.node(id), *clause));

@@ -105,6 +105,11 @@ NodeId Graph::AddNode(BodyId body, Node node) {
   return id;
 }
 
+void Graph::Reserve(std::size_t nodes) {
+  nodes_.reserve(nodes);
+  links_.reserve(nodes);
+}
+
 NodeId Graph::AddExcerpted(BodyId body, const Graph& whole, NodeId id) {
   const NodeId made = AddNode(body, whole.node(id));
   const auto adopt = [&](LastingId buffer) {

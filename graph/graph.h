@@ -143,6 +143,7 @@ class Graph {
 
   // Editing. A node's numbers of operands and results are fixed when it is added.
   NodeId AddNode(BodyId body, Node node);
+  void Reserve(std::size_t nodes);  // Only spares time.
   // For a graph that is an excerpt of `whole`. The node keeps the effects and the lasting buffers that it has
   // there, whatever else the excerpt holds. Data of a body becomes an input of its own if it lands in the
   // root.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <memory_resource>
 #include <optional>
 #include <unordered_map>
 
@@ -240,7 +241,8 @@ Expected<Matching> Match(const Graph& before, const Graph& after) {
   for (std::size_t next = 0; next < bodies.size(); ++next) {
     const auto [old_body, new_body] = bodies[next];
     const std::vector<NodeId> new_nodes = after.NodesIn(new_body);
-    std::unordered_map<std::string_view, NodeId> by_name(new_nodes.size());
+    std::pmr::monotonic_buffer_resource arena;
+    std::pmr::unordered_map<std::string_view, NodeId> by_name(new_nodes.size(), &arena);
     for (const NodeId id : new_nodes) {
       if (after.role(id) != Role::kReturn) by_name.emplace(after.node(id).name, id);
     }

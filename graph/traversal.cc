@@ -20,6 +20,7 @@ std::vector<NodeId> TopologicalOrder(const Graph& graph) {
     if (waiting[id] == 0) ready[graph.body_of(id)].push(id);
   }
   std::vector<NodeId> order;
+  order.reserve(graph.node_limit());
   std::vector<BodyId> open = {kRoot};
   while (!open.empty()) {
     Ready& queue = ready[open.back()];

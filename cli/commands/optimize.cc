@@ -40,7 +40,6 @@ class Optimize : public Command {
     run_.bytes.resize(graph.node_limit());
     for (const NodeId copy : Copies(graph)) run_.bytes[copy] = explain::CopyBytes(graph, copy);
     run_.coverage = CoverageOf(graph, scope_flag_.scope());
-    if (!no_verify_ || settings.rules == RuleSet::kBasic) first_ = graph;
 
     progress.Begin("deleting copies");
     run_.decisions = no_verify_ ? TensorMoveDeletePass(graph, settings).RunAll()
@@ -52,7 +51,8 @@ class Optimize : public Command {
     Charge(run_.seconds.writing);
     if (settings.rules == RuleSet::kBasic && run_.deleted.copies < run_.decisions.size()) {
       progress.Begin("comparing with the maximal rules");
-      run_.deleted_by_maximal = Deleted(TensorMoveDeletePass(first_, {.rules = RuleSet::kMaximal}).RunAll());
+      trial_ = AsRead(*document_.original);
+      run_.deleted_by_maximal = Deleted(TensorMoveDeletePass(trial_, {.rules = RuleSet::kMaximal}).RunAll());
     }
 
     if (context.flags().json) {
@@ -116,7 +116,7 @@ class Optimize : public Command {
       Charge(run_.seconds.writing);
       progress.Begin("checking");
       written_ = ReadBack(std::move(bytes), document_, context);
-      run_.confirmation = Confirm(first_, written_.graph);
+      run_.confirmation = Confirm(AsRead(*document_.original), written_.graph);
       Charge(run_.seconds.checker);
       return {};
     };
@@ -132,7 +132,7 @@ class Optimize : public Command {
   ProofFlags proof_flags_;
   // Members, since freeing three large graphs is work that the end of the process spares.
   Document document_;
-  Graph first_;
+  Graph trial_;
   Document written_;
   PassRun run_;
   Exit exit_ = Exit::kSuccess;

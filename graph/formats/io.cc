@@ -80,6 +80,8 @@ void NameTheFile(std::string_view name, Warnings& warnings) {
 
 }  // namespace
 
+const Graph& AsRead(const Original& original) { return original.as_read; }
+
 Expected<Document> ReadBytes(std::string bytes, std::string_view name, const ReadSettings& settings) {
   const auto original = std::make_shared<Original>();
   try {

@@ -19,6 +19,9 @@ enum class Format : std::uint8_t { kNotation, kGeText, kGeBinary };
 
 struct Original;
 
+// The graph as it was read, before any edit.
+const Graph& AsRead(const Original& original);
+
 struct ReadSettings {
   Options overrides;                               // Each wins over the file's option of that name.
   std::optional<Options> replacement;              // Stands for all of the file's options.

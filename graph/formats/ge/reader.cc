@@ -82,6 +82,9 @@ class GeReader {
 
   void Read(std::string_view name, const ReadSettings& settings) {
     IndexModel(name);
+    std::size_t nodes = 0;
+    for (const FileGraph& graph : graphs_) nodes += graph.ops.size() + 1;  // A NetOutput may be added.
+    graph_.Reserve(nodes);
     for (Open(0, kNone); !frames_.empty();) Step();
     InferTypes(untyped_copies_, graph_);
     CheckUnusedGraphs();
