@@ -8,17 +8,15 @@
 #include <fmt/format.h>
 
 #include "graph/attribute_names.h"
+#include "graph/dataflow_control.h"
 #include "graph/traversal.h"
 
 namespace copyproof {
 namespace {
 
-bool EndsDataflowControl(Construct construct) {
-  return construct == Construct::kMerge || construct == Construct::kExit;
-}
-
 bool IsDataflowControl(Construct construct) {
-  return EndsDataflowControl(construct) || construct == Construct::kSwitch ||
+  return construct == Construct::kSwitch || construct == Construct::kMerge ||
+         construct == Construct::kEnter || construct == Construct::kExit ||
          construct == Construct::kNextIteration;
 }
 
@@ -223,8 +221,7 @@ std::uint32_t BeyondModel::AddCause(std::string cause) {
   return static_cast<std::uint32_t>(causes_.size() - 1);
 }
 
-// A node may run any number of times if it follows a Switch or an Enter with no Merge or Exit in between.
-// With nesting, the same goes for any node between two control-flow nodes.
+// The model runs each node once, so a node that may run more or less often is marked.
 void BeyondModel::MarkDataflowControl(const Graph& graph) {
   for (const NodeId id : graph.Nodes()) {
     if (IsDataflowControl(graph.construct(id)))
@@ -238,19 +235,12 @@ void BeyondModel::MarkDataflowControl(const Graph& graph) {
       if (nodes_[to] != kNone || leads_to_control_[to]) leads_to_control_[*id] = true;
     });
   }
-  for (const NodeId id : order) {
-    if (nodes_[id] != kNone || id == root_return_) continue;
-    ForEachPredecessor(graph, id, [&](NodeId from) {
-      const bool inside = leads_to_control_[id] || !EndsDataflowControl(graph.construct(from));
-      if (nodes_[from] != kNone && inside) nodes_[id] = nodes_[from];
-    });
-  }
+  governs_ = FindGoverningNodes(graph, order);
   merge_before_.assign(graph.node_limit(), kNone);
-  runs_conditionally_.resize(graph.node_limit());
   for (const NodeId id : order) {
-    // A Merge that leads to another may lie on one side of an outer Switch.
-    runs_conditionally_[id] =
-        nodes_[id] != kNone && (leads_to_control_[id] || !EndsDataflowControl(graph.construct(id)));
+    ForEachPredecessor(graph, id, [&](NodeId from) {
+      if (governs_[from] && nodes_[id] == kNone && id != root_return_) nodes_[id] = nodes_[from];
+    });
     const auto inherit = [&](NodeId from) {
       const std::uint32_t cause = IsMerge(graph, from) ? nodes_[from] : merge_before_[from];
       if (cause != kNone) merge_before_[id] = cause;
@@ -264,7 +254,7 @@ void BeyondModel::MarkDataflowControl(const Graph& graph) {
 }
 
 const std::string* BeyondModel::Spread(const Graph& graph, ControlEdge edge) const {
-  const bool spreads = !runs_conditionally_.empty() && runs_conditionally_[edge.from];
+  const bool spreads = !governs_.empty() && governs_[edge.from];
   return spreads && edge.to != graph.return_node(kRoot) ? OfNode(edge.from) : nullptr;
 }
 

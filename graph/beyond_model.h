@@ -50,7 +50,7 @@ class BeyondModel {
   // These are empty without Switch/Merge-style control flow.
   std::vector<std::uint32_t> merge_before_;
   std::vector<bool> leads_to_control_;
-  std::vector<bool> runs_conditionally_;
+  std::vector<bool> governs_;
   NodeId root_return_;
 };
 

@@ -30,8 +30,9 @@ enum class Construct : std::uint8_t {
   kLoop,
   kSlices,  // Joins or cuts tensors within one buffer.
   // Dataflow control flow:
-  kSwitch,  // What follows it may run any number of times.
+  kSwitch,  // What follows it runs only on one side of its predicate.
   kMerge,   // Runs as soon as any one predecessor has.
+  kEnter,
   kExit,
   kNextIteration,
 };

@@ -95,6 +95,34 @@ TEST(BeyondModel, MarksFromASwitchToItsMerge) {
       ElementsAre("s", "inside", "j"));
 }
 
+TEST(BeyondModel, MarksPastAMergeOrAnExitUnlessItRunsExactlyOnce) {
+  const std::string loop =
+      "e = Enter(x); h = Merge(e, n); go = LoopCond(h); s = Switch(h, go); n = NextIteration(s:1)\n";
+  const std::string lowered = "c = Cast(p); t = StreamSwitch(c, q) -> (); a = Neg(x) after t\n";
+  const std::pair<std::string, bool> cases[] = {
+      {"s = Switch(x, p); j = Merge(s:0, s:1)", false},
+      {"s = Switch(x, p); t = Switch(q, p); j = Merge(s:0, t:1)", false},
+      {"s = Switch(x, p); t = Switch(s:0, q); i = Merge(t:0, t:1); j = Merge(i, s:1)", false},
+      {"s = Switch(x, p); i = Merge(s:0, s:1); j = Neg(i); t = Switch(j, q)", false},
+      {"s = Switch(x, p); t = Switch(s:0, q); j = Merge(t:0, t:1)", true},
+      {"s = Switch(x, p); t = Switch(x, q); j = Merge(s:0, t:1)", true},
+      {"s = Switch(x, p); a = Neg(s:0); j = Merge(a, s:0)", true},
+      {"s = Switch(x, p); t = Switch(x, q); a = Add(s:0, t:0); j = Merge(a, s:1)", true},
+      {"s = SwitchN(x, p) -> (_, _, _); j = Merge(s:0, s:1)", true},
+      {loop + "j = Exit(s:0)", false},
+      {loop + "j = Neg(h)", true},
+      {"o = Switch(q, p); e = Enter(o:1); h = Merge(e, n); s = Switch(h, h); n = NextIteration(s:1); j = "
+       "Exit(s:0)",
+       true},
+      {lowered + "f = StreamSwitch(c, q) -> (); b = Abs(x) after f; j = StreamMerge(a, b)", false},
+      {lowered + "b = Abs(x) after t; j = StreamMerge(a, b)", true},
+  };
+  for (const auto& [text, marked] : cases) {
+    const Graph graph = Parse("x = Data(0); p = Data(1); q = Data(2)\n" + text + "; past = Relu(j)");
+    EXPECT_EQ(BeyondModel(graph).OfNode(graph.Find("past")) != nullptr, marked) << text;
+  }
+}
+
 TEST(BeyondModel, MarksAStrangeWrapperWithItsBodies) {
   EXPECT_THAT(Marked("x = Data(0); f = For(x) { d = Data(0) }"), ElementsAre("f", "d"));
   EXPECT_THAT(Marked("x = Data(0); c = If(x) { k = Const(); r = return k } { }; return c"),

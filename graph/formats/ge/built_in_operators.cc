@@ -48,6 +48,7 @@ OperatorEffect OfKind(std::string_view kind) {
                                                             {"slices", Construct::kSlices},
                                                             {"switch", Construct::kSwitch},
                                                             {"merge", Construct::kMerge},
+                                                            {"enter", Construct::kEnter},
                                                             {"exit", Construct::kExit},
                                                             {"next-iteration", Construct::kNextIteration}});
   const auto found = std::ranges::find(kConstructs, kind, &Entry::first);
