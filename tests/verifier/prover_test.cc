@@ -119,6 +119,21 @@ TEST(ProofSession, SupposesADonationOrAPairAndThenForgetsIt) {
   EXPECT_EQ(session.Judge(Deleting(graph, "m")).outcome, Outcome::kRefuted);
 }
 
+TEST(ProofSession, ASupposedPairJoinsSizesAsARealOneDoes) {
+  for (const std::string type : {"", " -> float[4]", " -> float[8]", " -> float16[4]"}) {
+    const std::string text =
+        "x = Data(0) -> float[4]; y = Data(1)" + type +
+        "; p = Slice(x) at 0 strides [1] -> float[2]; m = TensorMove(y) after p; return m";
+    const Graph graph = Parse(text);
+    const Graph paired = Parse("option ge.exec.outputReuseInputMemIndexes \"0,0\"\n" + text);
+    Prover prover;
+    EXPECT_EQ(
+        Summary(ProofSession(prover, graph).JudgeSupposing(graph.Find("m"), {.reuse = {.pairs = {{0, 0}}}})),
+        Summary(ProofSession(prover, paired).Judge(Deleting(paired, "m"))))
+        << type;
+  }
+}
+
 TEST(ProofSession, FindsARaceOnlyWhereThereIsOne) {
   Prover prover;
   const Graph guarded = Parse(kGuardedWriter);

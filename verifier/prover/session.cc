@@ -41,6 +41,17 @@ std::vector<ControlEdge> InCut(const std::vector<ControlEdge>& edges, const Cone
   return mapped;
 }
 
+// A pair gives its two ends one size, which matters near a part. With "0,0", y has four elements:
+//   x = Data(0) -> float[4]; y = Data(1); p = Slice(x) at 0 strides [1] -> float[2]
+//   m = TensorMove(y); return m
+bool JoinsSizesNearParts(const Graph& graph, std::uint32_t input, std::uint32_t output) {
+  const LastingId buffer = graph.lasting_input(input);
+  if (!graph.has_parts() || buffer == kNone) return false;
+  const NodeId data = graph.lasting_buffers()[buffer].node;
+  return data == kNone || graph.result_count(data) == 0 || graph.size(Port{data, 0}).near_parts ||
+         graph.size(Use{graph.return_node(kRoot), output}).near_parts;
+}
+
 }  // namespace
 
 Session::Tools& Session::tools() {
@@ -229,11 +240,12 @@ bool Session::ClearInsertion(NodeId copy) {
 }
 
 // Makes the change on the cut-out cone if the cone does not race, since only then does its proof carry over.
-// Else it makes it on a copy of the whole graph.
+// Else it makes it on a copy of the whole graph. So it does if the change `resizes` tensors, as a cone keeps
+// the sizes that it had.
 template <typename Change>
-Verdict Session::JudgeChanged(NodeId copy, Cone& cone, Change change) {
+Verdict Session::JudgeChanged(NodeId copy, Cone& cone, bool resizes, Change change) {
   const auto judge = [&](Cone::Cut& cut, bool& races) {
-    cut.graph.FreezeEffects();
+    if (!resizes) cut.graph.FreezeEffects();
     const NodeId id = change(cut);
     FinishOrThrow(cut.graph);
     Session changed(engine_, memo_, cut.graph);
@@ -245,7 +257,7 @@ Verdict Session::JudgeChanged(NodeId copy, Cone& cone, Change change) {
   };
   if (const std::string* cause = Approximation(copy)) return BeyondTheModel(*cause);
   bool races = false;
-  if (cone.Approximation() == nullptr && !cone.too_large()) {
+  if (!resizes && cone.Approximation() == nullptr && !cone.too_large()) {
     Cone::Cut cut = cone.CutOut();
     Verdict verdict = judge(cut, races);
     if (verdict.outcome != Outcome::kProved || !races) return verdict;
@@ -257,14 +269,16 @@ Verdict Session::JudgeChanged(NodeId copy, Cone& cone, Change change) {
 Verdict Session::JudgeSupposing(NodeId copy, const Supposition& supposition) {
   const Flow& flow = analysis().flow;
   Cone cone = ConeOf({copy, supposition.edges});
+  bool resizes = false;
   for (const std::uint32_t input : supposition.reuse.donated) cone.AddVertex(flow.of_input(input));
   for (const auto& [input, output] : supposition.reuse.pairs) {
     if (output >= graph_.output_count())
       throw std::invalid_argument("a supposed pair names no output of the graph");
     cone.AddVertex(flow.of_input(input));
     cone.AddVertex(flow.of(Use{graph_.return_node(kRoot), output}));
+    resizes = resizes || JoinsSizesNearParts(graph_, input, output);
   }
-  return JudgeChanged(copy, cone, [&](Cone::Cut& cut) {
+  return JudgeChanged(copy, cone, resizes, [&](Cone::Cut& cut) {
     for (const ControlEdge edge : InCut(supposition.edges, cut)) cut.graph.AddControl(edge);
     Reuse reuse = cut.graph.reuse();
     reuse.donated.insert(supposition.reuse.donated.begin(), supposition.reuse.donated.end());
@@ -281,7 +295,7 @@ Verdict Session::JudgeSupposing(NodeId copy, const Supposition& supposition) {
 Verdict Session::JudgeAfter(NodeId first, NodeId second) {
   Cone cone = ConeOf({second});
   cone.AddCopy(first);
-  return JudgeChanged(second, cone, [&](Cone::Cut& cut) {
+  return JudgeChanged(second, cone, /*resizes=*/false, [&](Cone::Cut& cut) {
     Apply(PlanDeletion(cut.graph, cut.ids.at(first)), cut.graph);
     return cut.ids.at(second);
   });

@@ -61,7 +61,7 @@ class Session {
   std::optional<Verdict> JudgeCone(const Deletion& deletion, bool keeps_order);
   Verdict Decide(const Deletion& deletion, bool keeps_order, bool local);
   template <typename Change>
-  Verdict JudgeChanged(NodeId copy, Cone& cone, Change change);
+  Verdict JudgeChanged(NodeId copy, Cone& cone, bool resizes, Change change);
 
   Engine& engine_;
   HazardMemo& memo_;
