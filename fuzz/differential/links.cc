@@ -39,7 +39,7 @@ class Sharing {
       for (const Use feed : flow.feeds(port)) Join(port, graph.source(feed), LinkInto(graph, port));
       if (graph.role(port.node) == Role::kLoop) JoinReturned(port);
       for (const Use use : graph.uses(port)) {
-        if (graph.writes(use)) Mark(port, graph.clobbers(use.node) ? "clobber" : kUnmarked);
+        if (graph.writes(use)) Mark(port, graph.node(use.node).clobbers ? "clobber" : kUnmarked);
       }
     });
     for (LastingId buffer = 0; buffer < graph.lasting_buffers().size(); ++buffer) {

@@ -62,10 +62,14 @@ std::vector<std::string> PartialSignatures(const Trial& trial) {
     }
     signatures.push_back(Through(part));
   }
-  // Wrong contents that a write-back moves show only at the end. Lists of release 1.0.0 have them as a read.
-  const auto at_the_end = trial.signature.starts_with("state/") || trial.signature.starts_with("output/");
-  if (at_the_end && HasWriteBack(*trial.result.after))
-    signatures.push_back("read" + trial.signature.substr(trial.signature.find('/')));
+  // Wrong contents that a write-back moves show only at the end: in the state, and in an output that is that
+  // buffer. Lists of release 1.0.0 have them as a read.
+  const bool output = trial.signature.starts_with("output/");
+  if ((output || trial.signature.starts_with("state/")) && HasWriteBack(*trial.result.after)) {
+    const std::string shape = trial.signature.substr(trial.signature.find('/'));
+    signatures.push_back("read" + shape);
+    if (output) signatures.push_back("state" + shape);
+  }
   return signatures;
 }
 

@@ -125,6 +125,17 @@ void DropResult(const Graph& graph, Port port, Draft& draft) {
   for (const BodyId body : graph.bodies(port.node)) DropReturned(graph, body, port.index, draft);
 }
 
+std::string PlainestOperator(const Node& node) {
+  const bool unary = node.operands.size() == 1;
+  if (node.clobbers) return "HcomAllReduce";
+  if (!node.results.empty() && node.results[0].alias != kNone) {
+    if (node.results[0].alias != 0) return "Update";  // Assign would write operand 0 too.
+    return unary ? "InplaceRelu" : "Assign";
+  }
+  if (std::ranges::any_of(node.operands, &Operand::writes)) return "Update";
+  return unary ? "Transpose" : "MatMul";
+}
+
 std::string PlainestType(const Graph& graph, NodeId id) {
   const bool unary = graph.operand_count(id) == 1;
   switch (graph.role(id)) {
@@ -147,13 +158,7 @@ std::string PlainestType(const Graph& graph, NodeId id) {
     case Role::kLoop:
       return "While";
     case Role::kOperator:
-      if (graph.node(id).clobbers) return "HcomAllReduce";
-      if (graph.result_count(id) > 0 && graph.node(id).results[0].alias != kNone) {
-        if (graph.node(id).results[0].alias != 0) return "Update";  // Assign would write operand 0 too.
-        return unary ? "InplaceRelu" : "Assign";
-      }
-      if (std::ranges::any_of(graph.node(id).operands, &Operand::writes)) return "Update";
-      return unary ? "Transpose" : "MatMul";
+      return PlainestOperator(graph.node(id));
     default:
       return graph.node(id).type;
   }
@@ -167,8 +172,18 @@ std::vector<Node> PlainerNodes(const Graph& graph, NodeId id) {
     change(plainer.emplace_back(node));
     if (plainer.back() == node) plainer.pop_back();
   };
+  // A write that lost its marker and stayed, by the operator table, would fool a pass for a new reason.
+  const OperatorEffect* effect = graph.effect(id);
+  const bool writes_by_type = effect != nullptr && (effect->clobbers || !effect->writes.empty() ||
+                                                    effect->kind == OperatorKind::kAssign);
+  const auto unmark = [&](const auto& change) {
+    vary([&](Node& n) {
+      change(n);
+      if (writes_by_type && n != node) n.type = PlainestOperator(n);
+    });
+  };
   vary([](Node& n) { n.pinned = false; });
-  vary([](Node& n) { n.clobbers = false; });
+  unmark([](Node& n) { n.clobbers = false; });
   vary([](Node& n) { n.converts = false; });
   vary([](Node& n) { n.rebinds = false; });
   if (node.part) {
@@ -180,19 +195,20 @@ std::vector<Node> PlainerNodes(const Graph& graph, NodeId id) {
       vary([&](Node& n) { n.part->offset = window->lowest_offset; });
   }
   for (std::size_t k = 0; k < node.operands.size(); ++k) {
-    if (node.operands[k].writes) vary([&](Node& n) { n.operands[k].writes = false; });
+    if (node.operands[k].writes) unmark([&](Node& n) { n.operands[k].writes = false; });
   }
   vary([](Node& n) { n.attributes = {}; });
   for (const auto& entry : node.attributes.entries()) vary([&](Node& n) { n.attributes.Erase(entry.first); });
   vary([](Node& n) { std::ranges::for_each(n.operands, [](Operand& o) { o.special_size = false; }); });
   vary([](Node& n) { std::ranges::for_each(n.results, [](Result& r) { r.type = {}; }); });
   for (std::size_t k = 0; k < node.results.size(); ++k) {
-    vary([&](Node& n) { n.results[k] = {.type = n.results[k].type}; });
+    unmark([&](Node& n) { n.results[k].alias = kNone; });
+    vary([&](Node& n) { n.results[k].store.clear(); });
     vary([&](Node& n) { n.results[k].alias_marker = {}; });
     vary([&](Node& n) { n.results[k].store_marker = {}; });
   }
   if (node.clobbers && node.results.size() == 1 && !node.operands.empty()) {
-    vary([](Node& n) {
+    unmark([](Node& n) {
       n.clobbers = false;
       n.results[0].alias = 0;
     });

@@ -111,6 +111,16 @@ TEST(Differential, KnowsAFaultAtAWriteBackByItsReleasedSignature) {
   EXPECT_THAT(RunDifferential(InProcess(DeleteEveryCopy), settings)->findings, IsEmpty());
 }
 
+TEST(Differential, CountsAnOutputThatAWriteBackSpoilsAsTheState) {
+  DiffSettings settings = OnGraph(
+      "x = Data(0); y = Data(1); m = TensorMove(y); a = Assign(inout y, x) after m\n"
+      "b = Assign(inout x, m) after a; return x");
+  settings.known = {"state/writer"};
+  const DiffReport report = RunDifferential(InProcess(DeleteEveryCopy), settings).value();
+  EXPECT_THAT(report.hits, ElementsAre(Pair("state/writer", 1)));
+  EXPECT_THAT(report.findings, IsEmpty());
+}
+
 TEST(Differential, CountsMissedDeletionsByCause) {
   const DiffSettings settings = OnGraph(
       "x = Data(0); f = Relu(x); easy = TensorMove(f); read = TensorMove(x); g = MatMul(easy, read)\n"

@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 
 #include <fmt/format.h>
+#include <gmock/gmock.h>
 
 #include "fuzz/generate/ordering.h"
 #include "fuzz/generator.h"
@@ -70,6 +71,16 @@ TEST(Reducer, GivesOneTextForOneRootCause) {
   const std::string expected = Plain("x0 = Data(0); m0 = TensorMove(x0) into s0; return x0");
   EXPECT_EQ(PrintNotation(Reduce(flat, interesting)), expected);
   EXPECT_EQ(PrintNotation(Reduce(nested, interesting)), expected);
+}
+
+TEST(Reducer, LeavesNoWriteWithoutItsMarker) {
+  for (const std::string writer : {"HcomAllReduce(clobber m)", "Assign(inout m, x)"}) {
+    Prover prover;
+    const Graph graph =
+        Parse("x = Data(0); f = Transpose(x); m = TensorMove(f); w = " + writer + "; return f");
+    const Graph reduced = Reduce(graph, SomeDeletionHas(prover, "output/writer"));
+    EXPECT_THAT(PrintNotation(reduced), testing::ContainsRegex("\\((inout|clobber) m0")) << writer;
+  }
 }
 
 TEST(Reducer, KeepsAnOrderedGraphOrdered) {
