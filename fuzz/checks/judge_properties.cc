@@ -176,7 +176,11 @@ void JudgesAgreeOnRaces(const Graph& graph, Choices& /*choices*/, Harness& harne
   Require(!*differ || !IsOrdered(graph), "race-in-ordered-graph");
   if (HasLoop(graph)) return;  // A race may need more trips than either judge has tried.
   Require(*differ || !race, "false-race", race ? race->writer + " and " + race->other : "");
-  if (*differ && !race) harness.Count("races/not-found");
+  if (!*differ || race) return;
+  // The search has little budget, which a larger graph or a part can use up.
+  constexpr std::size_t kSurelySearched = 20;
+  Require(graph.Nodes().size() > kSurelySearched || graph.has_parts(), "missed-race");
+  harness.Count("races/not-found");
 }
 
 void SpellingChangesNoVerdict(const Graph& graph, Choices& choices, Harness& harness) {

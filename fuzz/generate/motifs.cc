@@ -17,8 +17,8 @@ class Motif {
 
   void Add() {
     constexpr std::array kFamilies = {&Motif::AddLongRun, &Motif::AddThreads, &Motif::AddRelay,
-                                      &Motif::AddBlocks};
-    (this->*kFamilies[choices_.Weighted(std::array{1U, 2U, 2U, 3U})])();
+                                      &Motif::AddSharedSlots, &Motif::AddBlocks};
+    (this->*kFamilies[choices_.Weighted(std::array{1U, 2U, 2U, 1U, 3U})])();
   }
 
  private:
@@ -95,14 +95,8 @@ class Motif {
     std::vector<Port> operands(slots);
     for (Port& operand : operands)
       operand = choices_.Percent(10) ? tensor_ : Port{AddAccess(tensor_, false), 0};
-    const NodeId loop = draft_.Add(body_, "c", "While", std::move(operands), slots);
-    const bool rebinds = draft_.items[loop].node.rebinds = choices_.Percent(40);
-    const BodyId condition = draft_.AddBody(loop);
-    draft_.AddReturn(condition, {{draft_.AddData(condition, choices_.Below(slots)), 0}});
-
-    const BodyId body = draft_.AddBody(loop);
-    std::vector<Port> inner(slots);
-    for (std::uint32_t k = 0; k < slots; ++k) inner[k] = {draft_.AddData(body, k), 0};
+    const bool rebinds = choices_.Percent(40);
+    const auto [loop, body, inner] = AddLoop(std::move(operands), rebinds);
     Profile profile = {.features = {Feature::kWriters, Feature::kViews, Feature::kControlEdges}};
     // A slot that rebinds can also bring a variable into a later trip.
     if (rebinds) profile.features.insert({Feature::kVariables, Feature::kStores, Feature::kWriteBacks});
@@ -115,6 +109,24 @@ class Motif {
     }
     draft_.AddReturn(body, std::move(returned));
     if (choices_.Percent(40)) AddAccess({loop, choices_.Below(slots)}, false);
+  }
+
+  // A loop that rebinds, two of whose slots can come to hold one buffer, at once or some trips later.
+  void AddSharedSlots() {
+    const std::array buffers = {AddBuffer(), AddBuffer(), AddBuffer()};
+    std::vector<Port> operands(choices_.Between(2, 3));
+    for (Port& operand : operands) operand = choices_.Pick(buffers);
+    auto [loop, body, tensors] = AddLoop(operands, /*rebinds=*/true);
+    const BodyId outer = std::exchange(body_, body);
+    const NodeId copy = AddCopy(choices_.Pick(tensors));
+    const NodeId writer = AddAccess({copy, 0}, true);
+    const NodeId reader = AddAccess(choices_.Pick(tensors), false);
+    body_ = outer;
+    draft_.items[reader].after = {writer};
+    tensors.insert(tensors.end(), {{writer, 0}, {reader, 0}});
+    std::vector<Port> returned(operands.size());
+    for (Port& result : returned) result = choices_.Pick(tensors);
+    draft_.AddReturn(body, std::move(returned));
   }
 
   // Operators that ask for a layout, with copies between them.
@@ -146,6 +158,23 @@ class Motif {
     }
     if (choices_.Percent(30)) AddLayoutAttribute(node, choices_);
     if (choices_.Percent(10)) node.results[0].alias = 0;
+  }
+
+  struct OpenLoop {
+    NodeId loop;
+    BodyId body;  // It holds only Data so far.
+    std::vector<Port> slots;
+  };
+
+  OpenLoop AddLoop(std::vector<Port> operands, bool rebinds) {
+    const auto slots = static_cast<std::uint32_t>(operands.size());
+    const NodeId loop = draft_.Add(body_, "c", "While", std::move(operands), slots);
+    draft_.items[loop].node.rebinds = rebinds;
+    const BodyId condition = draft_.AddBody(loop);
+    draft_.AddReturn(condition, {{draft_.AddData(condition, choices_.Below(slots)), 0}});
+    OpenLoop open = {loop, draft_.AddBody(loop), {}};
+    for (std::uint32_t k = 0; k < slots; ++k) open.slots.push_back({draft_.AddData(open.body, k), 0});
+    return open;
   }
 
   Port AddBuffer() {
