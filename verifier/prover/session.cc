@@ -41,15 +41,17 @@ std::vector<ControlEdge> InCut(const std::vector<ControlEdge>& edges, const Cone
   return mapped;
 }
 
-// A pair gives its two ends one size, which matters near a part. With "0,0", y has four elements:
+// A pair gives its two ends one size, which matters in a graph with parts. With "0,0", y has four elements:
 //   x = Data(0) -> float[4]; y = Data(1); p = Slice(x) at 0 strides [1] -> float[2]
 //   m = TensorMove(y); return m
-bool JoinsSizesNearParts(const Graph& graph, std::uint32_t input, std::uint32_t output) {
+bool MayResize(const Graph& graph, std::uint32_t input, std::uint32_t output) {
   const LastingId buffer = graph.lasting_input(input);
   if (!graph.has_parts() || buffer == kNone) return false;
   const NodeId data = graph.lasting_buffers()[buffer].node;
-  return data == kNone || graph.result_count(data) == 0 || graph.size(Port{data, 0}).near_parts ||
-         graph.size(Use{graph.return_node(kRoot), output}).near_parts;
+  if (data == kNone || graph.result_count(data) == 0) return true;
+  const TensorSize in = graph.size(Port{data, 0});
+  const TensorSize out = graph.size(Use{graph.return_node(kRoot), output});
+  return in.near_parts || out.near_parts || in.elements != out.elements;
 }
 
 }  // namespace
@@ -276,7 +278,7 @@ Verdict Session::JudgeSupposing(NodeId copy, const Supposition& supposition) {
       throw std::invalid_argument("a supposed pair names no output of the graph");
     cone.AddVertex(flow.of_input(input));
     cone.AddVertex(flow.of(Use{graph_.return_node(kRoot), output}));
-    resizes = resizes || JoinsSizesNearParts(graph_, input, output);
+    resizes = resizes || MayResize(graph_, input, output);
   }
   return JudgeChanged(copy, cone, resizes, [&](Cone::Cut& cut) {
     for (const ControlEdge edge : InCut(supposition.edges, cut)) cut.graph.AddControl(edge);
