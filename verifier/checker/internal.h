@@ -1,6 +1,7 @@
 // What the files of the checker share. The words are those of the argument in checker.cc.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <map>

@@ -120,7 +120,7 @@ Elements::Listing Elements::Find(Symbol tensor, const z3::expr& element) {
   }
   Listing last = found.front();
   for (std::size_t k = 1; k < found.size(); ++k) {
-    const Formula later = found[k].listed & (!last.listed | Simplified(found[k].place > last.place));
+    const Formula later = found[k].listed & ((!last.listed) | Simplified(found[k].place > last.place));
     last = {last.listed | found[k].listed,
             z3::ite(later.Term(context_), found[k].place, last.place).simplify()};
   }
