@@ -60,7 +60,7 @@ std::optional<std::string> Misplaced(const Graph& a, Port in_a, const Graph& b, 
   if (operand.index == a.aliased_operand(in_a) && a.store(in_a) == b.store(in_b)) return std::nullopt;
   const NodeId holder = b.lasting(in_b) == kNone ? kNone : b.lasting_buffers()[b.lasting(in_b)].node;
   const TensorType* place = nullptr;
-  if (holder != kNone && b.result_count(holder) > 0) place = StatedType(b.node(holder), 0);
+  if (holder != kNone) place = StatedType(b.node(holder), 0);
   if (operand.index != kNone) place = NearestType(b, operand);
   bool fits = operand.index == kNone || !b.elementwise(in_b.node) || b.admits_result(operand);
   for (const TensorType* type :

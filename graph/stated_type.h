@@ -10,8 +10,9 @@
 
 namespace copyproof {
 
-// Null if the file states nothing.
+// Null if the file states nothing, or the node has no such result.
 inline const TensorType* StatedType(const Node& node, std::uint32_t result) {
+  if (result >= node.results.size()) return nullptr;
   const TensorType& type = node.results[result].type;
   const bool stated = node.description.pointer ? type.IsStated() : type.shape || !type.dtype.empty();
   return stated ? &type : nullptr;
