@@ -229,10 +229,10 @@ class Lister {
     return to;
   }
   void Copy(Both<List> from, Both<List> to) {
-    Move(from, to);
+    to = Move(from, to);
     if (Length(to) == 1) return;
-    CheckSharing({from, to}, [](Side, std::uint32_t p, std::uint32_t q) {
-      return p != q ? MayShare::kAsOneList : (p == 0 ? MayShare::kAlways : MayShare::kNever);
+    CheckSharing({from, to}, [](Side, std::uint32_t, std::uint32_t q) {
+      return q == 0 ? MayShare::kAlways : MayShare::kNever;
     });
   }
 
