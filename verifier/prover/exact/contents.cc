@@ -76,21 +76,28 @@ Contents::Contents(const Unrolling& unrolling, RunsBefore order, Vocabulary& voc
   for (std::size_t step = 0; step < unrolling.steps.size(); ++step) AddWrites(step, stand_ins);
   for (std::size_t step = 0; step < unrolling.steps.size() && !vocabulary.has_parts(); ++step) {
     for (std::size_t read = 0; read < unrolling.steps[step].reads.size(); ++read)
-      SeenBy(step, read, std::nullopt);
+      SeenBy(step, read, std::nullopt, {});
   }
   DefineForwards();
 }
 
-// In any one schedule a read depends only on earlier ones, so these equations have exactly one solution. A
-// definition can name the same copy at another place, without end where two racing copies shift one buffer.
-// No contents pass one step twice, so what is still undefined after a round for each step is never seen.
+// In any one schedule a read depends only on earlier ones, so these equations have exactly one solution.
 void Contents::DefineForwards() {
-  for (std::size_t round = 0; round < unrolling_.steps.size() && !undefined_.empty(); ++round) {
-    for (const Forward* forward : std::exchange(undefined_, {})) {
-      const Value seen = SeenBy(forward->step, forward->read, forward->place);
-      if (budget_.left() > 0) solver_.Assert(!Differ(forward->variable, seen));
+  while (!undefined_.empty()) {
+    for (const Reads::const_iterator& entry : std::exchange(undefined_, {})) {
+      const auto& [key, forward] = *entry;
+      const Value seen = SeenBy(std::get<0>(key), std::get<1>(key), forward.place, forward.passed);
+      if (budget_.left() > 0) solver_.Assert(!Differ(forward.value, seen));
     }
   }
+}
+
+// A value that leaves out the writes of fewer copies will do, as none of those writes comes before the read.
+const Value* Contents::Find(const Reads& reads, const ReadKey& key, const Passed& passed) {
+  for (auto [known, last] = reads.equal_range(key); known != last; ++known) {
+    if (std::ranges::includes(passed, known->second.passed)) return &known->second.value;
+  }
+  return nullptr;
 }
 
 void Contents::AddWrites(std::size_t index, const StandIns& stand_ins) {
@@ -131,25 +138,28 @@ Formula Contents::Before(std::size_t a, std::size_t b) {
                                 : racing_.emplace(std::pair(a, b), order_(a, b)).first->second;
 }
 
-Value Contents::SeenBy(std::size_t step, std::size_t read, const Place& place) {
+Value Contents::SeenBy(std::size_t step, std::size_t read, const Place& place, const Passed& passed) {
   const ReadKey key = {step, read, place ? place->id() : 0};
-  if (const auto known = seen_.find(key); known != seen_.end()) return known->second.second;
+  if (const Value* known = Find(seen_, key, passed)) return *known;
   if (place) budget_.Spend(kUnitsPerPlacedRead);
-  Value value = LastWritten(unrolling_.steps[step].reads[read].tensor, step, place);
-  return seen_.emplace(key, std::pair(place, std::move(value))).first->second.second;
+  Value value = LastWritten(unrolling_.steps[step].reads[read].tensor, step, place, passed);
+  return seen_.emplace(key, Known{place, passed, std::move(value)})->second.value;
 }
 
-Value Contents::Written(const Hit& hit, std::size_t reader) {
+// If copies a and b race and each shifts one buffer, then what a reads at place p may be what b read at p +
+// 1, which may be what a read at p + 2, and so on without end. But a's read counts only in schedules where it
+// comes before a's write, and then so does all that it depends on. So a's writes are left out from here on.
+Value Contents::Written(const Hit& hit, std::size_t reader, const Passed& passed) {
   const Write& write = *hit.write;
   if (write.contents) return {*write.contents, hit.place};
-  if (write.step < reader) return SeenBy(write.step, write.index, hit.place);
+  if (write.step < reader) return SeenBy(write.step, write.index, hit.place, passed);
   const ReadKey key = {write.step, write.index, hit.place ? hit.place->id() : 0};
-  if (!forwards_.contains(key)) {
-    const Value variable = {Expr(vocabulary_.variables.NewInteger()), AnyPlace(vocabulary_)};
-    undefined_.push_back(
-        &forwards_.emplace(key, Forward{write.step, write.index, hit.place, variable}).first->second);
-  }
-  return forwards_.at(key).variable;
+  Passed further = passed;
+  if (hit.place) further.insert(write.step);
+  if (const Value* known = Find(forwards_, key, further)) return *known;
+  Value variable = {Expr(vocabulary_.variables.NewInteger()), AnyPlace(vocabulary_)};
+  undefined_.emplace_back(forwards_.emplace(key, Known{hit.place, std::move(further), variable}));
+  return variable;
 }
 
 // Whether the written tensor lists the element that is read, and where.
@@ -172,7 +182,8 @@ Contents::Hit Contents::Land(const Write& write, const Tensor& tensor, const Pla
 }
 
 // The writes that can be the last before the read, from the highest down.
-std::vector<Contents::Hit> Contents::Hits(const Tensor& tensor, std::size_t reader, const Place& place) {
+std::vector<Contents::Hit> Contents::Hits(const Tensor& tensor, std::size_t reader, const Place& place,
+                                          const Passed& passed) {
   std::vector<std::size_t> candidates;
   for (const auto& [symbol, condition] : tensor) {
     const std::vector<std::size_t>& writes = writes_to_[vocabulary_.BufferOf(symbol)];
@@ -187,7 +198,7 @@ std::vector<Contents::Hit> Contents::Hits(const Tensor& tensor, std::size_t read
   StepSet overwritten;
   for (const std::size_t candidate : candidates) {
     const Write& write = writes_[candidate];
-    if (overwritten.contains(write.step)) continue;
+    if (overwritten.contains(write.step) || passed.contains(write.step)) continue;
     const Step& step = unrolling_.steps[write.step];
     // What a read sees matters only where it runs.
     const Formula runs = step.guard.SameAs(reader_runs) ? Formula(true) : step.guard;
@@ -203,7 +214,8 @@ std::vector<Contents::Hit> Contents::Hits(const Tensor& tensor, std::size_t read
 
 // The last write in the schedule is the highest that hits and has no lower one hitting after it: a higher one
 // that hits has that very write after it. The value means nothing at a place that the tensor lacks.
-Value Contents::LastWritten(const Tensor& tensor, std::size_t reader, const Place& place) {
+Value Contents::LastWritten(const Tensor& tensor, std::size_t reader, const Place& place,
+                            const Passed& passed) {
   z3::context& context = vocabulary_.variables.context();
   const auto initial = [&](Symbol symbol) {
     return Value{vocabulary_.BufferOf(symbol), place ? Place(elements_.At(symbol, *place)) : place};
@@ -211,19 +223,19 @@ Value Contents::LastWritten(const Tensor& tensor, std::size_t reader, const Plac
   Value value = initial(tensor.begin()->first);
   if (budget_.left() == 0) return value;
   for (const auto& [symbol, condition] : tensor) value = Choose(condition, initial(symbol), value, context);
-  const std::vector<Hit> hits = Hits(tensor, reader, place);
+  const std::vector<Hit> hits = Hits(tensor, reader, place, passed);
   for (std::size_t k = hits.size(); k-- > 0 && budget_.left() > 0;) {
     Formula last = hits[k].hits;
     for (std::size_t lower = k + 1; lower < hits.size(); ++lower)
       last = last & !(hits[lower].hits & Before(hits[k].write->step, hits[lower].write->step));
-    value = Choose(last, Written(hits[k], reader), value, context);
+    value = Choose(last, Written(hits[k], reader, passed), value, context);
   }
   return value;
 }
 
 // A place that a tensor lacks has contents of its own, so tensors of two sizes differ.
 Value Contents::Read(const Tensor& tensor, std::size_t reader, const Place& place) {
-  const Value value = LastWritten(tensor, reader, place);
+  const Value value = LastWritten(tensor, reader, place, {});
   DefineForwards();
   if (!place) return value;
   Formula present = false;
@@ -234,7 +246,7 @@ Value Contents::Read(const Tensor& tensor, std::size_t reader, const Place& plac
 }
 
 Value Contents::Seen(std::size_t step, std::size_t read, const Place& place) {
-  return place ? Read(unrolling_.steps[step].reads[read].tensor, step, place) : SeenBy(step, read, place);
+  return place ? Read(unrolling_.steps[step].reads[read].tensor, step, place) : SeenBy(step, read, place, {});
 }
 
 std::vector<Observation> Contents::Observe(const Unrolling& other, const Place& place) {

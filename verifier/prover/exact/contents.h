@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <variant>
 #include <vector>
 
@@ -71,22 +72,25 @@ class Contents {
     Formula hits;
     Place place;  // In the written tensor.
   };
-  // A variable for what a copy reads, where that copy has a higher number than its reader.
-  struct Forward {
-    std::size_t step;
-    std::size_t read;
-    Place place;
-    Value variable;
+  // Copies that the contents go through after the read in question, so that it sees none of their writes.
+  using Passed = std::set<std::size_t>;
+  struct Known {
+    Place place;  // Kept alive, so that no other term gets the id in the key.
+    Passed passed;
+    Value value;
   };
-  using ReadKey = std::tuple<std::size_t, std::size_t, unsigned>;
+  using ReadKey = std::tuple<std::size_t, std::size_t, unsigned>;  // A step, its read, and the place's id.
+  using Reads = std::multimap<ReadKey, Known>;
+
+  static const Value* Find(const Reads& reads, const ReadKey& key, const Passed& passed);
 
   void AddWrites(std::size_t step, const StandIns& stand_ins);
   Formula Before(std::size_t a, std::size_t b);
   Hit Land(const Write& write, const Tensor& tensor, const Place& place);
-  std::vector<Hit> Hits(const Tensor& tensor, std::size_t reader, const Place& place);
-  Value LastWritten(const Tensor& tensor, std::size_t reader, const Place& place);
-  Value SeenBy(std::size_t step, std::size_t read, const Place& place);
-  Value Written(const Hit& hit, std::size_t reader);
+  std::vector<Hit> Hits(const Tensor& tensor, std::size_t reader, const Place& place, const Passed& passed);
+  Value LastWritten(const Tensor& tensor, std::size_t reader, const Place& place, const Passed& passed);
+  Value SeenBy(std::size_t step, std::size_t read, const Place& place, const Passed& passed);
+  Value Written(const Hit& hit, std::size_t reader, const Passed& passed);
   void DefineForwards();
 
   const Unrolling& unrolling_;
@@ -98,10 +102,9 @@ class Contents {
   std::map<std::pair<std::size_t, std::size_t>, Formula> racing_;  // What `order_` has answered.
   std::vector<Write> writes_;
   std::map<Symbol, std::vector<std::size_t>> writes_to_;  // By buffer.
-  // These keep their places alive, so that no other term gets the id in the key.
-  std::map<ReadKey, std::pair<Place, Value>> seen_;
-  std::map<ReadKey, Forward> forwards_;
-  std::vector<const Forward*> undefined_;
+  Reads seen_;
+  Reads forwards_;  // A variable for what a copy reads, where that copy has a higher number than its reader.
+  std::vector<Reads::const_iterator> undefined_;
 };
 
 }  // namespace copyproof::prover
