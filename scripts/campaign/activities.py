@@ -100,7 +100,7 @@ class Work:
             outcome = tools.run([*command, *folders], seconds + 3600)
         if outcome.status != 0 and "Test unit written to" not in outcome.output:
             self._save_job(f"{target}/fuzzer-died", outcome, findings.replay_of_seeds(target))
-        failing = findings.triage(self.state, target)
+        failing = findings.triage(self.state, target, outcome.output)
         with self._lock:
             self._failing[target] |= failing
         return outcome.effort
@@ -126,7 +126,7 @@ class Work:
             if outcome.status not in (0, 1):
                 home = target if target in tools.GRAPH_TARGETS else "judges"
                 findings.keep_for_triage(self.state, home, current.read_bytes())
-                findings.triage(self.state, home)
+                findings.triage(self.state, home, outcome.output)
         return outcome
 
     def _random(self, target: str, seed: int, seconds: float) -> Effort:

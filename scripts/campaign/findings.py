@@ -93,7 +93,7 @@ def keep_for_triage(state: State, target: str, content: bytes) -> None:
     write_atomically(state.subfolder("untriaged", target) / hashlib.sha1(content).hexdigest(), content)
 
 
-def triage(state: State, target: str) -> set[bytes]:
+def triage(state: State, target: str, job_output: str = "") -> set[bytes]:
     """Gives the inputs that it has dealt with. Each stays in untriaged/ until its finding has been saved."""
     inputs = set()
     with _triaging[target]:
@@ -103,7 +103,7 @@ def triage(state: State, target: str) -> set[bytes]:
                 2 * tools.HANG_SECONDS,
             )
             if checked.status != 1:
-                _save_crash(state, target, path)
+                _save_crash(state, target, path, job_output)
             elif target in tools.READER_TARGETS:
                 _reduce_bytes_of_failed_check(state, target, checked.output, path)
             inputs.add(path.read_bytes())
@@ -131,14 +131,16 @@ def crash_report(output: str) -> str:
     return output[error.start():][:LONGEST_DETAIL] if error else output
 
 
-def _save_crash(state: State, target: str, path: Path) -> None:
+def _save_crash(state: State, target: str, path: Path, job_output: str) -> None:
     tools.build("fuzz", "fuzzers")
     command: list[tools.Word] = [tools.fuzzer(target), *tools.FUZZER_LIMITS]
     output = tools.run([*command, path], 2 * tools.HANG_SECONDS).output
     kind, function = crash_signature(output)
     signature = "/".join(part for part in (target, kind, function) if part)
     replay = [*command, "{folder}/input"]
-    folder = save(state, signature, crash_report(output), replay, {"input": path.read_bytes()})
+    # A crash in the mutator, or one that needs the inputs before it, shows only in what the job printed.
+    report = crash_report(job_output if kind == "not-reproduced" and job_output else output)
+    folder = save(state, signature, report, replay, {"input": path.read_bytes()})
     if folder is None or kind in ("timeout", "not-reproduced"):
         return
     if target in tools.READER_TARGETS:

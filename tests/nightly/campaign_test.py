@@ -5,6 +5,7 @@ import tempfile
 import time
 import unittest
 from pathlib import Path
+from unittest import mock
 from xml.etree import ElementTree
 
 from campaign import corpus, findings, tools
@@ -78,6 +79,15 @@ class CampaignTest(unittest.TestCase):
         output = "INFO: Seed: 1\n==7==ERROR: AddressSanitizer: heap-buffer-overflow" + 100 * ASAN_OUTPUT
         findings.save(self.state, "om/crash", findings.crash_report(output), ["true"], {})
         self.assertRegex(findings.read_all(self.state)[0].detail, "^==7==ERROR: .*\n +#0 ")
+
+    def test_a_crash_that_does_not_replay_keeps_what_its_job_printed(self) -> None:
+        findings.keep_for_triage(self.state, "om", b"input")
+        clean = tools.run(["echo", "Executed it in 3 ms"], 60)
+        with mock.patch.object(tools, "build"), mock.patch.object(tools, "run", return_value=clean):
+            findings.triage(self.state, "om", ASAN_OUTPUT)
+        [finding] = findings.read_all(self.state)
+        self.assertEqual(finding.signature, "om/not-reproduced")
+        self.assertIn("ModelOfOm", finding.detail)
 
     def test_libfuzzer_starts_without_the_inputs_that_have_failed(self) -> None:
         def starting_inputs(failing: set[bytes]) -> set[bytes]:
