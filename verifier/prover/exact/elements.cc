@@ -8,6 +8,7 @@ namespace {
 
 // Only a written tensor whose rows overlap has more than one candidate for an element's place.
 constexpr std::size_t kMostCandidates = 512;
+constexpr int kMostWitnesses = 16;
 
 // An axis with a stride that is not negative, and what one step along it adds to the place.
 struct Digit {
@@ -127,25 +128,44 @@ Elements::Listing Elements::Find(Symbol tensor, const z3::expr& element) {
   return last;
 }
 
-// Z3 answers at once where it can. Where the answer depends on an offset, the question stays in the formula.
+// The offsets for which some places are a witness. Z3 is erratic with quantifiers, so a few pairs of places
+// are tried first: once no offset has a witness but for those, they are the whole answer. With x of 4
+// elements, `Slice(x) at ? -> float[1]` meets `Slice(x) at 0 -> float[2]` at places (0, 0) if the offset is
+// 0, at (0, 1) if it is 1, and nowhere else.
+Formula Elements::AtSomePlaces(const Formula& witness, const z3::expr_vector& places, bool fixed) {
+  const Solver::Scope scope(solver_);
+  solver_.Assert(vocabulary_.offsets_fit & witness);
+  Formula found = false;
+  for (int tried = 0; tried < kMostWitnesses; ++tried) {
+    const Answer answer = solver_.Check(budget_);
+    if (answer == Answer::kOutOfBudget) budget_.Spend(budget_.left());
+    if (answer != Answer::kSat) return found;
+    if (fixed) return true;
+    const z3::model model = solver_.model();
+    z3::expr_vector values(context_);
+    for (const z3::expr& place : places) values.push_back(model.eval(place, true));
+    const Formula instance = Simplified(witness.Term(context_).substitute(places, values));
+    if (instance.is_true()) return true;
+    found = found | instance;
+    solver_.Assert(!instance);
+  }
+  return Formula(z3::exists(places, witness.Term(context_)));
+}
+
 Formula Elements::Ask(Question question, Symbol a, Symbol b) {
   if (const auto known = answers_.find({question, a, b}); known != answers_.end()) return known->second;
-  const z3::expr p = context_.int_const("p");
-  const z3::expr q = question == Question::kDiffer ? p : context_.int_const("q");
+  z3::expr_vector places(context_);
+  places.push_back(context_.int_const("p"));
+  if (question != Question::kDiffer) places.push_back(context_.int_const("q"));
+  const z3::expr p = places[0];
+  const z3::expr q = places.back();
   Formula witness = HasPlace(a, p) & HasPlace(b, q) &
                     Simplified(question == Question::kDiffer ? At(a, p) != At(b, q) : At(a, p) == At(b, q));
   if (question == Question::kRepeats) witness = witness & Formula(p < q);
-  const Solver::Scope scope(solver_);
-  solver_.Assert(vocabulary_.offsets_fit & witness);
-  const Answer answer = solver_.Check(budget_);
-  if (answer == Answer::kOutOfBudget) budget_.Spend(budget_.left());
   const auto fixed = [&](Symbol tensor) {
     return vocabulary_.view(tensor) == nullptr || vocabulary_.view(tensor)->fixed;
   };
-  Formula holds = answer == Answer::kSat;
-  if (answer == Answer::kSat && !(fixed(a) && fixed(b)))
-    holds = Formula(question == Question::kDiffer ? z3::exists(p, witness.Term(context_))
-                                                  : z3::exists(p, q, witness.Term(context_)));
+  const Formula holds = AtSomePlaces(witness, places, fixed(a) && fixed(b));
   return answers_.emplace(std::tuple(question, a, b), holds).first->second;
 }
 

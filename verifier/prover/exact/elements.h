@@ -40,6 +40,7 @@ class Elements {
 
   Formula OnSomePair(const Tensor& a, const Tensor& b,
                      const std::function<Formula(Symbol, Symbol)>& holds) const;
+  Formula AtSomePlaces(const Formula& witness, const z3::expr_vector& places, bool fixed);
   Formula Ask(Question question, Symbol a, Symbol b);
   std::vector<Listing> Places(const View& view, const z3::expr& index, bool last_only);
 
