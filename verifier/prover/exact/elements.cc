@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 
 namespace copyproof::prover {
 namespace {
@@ -38,17 +39,33 @@ bool StandsClear(const std::vector<Digit>& digits) {
 
 }  // namespace
 
-Formula Elements::HasPlace(Symbol tensor, const z3::expr& place) const {
+Formula Elements::HasPlace(Symbol tensor, const z3::expr& place, std::int64_t grain) const {
   const std::optional<std::int64_t> size = vocabulary_.SizeOf(tensor);
-  return Simplified(size ? 0 <= place && place < context_.int_val(*size) : 0 <= place);
+  return Simplified(size ? 0 <= place && place < context_.int_val(*size / grain) : 0 <= place);
 }
 
-Expr Elements::At(Symbol tensor, Expr place) const {
+// The tensor is made of whole, aligned blocks of this many elements, each in its own order. 0 if any will do.
+// So two tensors meet, differ or repeat exactly if their lists of blocks do, and Z3, which can search without
+// end among large coefficients, is spared them. `at 1000 strides [2000, 1] -> float[2, 1000]` is blocks 1
+// and 3.
+std::int64_t Elements::Grain(Symbol tensor) const {
+  std::int64_t grain = vocabulary_.SizeOf(tensor).value_or(0);
   for (const View* view = vocabulary_.view(tensor); view != nullptr; view = vocabulary_.view(view->operand)) {
-    Expr index = view->offset;
+    if (!view->fixed || view->axes.empty() || view->axes.back().stride != 1) return 1;
+    grain = std::gcd(grain, view->offset.get_numeral_int64());
+    for (const Axis& axis : view->axes)
+      grain = std::gcd(grain, &axis == &view->axes.back() ? axis.count : axis.stride);
+  }
+  return grain;
+}
+
+Expr Elements::At(Symbol tensor, Expr place, std::int64_t grain) const {
+  for (const View* view = vocabulary_.view(tensor); view != nullptr; view = vocabulary_.view(view->operand)) {
+    Expr index = grain == 1 ? view->offset : Expr(view->offset / context_.int_val(grain));
     std::int64_t inner = 1;
     for (std::size_t k = view->axes.size(); k-- > 0 && view->axes[k].count > 0;) {
-      const auto [count, stride] = view->axes[k];
+      auto [count, stride] = view->axes[k];
+      (k + 1 == view->axes.size() ? count : stride) /= grain;
       Expr digit = inner == 1 ? place : Expr(place / context_.int_val(inner));
       if (k > 0) digit = z3::mod(digit, context_.int_val(count));
       index = index + context_.int_val(stride) * digit;
@@ -159,8 +176,10 @@ Formula Elements::Ask(Question question, Symbol a, Symbol b) {
   if (question != Question::kDiffer) places.push_back(context_.int_const("q"));
   const z3::expr p = places[0];
   const z3::expr q = places.back();
-  Formula witness = HasPlace(a, p) & HasPlace(b, q) &
-                    Simplified(question == Question::kDiffer ? At(a, p) != At(b, q) : At(a, p) == At(b, q));
+  const std::int64_t grain = std::max<std::int64_t>(std::gcd(Grain(a), Grain(b)), 1);
+  const z3::expr same = At(a, p, grain) == At(b, q, grain);
+  Formula witness = HasPlace(a, p, grain) & HasPlace(b, q, grain) &
+                    Simplified(question == Question::kDiffer ? !same : same);
   if (question == Question::kRepeats) witness = witness & Formula(p < q);
   const auto fixed = [&](Symbol tensor) {
     return vocabulary_.view(tensor) == nullptr || vocabulary_.view(tensor)->fixed;

@@ -20,8 +20,9 @@ class Elements {
   Elements(Engine& engine, const Vocabulary& vocabulary, Budget& budget)
       : solver_(engine.arithmetic), context_(engine.context), vocabulary_(vocabulary), budget_(budget) {}
 
-  Formula HasPlace(Symbol tensor, const z3::expr& place) const;
-  Expr At(Symbol tensor, Expr place) const;
+  // With a `grain`, places and elements are counted in blocks of that many.
+  Formula HasPlace(Symbol tensor, const z3::expr& place, std::int64_t grain = 1) const;
+  Expr At(Symbol tensor, Expr place, std::int64_t grain = 1) const;
 
   struct Listing {
     Formula listed;
@@ -40,6 +41,7 @@ class Elements {
 
   Formula OnSomePair(const Tensor& a, const Tensor& b,
                      const std::function<Formula(Symbol, Symbol)>& holds) const;
+  std::int64_t Grain(Symbol tensor) const;
   Formula AtSomePlaces(const Formula& witness, const z3::expr_vector& places, bool fixed);
   Formula Ask(Question question, Symbol a, Symbol b);
   std::vector<Listing> Places(const View& view, const z3::expr& index, bool last_only);
