@@ -83,7 +83,11 @@ std::optional<std::string> Fault(const Graph& graph, NodeId id) {
       return "its size overflows: a tensor with parts has at most 2^60 elements";
   }
   if (!node.part) return std::nullopt;
-  const Port source = graph.source({id, 0});
+  // Where sizes conflict, the one above the operand's copies still holds. Deleting a copy would show it.
+  Port source = graph.source({id, 0});
+  while (source.connected() && graph.size(source).conflict && graph.role(source.node) == Role::kCopy &&
+         !Stated(graph, source))
+    source = graph.source({source.node, graph.copied_operand(source)});
   const std::optional<std::int64_t> stated = source.connected() ? Stated(graph, source) : std::nullopt;
   return Misfit(node, stated ? stated : graph.size(Use{id, 0}).elements);
 }

@@ -8,7 +8,6 @@
 #include "fuzz/checks/properties.h"
 #include "fuzz/mutate/edits.h"
 #include "fuzz/reduce/signature.h"
-#include "graph/beyond_model.h"
 #include "graph/formats/notation.h"
 #include "graph/traversal.h"
 #include "reference/analysis/symbol_table.h"
@@ -86,10 +85,6 @@ void MaximalWithEdgesIsSound(const Graph& graph, Choices& choices, Harness& harn
 void JudgesAgreeOnGe(const Graph& graph, Choices& /*choices*/, Harness& harness) {
   Graph after = graph;
   CountRules(TensorMoveDeletePass(after, {.rules = RuleSet::kGe}).RunAll(), RuleSet::kGe, harness);
-  // They also delete copies beyond the model. Sizes that contradict each other can hide a view that leaves
-  // its operand, and a deletion can bring that to light.
-  if (graph.has_parts() && !BeyondModel(graph).empty() && !Graph(after).Finish())
-    return harness.Count("unknown/beyond-model");
   RequireValid(after);
   const Expected<Verdict> verdict = harness.ProverFor(graph).Verify(graph, after);
   if (!verdict) throw Failure{"incomparable", verdict.error().message};

@@ -215,6 +215,15 @@ TEST_F(WiderModelTest, AStoryAndAPictureShowThatALoopRebinds) {
   EXPECT_THAT(Read("a.dot"), HasSubstr("While, rebinds"));
 }
 
+TEST_F(WiderModelTest, AViewThatLeavesItsOperandIsBadInput) {
+  for (const std::string_view others : {"", "m = TensorMove(x) -> int64[16]"}) {
+    const Ran ran = Explain(fmt::format(
+        "x = Data(0) -> float[2]; n = TensorMove(x)\nv = Slice(n) at 5 strides [1]\n{}\nreturn x", others));
+    EXPECT_EQ(ran.exit, 2);
+    EXPECT_THAT(ran.err, HasSubstr("a.graph:2: node 'v': its offset 5 is outside its operand"));
+  }
+}
+
 TEST_F(WiderModelTest, APictureShowsPartsAndWriteBacks) {
   Write("a.graph", R"(x = Data(0) -> float[4, 8]; y = Data(1)
       v = Slice(x) at 4 strides [8, 1] -> float[2, 3]; a = Assign(inout v, y))");
