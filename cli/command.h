@@ -49,7 +49,7 @@ struct Usage {
   std::string summary;  // One line.
   std::vector<Argument> arguments;
   std::vector<std::string> examples;  // Whole command lines.
-  bool reads_graphs = true;           // Takes --option and --effects, for `Context::Read`.
+  bool reads_graphs = true;           // Takes --option, --effects and -j, for `Context::Read`.
   bool proves = true;                 // Takes --budget, for `Context::prover_settings`.
 };
 

@@ -83,6 +83,8 @@ std::vector<Argument> SharedArguments(const Usage& usage, SharedFlags& flags) {
   std::vector<Argument> arguments;
   if (usage.reads_graphs) {
     arguments.push_back({"--option", &flags.options, "Override a GE option; may be repeated", "KEY=VALUE"});
+    arguments.push_back(
+        {"-j,--jobs", &flags.jobs, "How many jobs to run at once (default: one a core)", "N"});
     arguments.push_back({"--effects", &flags.effects, "Declare your own views, copies and writers", "FILE"});
   }
   if (usage.proves) {

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstring>
 #include <memory>
+#include <thread>
 #include <utility>
 
 #include <fmt/format.h>
@@ -48,6 +49,13 @@ void Context::Complain(std::string_view message) { console_.Announce("error:", C
 Json Context::TakeJson() {
   json_.Set("warnings", warnings_);
   return std::exchange(json_, Json::Object());
+}
+
+unsigned Context::jobs() const {
+  constexpr std::uint64_t kMostJobs = 1024;
+  if (flags_.jobs > kMostJobs) throw Stop(fmt::format("--jobs must be at most {}", kMostJobs));
+  return flags_.jobs != 0 ? static_cast<unsigned>(flags_.jobs)
+                          : std::max(std::thread::hardware_concurrency(), 1U);
 }
 
 Options Context::overrides() const {

@@ -33,6 +33,7 @@ struct SharedFlags {
   std::vector<std::string> options;  // KEY=VALUE
   std::string effects;
   std::uint64_t budget = ProverSettings().budget;
+  std::uint64_t jobs = 0;  // 0: one a core.
 };
 
 // A command reports in both ways, with `Print` and into `json`. The user gets one of them.
@@ -56,6 +57,7 @@ class Context {
   Json TakeJson();
 
   // These `Stop` on bad input.
+  unsigned jobs() const;               // From -j. At least 1.
   Options overrides() const;           // From --option.
   ReadSettings read_settings() const;  // From --option and --effects.
   // Reads with those settings, or the given ones, and passes on the warnings that no earlier file gave.

@@ -1,5 +1,5 @@
 copyproof_library(graph)
-target_link_libraries(copyproof_graph PUBLIC tl::expected)
+target_link_libraries(copyproof_graph PUBLIC tl::expected Threads::Threads)
 
 # Every graph needs the built-in operator table, so it is linked here and not with the readers.
 file(READ formats/ge/operators.tsv operators)

@@ -162,6 +162,9 @@ struct Verdict {
   std::vector<Assumption> assumes;               // Sorted. Only with `ProverSettings::list_assumptions`.
   std::vector<std::string> warnings;             // From `Prover::Verify`: what it could not compare.
   std::optional<Confirmation> confirmation;      // From `Prover::Verify`.
+  // From `Prover::Verify`: for each deletion that is wrong by itself, how it fails with no other copy gone.
+  // `counterexample` is the first of these, if there is one.
+  std::vector<Counterexample> wrong;
 };
 
 }  // namespace copyproof

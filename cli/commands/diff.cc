@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <limits>
-#include <thread>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -22,7 +21,6 @@ namespace fs = std::filesystem;
 
 constexpr double kDefaultSeconds = 10;
 constexpr double kLongestTimeout = 1e6;
-constexpr std::uint64_t kMostJobs = 1024;
 // A small graph that needs more is a loop that stays unknown, and would take the time of thousands of others.
 constexpr std::uint64_t kBudgetDivisorForRandomGraphs = 20;
 
@@ -65,7 +63,6 @@ class Diff : public Command {
              {"--count", &count_, "How many random graphs to try", "N"},
              {"--profile", &profile_, "What they may hold", "NAME", false, {"full", "functional"}},
              {"--with", &with_, "Allow them a further feature, such as parts or write-backs", "FEATURE"},
-             {"-j,--jobs", &jobs_, "How many calls to run at once (default: one a core)", "N"},
              {"--findings", &findings_, "Where each new finding gets a folder", "DIR"},
              {"--no-save", &no_save_, "Only report findings"},
              {"--known", &known_, "Signatures that do not fail the run, one a line", "FILE"},
@@ -126,7 +123,6 @@ class Diff : public Command {
   void CheckFlags(const SharedFlags& shared) const {
     if (timeout_ <= 0 || timeout_ > kLongestTimeout)
       throw Stop("--timeout must be above 0 and at most 1000000");
-    if (jobs_ > kMostJobs) throw Stop(fmt::format("--jobs must be at most {}", kMostJobs));
     if (files_.empty() && !shared.options.empty())
       throw Stop("--option needs FILES: random graphs have their own options");
     if (files_.empty() && !shared.effects.empty())
@@ -147,7 +143,7 @@ class Diff : public Command {
     WarnOfMisspeltOptions(reading.overrides, context);
     DiffSettings settings = {
         .duration = Seconds(std::numeric_limits<double>::infinity()),
-        .jobs = jobs_ != 0 ? static_cast<unsigned>(jobs_) : std::thread::hardware_concurrency(),
+        .jobs = context.jobs(),
         .call_limit = Seconds(timeout_),
         .reduction_limit = Seconds(reduce_seconds_),
         .known = known_.empty() ? std::set<std::string>() : OrStop(ReadKnownSignatures(known_)),
@@ -222,7 +218,6 @@ exec "$program" {} "$here/{}" "$@"
   std::uint64_t count_ = 0;
   std::string profile_ = "full";
   std::vector<std::string> with_;
-  std::uint64_t jobs_ = 0;
   std::string findings_ = "findings";
   bool no_save_ = false;
   std::string known_;
