@@ -1,6 +1,6 @@
 find_package(benchmark REQUIRED)
 
-add_library(benchmark_shapes STATIC shapes.cc)
+add_library(benchmark_shapes STATIC model_shapes.cc shapes.cc)
 target_link_libraries(benchmark_shapes PUBLIC copyproof::formats fmt::fmt)
 
 add_executable(write_shape write_shape.cc)

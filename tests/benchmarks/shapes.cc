@@ -6,18 +6,11 @@
 #include <fmt/format.h>
 
 #include "graph/formats/notation.h"
+#include "tests/benchmarks/model_shapes.h"
+#include "tests/benchmarks/repeat.h"
 
 namespace copyproof::benchmarks {
 namespace {
-
-// In `pattern`, {0} is the unit's number and {1} the next one's.
-std::string Unit(std::string_view pattern, int k) { return fmt::format(fmt::runtime(pattern), k, k + 1); }
-
-std::string Repeat(std::string_view pattern, int units) {
-  std::string text;
-  for (int k = 0; k < units; ++k) text += Unit(pattern, k);
-  return text;
-}
 
 // One step of decoding. Each layer updates a key and a value cache, which are inputs paired with outputs, and
 // has seven copies. Those of the residual into the call and within it exclude each other.
@@ -112,6 +105,17 @@ r{0} = Transpose(late{0}) after t{1}
                writes);
 }
 
+// Each result is stored into one variable and copied twice. The copy that is read before the next store can
+// go.
+std::string Stores(int stores) {
+  constexpr std::string_view kStore = R"(early{0} = TensorMove(t{0}); u{1} = Attention(early{0}, u{0})
+late{0} = TensorMove(t{0}); t{1} = Transpose(u{1}) into s after late{0}
+r{0} = Transpose(late{0}) after t{1}
+)";
+  return fmt::format("s = Variable()\nu0 = Data(0)\nt0 = Transpose(u0) into s\n{}return u{}\n",
+                     Repeat(kStore, stores), stores);
+}
+
 std::string Ifs(int ifs) {
   return Chain(R"(m{0} = TensorMove(t{0})
 t{1} = If(x, m{0}) {{
@@ -146,8 +150,17 @@ constexpr auto kShapes = std::to_array<Shape>({
     {"ordered-readers", 2, OrderedReaders},
     {"cache-writes", 2, CacheWrites},
     {"cache-snapshots", 5, CacheSnapshots},
+    {"stores", 5, Stores},
     {"ifs", 10, Ifs},
     {"passing-ifs", 7, PassingIfs},
+    {"case", 65, Case},
+    {"moe", 24, MixtureOfExperts},
+    {"stream", 5, Stream},
+    {"stream-concat", 5, StreamWithConcat},
+    {"stream-switch", 5, StreamWithSwitch},
+    {"decode-loop-nested", 12, NestedDecodeLoop},
+    {"beam-search", 11, BeamSearch},
+    {"racy-counter", 4, RacyCounter},
 });
 
 }  // namespace

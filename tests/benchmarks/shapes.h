@@ -11,7 +11,7 @@ namespace copyproof::benchmarks {
 
 struct Shape {
   std::string_view name;
-  int nodes_per_unit;              // A unit is a layer, a copy, a reader, a write or an If.
+  int nodes_per_unit;              // A unit is what the shape repeats: a layer, a copy, a branch and so on.
   std::string (*text)(int units);  // In the .graph notation.
 
   Graph Make(int units) const;
