@@ -1,6 +1,7 @@
 #include "graph/graph.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace copyproof {
@@ -111,7 +112,15 @@ void Graph::Reserve(std::size_t nodes) {
 }
 
 NodeId Graph::AddExcerpted(BodyId body, const Graph& whole, NodeId id) {
-  const NodeId made = AddNode(body, whole.node(id));
+  std::vector<std::uint32_t> all(std::max(whole.operand_count(id), whole.result_count(id)));
+  std::iota(all.begin(), all.end(), 0);
+  return AddExcerpted(body, whole, id, whole.node(id), std::span(all).first(whole.operand_count(id)),
+                      std::span(all).first(whole.result_count(id)));
+}
+
+NodeId Graph::AddExcerpted(BodyId body, const Graph& whole, NodeId id, Node narrowed,
+                           std::span<const std::uint32_t> operands, std::span<const std::uint32_t> results) {
+  const NodeId made = AddNode(body, std::move(narrowed));
   const auto adopt = [&](LastingId buffer) {
     if (buffer == kNone) return kNone;
     const auto [entry, added] = excerpted_lasting_.try_emplace(buffer, lasting_.size());
@@ -134,20 +143,21 @@ NodeId Graph::AddExcerpted(BodyId body, const Graph& whole, NodeId id) {
     links.lasting = known != kNone ? known : AddLasting({.name = node(made).name, .input = node(made).index});
   }
   if (links.lasting != kNone && lasting_[links.lasting].node == kNone) lasting_[links.lasting].node = made;
-  std::copy_n(whole.operand_effects_.begin() + from.first_operand, operand_count(made),
-              operand_effects_.begin() + links.first_operand);
-  for (std::uint32_t k = 0; k < result_count(made); ++k) {
-    results_[links.first_result + k].aliased_operand = whole.aliased_operand({id, k});
-    results_[links.first_result + k].lasting =
-        links.lasting != kNone ? links.lasting : adopt(whole.lasting({id, k}));
-  }
   if (whole.has_parts()) {
     sizes_.resize(port_limit() + 1);
     use_sizes_.resize(use_limit());
-    std::copy_n(whole.sizes_.begin() + from.first_result, result_count(made),
-                sizes_.begin() + links.first_result);
-    std::copy_n(whole.use_sizes_.begin() + from.first_operand, operand_count(made),
-                use_sizes_.begin() + links.first_operand);
+  }
+  for (std::uint32_t k = 0; k < operands.size(); ++k) {
+    const Use use = {id, operands[k]};
+    operand_effects_[links.first_operand + k] = whole.operand_effects_[whole.use_number(use)];
+    if (has_parts()) use_sizes_[links.first_operand + k] = whole.size(use);
+  }
+  for (std::uint32_t k = 0; k < results.size(); ++k) {
+    const Port port = {id, results[k]};
+    results_[links.first_result + k].aliased_operand = whole.aliased_operand(port);
+    results_[links.first_result + k].lasting =
+        links.lasting != kNone ? links.lasting : adopt(whole.lasting(port));
+    if (has_parts()) sizes_[links.first_result + k] = whole.size(port);
   }
   return made;
 }
@@ -156,10 +166,10 @@ void Graph::FreezeEffects() {
   for (NodeLinks& links : links_) links.frozen = true;
 }
 
-void Graph::TreatAsOperator(NodeId write_back) {
-  if (!links_[write_back].frozen) FreezeEffects();
-  links_[write_back].role = Role::kOperator;
-  links_[write_back].converts = false;
+void Graph::TreatAsOperator(NodeId copy) {
+  if (!links_[copy].frozen) FreezeEffects();
+  links_[copy].role = Role::kOperator;
+  links_[copy].converts = false;
 }
 
 void Graph::DropStore(Port port) {

@@ -148,12 +148,16 @@ class Graph {
   // there, whatever else the excerpt holds. Data of a body becomes an input of its own if it lands in the
   // root.
   NodeId AddExcerpted(BodyId body, const Graph& whole, NodeId id);
+  // The same for `narrowed`, whose operands and results stand for the listed ones of the node. Only a node
+  // with no aliased result may lose an operand.
+  NodeId AddExcerpted(BodyId body, const Graph& whole, NodeId id, Node narrowed,
+                      std::span<const std::uint32_t> operands, std::span<const std::uint32_t> results);
   void DropStore(Port port);  // The result of an excerpted node gets a fresh buffer.
   // From now on `Finish` leaves each node that is here its effects and sizes, which edits of edges could
   // change.
   void FreezeEffects();
-  // Makes a write-back the operator that it would be if its two tensors were known to differ, and freezes.
-  void TreatAsOperator(NodeId write_back);
+  // Makes a copy or a write-back the operator that it would be if it changed what it moves, and freezes.
+  void TreatAsOperator(NodeId copy);
   BodyId AddBody(NodeId wrapper, std::string name = {});
   void ReplaceNode(NodeId id, Node node);  // Keeps the edges and the bodies.
   void RemoveNode(NodeId id);              // With its edges, and all that its bodies hold.

@@ -14,7 +14,7 @@ namespace copyproof {
 struct ProverSettings {
   // Z3's resource units for one verdict. It counts work, not time, so the machine's load changes no verdict.
   std::uint64_t budget = 20000000;
-  bool memo = true;  // Reuse Z3's answer to the same canonical slice.
+  bool memo = true;  // Reuse the answer to a question that differs only in names.
   // Receives each query as a whole SMT-LIB script, with Z3's answer as its `:status`.
   std::function<void(std::string_view script)> on_query;
   // Told how many of the deletions between two graphs `Verify` has judged.
@@ -25,6 +25,8 @@ struct ProverSettings {
   bool doubt_unknown_types = false;
   // A proof that assumes a race or an operator type is unknown. Implies `list_assumptions`.
   bool strict = false;
+  // A cone with more ports is tried in pieces first (docs/proofs.md). The fuzzers lower it, to get there.
+  std::uint32_t small_cone = 32;
 };
 
 struct ProverStatistics {

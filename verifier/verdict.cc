@@ -19,7 +19,7 @@ std::string_view ToString(Obligation obligation) {
 
 std::string_view ToString(Cause cause) {
   constexpr std::array kNames = {"budget",       "trips",      "beyond-model", "reaches-beyond-model",
-                                 "replay-limit", "assumption", "some-part"};
+                                 "replay-limit", "assumption", "some-part",    "memory"};
   return kNames.at(static_cast<std::size_t>(cause));
 }
 

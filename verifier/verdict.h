@@ -119,6 +119,7 @@ enum class Cause : std::uint8_t {
   kReplayLimit,         // The interpreter ran out of steps on a counterexample.
   kAssumption,          // The proof takes something on trust, and `ProverSettings::strict` is set.
   kSomePart,            // No proof for every part that a view could be.
+  kMemory,              // The system refused memory.
 };
 
 std::string_view ToString(Cause cause);  // "budget", "beyond-model" and so on.
