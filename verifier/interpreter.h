@@ -7,6 +7,7 @@
 
 #include "graph/error.h"
 #include "graph/graph.h"
+#include "graph/matching.h"
 #include "verifier/execution.h"
 #include "verifier/verdict.h"
 
@@ -37,5 +38,10 @@ std::optional<bool> SchedulesDiffer(const Graph& graph, const InterpreterLimits&
 // Empty if `max_steps` ended the search for a matching schedule of `before`.
 std::optional<Counterexample> Replay(const Graph& before, const Graph& after, const Execution& execution,
                                      std::uint64_t max_steps = InterpreterLimits().max_steps);
+
+// A failure of one of those five under a few likely schedules of one path, if there is one. Takes near linear
+// time unless `before` races.
+std::optional<Counterexample> TrySchedules(const Graph& before, const Graph& after, const Matching& matching,
+                                           std::uint64_t max_steps);
 
 }  // namespace copyproof

@@ -19,10 +19,9 @@ Confirmation Confirm(const Comparable& pair) {
 
 }  // namespace
 
-class Prover::Engine : public prover::Engine {
+class Prover::Engine : public prover::Workspace {
  public:
-  using prover::Engine::Engine;
-  prover::HazardMemo memo;
+  using Workspace::Workspace;
 };
 
 class ProofSession::State : public prover::Session {
@@ -44,8 +43,8 @@ const ProverStatistics& Prover::statistics() const { return engine_->statistics;
 Expected<Verdict> Prover::Verify(const Graph& before, const Graph& after) {
   return Comparable::Make(before, after).map([&](Comparable pair) {
     const Confirmation confirmation = Confirm(pair);
-    Verdict verdict = prover::ProveAlongChain(*engine_, engine_->memo, pair.before(), pair.after(),
-                                              std::move(pair.matching));
+    Verdict verdict =
+        prover::ProveAlongChain(*engine_, pair.before(), pair.after(), std::move(pair.matching));
     if (confirmation.accepted && verdict.counterexample) {
       throw InternalError(
           fmt::format("the checker accepts a change that the prover refutes: it breaks {} at '{}'",
@@ -62,12 +61,13 @@ Expected<Verdict> Prover::Verify(const Graph& before, const Graph& after) {
 }
 
 ProofSession::ProofSession(Prover& prover, const Graph& graph)
-    : state_(std::make_unique<State>(*prover.engine_, prover.engine_->memo, graph)) {}
+    : state_(std::make_unique<State>(*prover.engine_, graph)) {}
 
 ProofSession::~ProofSession() = default;
 
 Verdict ProofSession::Judge(const Deletion& deletion) {
-  return state_->WithDistinctInputs(state_->Judge(deletion, {.strict = true}), deletion.copy);
+  return state_->WithDistinctInputs(state_->Judge(deletion, {.follow = false, .strict = true}),
+                                    deletion.copy);
 }
 
 Verdict ProofSession::Step(const Deletion& deletion) {

@@ -155,6 +155,12 @@ struct Confirmation {
   std::string abstention;  // Else why it could not, as a clause. That does not mean that the proof is wrong.
 };
 
+// A deletion that is wrong by itself.
+struct WrongDeletion {
+  std::uint32_t copy = 0;         // Its `NodeId` in the first graph.
+  Counterexample counterexample;  // With no other copy gone.
+};
+
 struct Verdict {
   Outcome outcome = Outcome::kUnknown;
   std::optional<Counterexample> counterexample;  // Exactly when refuted.
@@ -163,9 +169,9 @@ struct Verdict {
   std::vector<Assumption> assumes;               // Sorted. Only with `ProverSettings::list_assumptions`.
   std::vector<std::string> warnings;             // From `Prover::Verify`: what it could not compare.
   std::optional<Confirmation> confirmation;      // From `Prover::Verify`.
-  // From `Prover::Verify`: for each deletion that is wrong by itself, how it fails with no other copy gone.
-  // `counterexample` is the first of these, if there is one.
-  std::vector<Counterexample> wrong;
+  // From `Prover::Verify`, unless it is proved. `counterexample` is the first of these, if the second graph
+  // is seen to fail around any of them.
+  std::vector<WrongDeletion> wrong;
 };
 
 }  // namespace copyproof

@@ -100,7 +100,8 @@ Judgement Compare(const NameIndex& before, const Graph& after, const std::string
   const auto& failure = verdict.counterexample;
   return {verdict, UnmatchedCopies(before.graph(), matching.in_after),
           NamesOf(after, UnmatchedCopies(after, matching.in_before)),
-          failure ? FindRewiring(*failure, before, after, matching) : std::nullopt,
+          failure && !TellsOfAWrongDeletion(verdict) ? FindRewiring(*failure, before, after, matching)
+                                                     : std::nullopt,
           explain::CountChanges(before.graph(), after, matching)};
 }
 

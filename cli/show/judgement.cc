@@ -1,6 +1,7 @@
 #include "cli/show/judgement.h"
 
 #include <array>
+#include <set>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -76,12 +77,30 @@ Colour ColourOf(Outcome outcome) {
   return outcome == Outcome::kRefuted ? Colour::kRed : Colour::kYellow;
 }
 
+// The wrong deletions that the verdict's own story is not about. Past the first few, each gets one line.
+std::string OtherWrongDeletions(const Judgement& judgement, const NameIndex& before) {
+  constexpr std::size_t kMostStories = 10;
+  const std::vector<WrongDeletion>& wrong = judgement.verdict.wrong;
+  std::string text;
+  const std::size_t told = TellsOfAWrongDeletion(judgement.verdict) ? 1 : 0;
+  if (wrong.size() == told) return text;
+  for (std::size_t k = told; k < wrong.size(); ++k) {
+    const Story story = TellStory(wrong[k].counterexample, before, wrong[k].copy);
+    text += fmt::format("wrong ({}): {}\n{}", ToString(wrong[k].counterexample.obligation), story.headline,
+                        k < kMostStories ? StoryLines(story, "  ") : "");
+  }
+  return fmt::format("{}{} wrong by {}.{}\n", text, Counted(wrong.size(), "deletion is", "deletions are"),
+                     wrong.size() == 1 ? "itself" : "themselves",
+                     wrong.size() > kMostStories ? " --json and --html have the story of each." : "");
+}
+
 // Follows the outcome's word.
 std::string Findings(const Judgement& judgement, const NameIndex& before) {
   if (judgement.verdict.outcome != Outcome::kProved) {
     const bool only_copies = judgement.changes == Changes{.copies = judgement.changes.copies};
     return VerdictText(judgement.verdict, before, judgement.rewiring)
                .substr(ToString(judgement.verdict.outcome).size()) +
+           OtherWrongDeletions(judgement, before) +
            (only_copies ? "" : fmt::format("  In all: {}.\n", ChangesText(judgement.changes)));
   }
   const std::optional<Confirmation>& confirmation = judgement.verdict.confirmation;
@@ -92,7 +111,7 @@ std::string Findings(const Judgement& judgement, const NameIndex& before) {
                      confirmation ? "; " + ConfirmationText(*confirmation) : "");
 }
 
-// The failure first, and then the deleted copies and the kept ones, each largest first.
+// The failures first, and then the deleted copies and the kept ones, each largest first.
 void AddRows(const Judgement& judgement, const NameIndex& names, const std::string& title, Page& page) {
   const Graph& graph = names.graph();
   const Buffers buffers(graph);
@@ -100,17 +119,24 @@ void AddRows(const Judgement& judgement, const NameIndex& names, const std::stri
     return PageRow{
         .name = title + Title(graph.node(copy)), .copy = copy, .bytes = explain::CopyBytes(graph, copy)};
   };
-  const auto& failure = judgement.verdict.counterexample;
-  const NodeId blamed = failure && !failure->copy.empty() ? names.Find(failure->copy) : kNone;
-  if (failure) {
-    PageRow row = blamed != kNone ? row_of(blamed) : PageRow{.name = title + "(the change as a whole)"};
-    row.status = "refuted";
+  std::set<NodeId> blamed;
+  const auto add_failure = [&](NodeId copy, Story story, std::string_view status) {
+    PageRow row = copy != kNone ? row_of(copy) : PageRow{.name = title + "(the change as a whole)"};
+    row.status = status;
     row.colour = Colour::kRed;
-    row.story = TellStory(*failure, names, kNone, judgement.rewiring);
+    row.story = std::move(story);
     page.AddRow(graph, buffers, row);
+    blamed.insert(copy);
+  };
+  const Verdict& verdict = judgement.verdict;
+  if (const auto& failure = verdict.counterexample; failure && !TellsOfAWrongDeletion(verdict)) {
+    add_failure(failure->copy.empty() ? kNone : names.Find(failure->copy),
+                TellStory(*failure, names, kNone, judgement.rewiring), "refuted");
   }
+  for (const auto& [copy, failure] : verdict.wrong)
+    add_failure(copy, TellStory(failure, names, copy), verdict.counterexample ? "refuted" : "wrong");
   std::vector<NodeId> copies = Copies(graph);
-  std::erase(copies, blamed);
+  std::erase_if(copies, [&](NodeId copy) { return blamed.contains(copy); });
   const auto is_deleted = [&](NodeId copy) { return std::ranges::binary_search(judgement.deleted, copy); };
   std::ranges::sort(copies, std::greater(), [&](NodeId copy) {
     return std::tuple(is_deleted(copy), explain::CopyBytes(graph, copy), kNone - copy);
@@ -134,12 +160,21 @@ void AddRows(const Judgement& judgement, const NameIndex& names, const std::stri
 
 }  // namespace
 
+bool TellsOfAWrongDeletion(const Verdict& verdict) {
+  if (!verdict.counterexample || verdict.wrong.empty()) return false;
+  const auto gist = [](const Counterexample& failure) {
+    return std::tie(failure.copy, failure.obligation, failure.at, failure.port, failure.schedule);
+  };
+  return gist(*verdict.counterexample) == gist(verdict.wrong.front().counterexample);
+}
+
 void ShowJudgement(const Judgement& judgement, const NameIndex& before, const std::string& title,
                    Context& context, Json& json, Page* page) {
   const Outcome outcome = judgement.verdict.outcome;
   const std::string findings = Findings(judgement, before);
   context.Print(title + context.console().Paint(ToString(outcome), ColourOf(outcome)) + findings);
   SetVerdict(json, judgement.verdict, before, judgement.rewiring);
+  SetWrongDeletions(json, judgement.verdict, before);
   SetConfirmation(json, judgement.verdict.confirmation);
   SetAssumptions(json, AssumptionsOf(judgement.verdict));
   json.Set("deleted", NamesOf(before.graph(), judgement.deleted));

@@ -14,6 +14,9 @@ struct Judgement {
   explain::Changes changes;
 };
 
+// Whether its counterexample is that of its first wrong deletion.
+bool TellsOfAWrongDeletion(const Verdict& verdict);
+
 // Reports it in all three forms; `page` may be null. `title` is empty, or ends with ": ".
 void ShowJudgement(const Judgement& judgement, const NameIndex& before, const std::string& title,
                    Context& context, Json& json, Page* page);

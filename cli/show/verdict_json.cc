@@ -60,8 +60,9 @@ void SetFxNames(Json& object, const Story& story, const Graph& graph) {
   if (names) object.Set("fx_tensor_names", *std::move(names));
 }
 
-Json ToJson(const Counterexample& failure, const NameIndex& before, const std::optional<Rewiring>& rewiring) {
-  const Story story = TellStory(failure, before, kNone, rewiring);
+Json ToJson(const Counterexample& failure, const NameIndex& before, const std::optional<Rewiring>& rewiring,
+            NodeId copy = kNone) {
+  const Story story = TellStory(failure, before, copy, rewiring);
   constexpr std::array kFrequencies = {"every", "some", "undetermined"};
   Json json = Json::Object({{"obligation", ToString(failure.obligation)},
                             {"copy", failure.copy.empty() ? Json() : Json(failure.copy)},
@@ -90,6 +91,15 @@ Json ToJson(const Counterexample& failure, const NameIndex& before, const std::o
 }
 
 }  // namespace
+
+void SetWrongDeletions(Json& object, const Verdict& verdict, const NameIndex& before) {
+  Json list = Json::Array();
+  for (const auto& [copy, failure] : verdict.wrong) {
+    list.Append(
+        Json::Object({{"copy", failure.copy}, {"counterexample", ToJson(failure, before, {}, copy)}}));
+  }
+  object.Set("wrong", std::move(list));
+}
 
 void SetVerdict(Json& object, const Verdict& verdict, const NameIndex& before,
                 const std::optional<Rewiring>& rewiring) {

@@ -10,4 +10,7 @@ namespace copyproof::cli {
 void SetVerdict(Json& object, const Verdict& verdict, const NameIndex& before,
                 const std::optional<Rewiring>& rewiring = {});
 
+// Sets "wrong".
+void SetWrongDeletions(Json& object, const Verdict& verdict, const NameIndex& before);
+
 }  // namespace copyproof::cli

@@ -79,18 +79,20 @@ bool HasLoop(const Graph& graph) {
 
 Prover& Harness::ProverFor(const Graph& graph, bool memo) {
   const bool costly = HasLoop(graph) || (graph.Nodes().size() > kLargestRaceToDecide && !IsOrdered(graph));
-  return ProverWith(costly ? kSmallBudget : ProverSettings().budget, memo);
+  return ProverWith(costly ? kSmallBudget : ProverSettings().budget, memo,
+                    /*pieces=*/graph.node_limit() % 2 == 1);
 }
 
-Prover& Harness::ProverWith(std::uint64_t budget, bool memo) {
+Prover& Harness::ProverWith(std::uint64_t budget, bool memo, bool pieces) {
   last_budget_ = budget;
   ProverSettings settings = {.budget = budget, .memo = memo};
+  if (pieces) settings.small_cone = 0;
   // Printing is slow, so only the provers that are slow anyway do it.
   if (!memo)
     settings.on_query = [](std::string_view script) {
       Require(script.find("(check-sat") != script.npos, "malformed-query", script);
     };
-  return provers_.try_emplace({budget, memo}, std::move(settings)).first->second;
+  return provers_.try_emplace({budget, memo, pieces}, std::move(settings)).first->second;
 }
 
 void Harness::Count(std::string_view key) { ++tally_[std::string(key)]; }
@@ -151,7 +153,11 @@ void Harness::Confirm(const Verdict& verdict, const Graph& before, const Graph& 
   }
   const Obligation obligation = verdict.counterexample->obligation;
   Count(fmt::format("obligation/{}", ToString(obligation)));
-  if (truth.complete && WithinTrips(*verdict.counterexample) && !Breaks(truth, obligation)) {
+  // Where several copies are gone, the story is of one deletion, and together they may fail in another way.
+  const bool own_story =
+      !verdict.counterexample->copy.empty() && before.Nodes().size() != after.Nodes().size() + 1;
+  const bool breaks = own_story || !verdict.wrong.empty() ? !truth.broken.empty() : Breaks(truth, obligation);
+  if (truth.complete && WithinTrips(*verdict.counterexample) && !breaks) {
     fail(fmt::format("false-refutation/{}", ToString(obligation)), "the interpreter finds that it holds");
   }
 }

@@ -6,6 +6,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 
 #include "graph/graph.h"
@@ -40,7 +41,8 @@ class Harness {
   static constexpr std::uint64_t kSmallBudget = 300000;
 
   Prover& ProverFor(const Graph& graph, bool memo = true);
-  Prover& ProverWith(std::uint64_t budget, bool memo);
+  // With `pieces`, even a small cone is treated as a large one is.
+  Prover& ProverWith(std::uint64_t budget, bool memo, bool pieces = false);
   void ReplaceProvers() {
     provers_.clear();
   }  // After an exception, which may have left one half-way through a query.
@@ -64,7 +66,7 @@ class Harness {
   // Fails if the interpreter refutes a pair that the checker has accepted.
   Enumeration Truth(const Graph& before, const Graph& after, bool accepted);
 
-  std::map<std::pair<std::uint64_t, bool>, Prover> provers_;
+  std::map<std::tuple<std::uint64_t, bool, bool>, Prover> provers_;
   std::uint64_t last_budget_ = 0;
   Tally tally_;
 };

@@ -85,6 +85,28 @@ void AskAfter(ProofSession& session, const Graph& graph, NodeId first, NodeId se
   harness.Confirm(session.JudgeAfter(first, second), between, Without(between, second));
 }
 
+// Deletes about half of the copies at once, as a careless pass would. Each that `Verify` lists must fail
+// alone.
+void AskWhichAreWrong(const Graph& graph, Choices& choices, Harness& harness) {
+  Graph after = graph;
+  Graph ordered = graph;
+  for (const NodeId copy : Deletables(graph)) {
+    if (choices.Percent(50)) after = Without(after, copy);
+  }
+  for (const NodeId to : after.Nodes()) {
+    for (const NodeId from : after.control_in(to)) ordered.AddControl({from, to});
+  }
+  const Verdict verdict = Verify(harness.ProverFor(graph), graph, after);
+  harness.Confirm(verdict, graph, after);
+  // Two graphs may give a node another role, or a tensor another size, than either does alone.
+  if (&Comparable::Make(graph, after).value().before() != &graph) return;
+  for (const auto& [copy, failure] : verdict.wrong) {
+    Require(!after.contains(copy) && failure.copy == graph.node(copy).name, "wrong-copy-listed",
+            failure.copy);
+    harness.Confirm({Outcome::kRefuted, failure}, ordered, Without(ordered, copy));
+  }
+}
+
 std::string NewName(NodeId id) { return fmt::format("renamed {}", ~id); }
 
 // The same graph under other names, in another order, with its branches in another order.
@@ -127,6 +149,7 @@ void JudgesAgreeOnArbitraryEdits(const Graph& graph, Choices& choices, Harness& 
   harness.Confirm(Verify(harness.ProverFor(graph), graph, edited), graph, edited);
   // Backwards, deletions are insertions, of copies that may be protected or store into a variable.
   if (choices.Percent(30)) harness.Confirm(Verify(harness.ProverFor(edited), edited, graph), edited, graph);
+  if (choices.Percent(30)) AskWhichAreWrong(graph, choices, harness);
 }
 
 // With no solver. What `maximal` leaves is right by a narrow margin, so one more edit is often just wrong.

@@ -7,8 +7,11 @@
 
 namespace copyproof::prover {
 
-Assumptions::Assumptions(Engine& engine, Analysis& analysis)
-    : engine_(engine), analysis_(analysis), leaders_(analysis.flow.size()), searched_(analysis.flow.size()) {
+Assumptions::Assumptions(Workspace& workspace, Analysis& analysis)
+    : workspace_(workspace),
+      analysis_(analysis),
+      leaders_(analysis.flow.size()),
+      searched_(analysis.flow.size()) {
   const Flow& flow = analysis.flow;
   const auto rank = [&](EventId event) { return analysis.order.rank(event); };
   analysis.seen_vertices.Clear();
@@ -30,7 +33,7 @@ Assumptions::Assumptions(Engine& engine, Analysis& analysis)
     if (last_write != kNone) input_writes_.emplace_back(last_write, input);
   }
   std::ranges::sort(input_writes_, std::greater(), [&](const auto& write) { return rank(write.first); });
-  if (engine.settings.doubt_unknown_types) NoteDoubtfulNodes();
+  if (workspace.settings.doubt_unknown_types) NoteDoubtfulNodes();
 }
 
 void Assumptions::NoteDoubtfulNodes() {
@@ -65,7 +68,7 @@ std::optional<Assumptions::KnownRace> Assumptions::FindRaceOn(VertexId id) {
   const std::vector<VertexId> group = analysis_.flow.Component(id, analysis_.seen_vertices);
   const std::optional<UnorderedPair> pair = FindUnorderedPair(analysis_, group);
   if (!pair) return std::nullopt;
-  const auto [answer, race] = ConfirmRace(engine_, analysis_, group, *pair);
+  const auto [answer, race] = ConfirmRace(workspace_, analysis_, group, *pair);
   if (answer == Answer::kUnsat) return KnownRace{*pair};
   const auto kind = answer == Answer::kSat ? Assumption::Kind::kRace : Assumption::Kind::kPossibleRace;
   return KnownRace{*pair, Assumption{kind, race.writer, race.other}};

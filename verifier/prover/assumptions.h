@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "verifier/prover/analysis/races.h"
-#include "verifier/prover/smt/engine.h"
+#include "verifier/prover/workspace.h"
 #include "verifier/verdict.h"
 
 namespace copyproof::prover {
@@ -15,7 +15,7 @@ namespace copyproof::prover {
 // Knows each *group*: the ports that can share a buffer. Takes linear time to make.
 class Assumptions {
  public:
-  Assumptions(Engine& engine, Analysis& analysis);
+  Assumptions(Workspace& workspace, Analysis& analysis);
 
   // Adds the doubtful nodes that touch the vertex's group, and a race on it. With `on_trial`, the order holds
   // edges that will be taken out again.
@@ -43,7 +43,7 @@ class Assumptions {
   std::optional<KnownRace> FindRaceOn(VertexId id);
   bool StillUnordered(const UnorderedPair& pair);
 
-  Engine& engine_;
+  Workspace& workspace_;
   Analysis& analysis_;
   std::vector<VertexId> leaders_;                            // A union-find forest.
   std::vector<bool> searched_;                               // By leader: `race` is known.

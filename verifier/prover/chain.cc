@@ -21,6 +21,7 @@
 #include "verifier/prover/end_to_end.h"
 #include "verifier/prover/exact/exact.h"
 #include "verifier/prover/session.h"
+#include "verifier/prover/wrong_deletions.h"
 
 namespace copyproof::prover {
 namespace {
@@ -43,37 +44,47 @@ const std::string* LoneConditionalEdge(const Graph& graph, const BeyondModel& be
 
 class Verification {
  public:
-  Verification(Engine& engine, HazardMemo& memo, const Graph& before, const Graph& after, Matching matching)
-      : engine_(engine),
-        memo_(memo),
+  Verification(Workspace& workspace, const Graph& before, const Graph& after, Matching matching)
+      : workspace_(workspace),
         before_(before),
         after_(after),
         matching_(std::move(matching)),
         stepped_(before) {}
 
   Verdict Run() {
-    Verdict verdict = Decide();
+    std::optional<Verdict> early = DecideWithoutSteps();
+    if (!early || early->outcome != Outcome::kProved) {
+      AddNewEdges(stepped_);
+      DeleteMissingCopies();
+    }
+    const bool told =
+        wrong_ && wrong_->confirmed() && (wrong_->confirmed_alone() || !early || !early->counterexample);
+    if (told) early = Refuted(*wrong_->confirmed());
+    Verdict verdict = early ? *std::move(early) : DecideAfterSteps();
     if (verdict.counterexample && verdict.counterexample->copy.empty())
       verdict.counterexample->copy = Culprit(verdict);
-    if (ListsAssumptions(engine_.settings)) {
+    if (wrong_ && verdict.outcome != Outcome::kProved) verdict.wrong = std::move(*wrong_).Take();
+    if (ListsAssumptions(workspace_.settings)) {
       AssumeAroundRewiring();
       AssumeOfKernels();
     }
     verdict.assumes.assign(assumes_.begin(), assumes_.end());
     verdict.warnings = std::move(matching_.warnings);
-    return Conclude(std::move(verdict), engine_.settings);
+    return Conclude(std::move(verdict), workspace_.settings);
   }
 
  private:
-  Verdict Decide() {
+  std::optional<Verdict> DecideWithoutSteps() {
     if (auto broken = BreaksStructure(before_, after_, matching_)) return Refuted(*std::move(broken));
     if (const auto cause = ChangedApproximation()) return BeyondTheModel(*cause);
     if (SecondGraphAdmitsLess()) return ends().Decide();
-    AddNewEdges();
-    if (std::optional<Verdict> refuted = DeleteMissingCopies()) return *std::move(refuted);
+    return std::nullopt;
+  }
+
+  Verdict DecideAfterSteps() {
     DropIdleNodes();
-    if (stuck_.empty() && OnlyCopiesAreLeft() && SecondGraphFollows()) return Proved();
-    Verdict from_steps = EndToEnd(engine_, stepped_, after_, Match(stepped_, after_).value()).Decide();
+    if (!stuck_ && OnlyCopiesAreLeft() && SecondGraphFollows()) return Proved();
+    Verdict from_steps = EndToEnd(workspace_, stepped_, after_, Match(stepped_, after_).value()).Decide();
     if (from_steps.outcome == Outcome::kProved || !edited_) return from_steps;
     Verdict verdict = ends().Decide();
     // The shorter comparison knows better why it could not decide.
@@ -82,7 +93,7 @@ class Verification {
   }
 
   EndToEnd& ends() {
-    if (!ends_) ends_.emplace(engine_, before_, after_, matching_);
+    if (!ends_) ends_.emplace(workspace_, before_, after_, matching_);
     return *ends_;
   }
 
@@ -120,7 +131,7 @@ class Verification {
 
   // What the steps have not listed: the buffers of operands that change in some other way.
   void AssumeAroundRewiring() {
-    Session session(engine_, memo_, stepped_);
+    Session session(workspace_, stepped_);
     const std::set<NodeId> relocated(matching_.relocated.begin(), matching_.relocated.end());
     std::vector<Assumption> assumes;
     for (const NodeId id : stepped_.Nodes()) {
@@ -154,51 +165,55 @@ class Verification {
     }
   }
 
-  void AddNewEdges() {
-    stepped_.Checkpoint();
+  // For a copy of the first graph. It adds none if they would close a cycle.
+  void AddNewEdges(Graph& graph) {
+    graph.Checkpoint();
     for (const NodeId id : after_.Nodes()) {
       for (const NodeId from : after_.control_in(id)) {
         const ControlEdge edge = {matching_.in_before[from], matching_.in_before[id]};
-        if (edge.from == kNone || edge.to == kNone || stepped_.HasControl(edge)) continue;
-        stepped_.AddControl(edge);
+        if (edge.from == kNone || edge.to == kNone || graph.HasControl(edge)) continue;
+        graph.AddControl(edge);
         edited_ = true;
       }
     }
-    if (!edited_ || TopologicalOrder(stepped_).size() == stepped_.Nodes().size()) {
-      stepped_.Keep();
+    if (!edited_ || TopologicalOrder(graph).size() == graph.Nodes().size()) {
+      graph.Keep();
     } else {
-      stepped_.Undo();
+      graph.Undo();
     }
   }
 
-  // Returns a verdict only if a step that fails is seen to fail between the two ends as well.
-  std::optional<Verdict> DeleteMissingCopies() {
+  WrongDeletions& wrong() {
+    if (wrong_) return *wrong_;
+    Graph ordered = before_;
+    AddNewEdges(ordered);
+    return wrong_.emplace(workspace_, std::move(ordered), ends());
+  }
+
+  void DeleteMissingCopies() {
     std::vector<NodeId> missing = TopologicalOrder(before_);
     std::erase_if(missing, [&](NodeId id) {
       return matching_.in_after[id] != kNone ||
              (!IsCopy(before_.role(id)) && before_.role(id) != Role::kNoOp);
     });
-    Session session(engine_, memo_, stepped_);
+    Session session(workspace_, stepped_);
     for (std::size_t done = 0; done < missing.size(); ++done) {
-      if (engine_.settings.on_progress) engine_.settings.on_progress(done, missing.size());
+      if (workspace_.settings.on_progress) workspace_.settings.on_progress(done, missing.size());
       const Deletion deletion = PlanDeletion(stepped_, missing[done]);
-      const Verdict step = session.Judge(deletion, {.follow = true, .local = true});
-      const Outcome outcome = step.outcome;
+      // Once the verdict is known, a step only serves to clear a copy of blame.
+      const auto effort =
+          wrong_ && wrong_->confirmed() ? Session::Effort::kSmallCone : Session::Effort::kCone;
+      const Verdict step = session.Judge(deletion, {.follow = true, .effort = effort});
       assumes_.insert(step.assumes.begin(), step.assumes.end());
-      if (outcome == Outcome::kProved) {
+      if (step.outcome == Outcome::kProved) {
         if (rewired_ == kNone && !SecondGraphHas(deletion.edges)) rewired_ = deletion.copy;
         Apply(deletion, stepped_);
         edited_ = true;
         continue;
       }
-      stuck_.push_back(deletion.copy);
-      if (outcome != Outcome::kRefuted) continue;
-      if (std::optional<Verdict> refuted = ends().RefuteAround(deletion.copy)) {
-        refuted->counterexample->copy = before_.node(deletion.copy).name;
-        return refuted;
-      }
+      stuck_ = true;
+      if (wrong().Consider(deletion.copy, step) && suspect_ == kNone) suspect_ = deletion.copy;
     }
-    return std::nullopt;
   }
 
   void DropIdleNodes() {
@@ -246,7 +261,7 @@ class Verification {
 
   // The last link of the chain, held against the second graph's real edges.
   bool SecondGraphFollows() {
-    Session session(engine_, memo_, after_);
+    Session session(workspace_, after_);
     std::vector<Port> origins(after_.port_limit());  // Each port, or what an inserted copy took it from.
     for (const NodeId id : TopologicalOrder(after_)) {
       const bool inserted = matching_.in_before[id] == kNone && after_.role(id) == Role::kCopy;
@@ -275,7 +290,7 @@ class Verification {
   std::string Culprit(const Verdict& verdict) const {
     if (verdict.counterexample->obligation == Obligation::kOrder)
       return CopyThatOrdered(*verdict.counterexample);
-    if (!stuck_.empty()) return before_.node(stuck_.front()).name;
+    if (suspect_ != kNone) return before_.node(suspect_).name;
     if (inserted_ != kNone) return after_.node(inserted_).name;
     return rewired_ == kNone ? std::string() : before_.node(rewired_).name;
   }
@@ -297,8 +312,7 @@ class Verification {
     return {};
   }
 
-  Engine& engine_;
-  HazardMemo& memo_;
+  Workspace& workspace_;
   const Graph& before_;
   const Graph& after_;
   Matching matching_;
@@ -306,16 +320,19 @@ class Verification {
   bool edited_ = false;
   std::set<Assumption> assumes_;
   std::optional<EndToEnd> ends_;
-  std::vector<NodeId> stuck_;  // The missing copies whose steps were not proved.
-  NodeId inserted_ = kNone;    // The first inserted copy that was not cleared.
-  NodeId rewired_ = kNone;     // The first deleted copy whose order the second graph does not restate.
+  std::optional<WrongDeletions> wrong_;
+  bool stuck_ = false;       // Some missing copy's step was not proved.
+  NodeId suspect_ = kNone;   // The first such copy that the second graph is not seen to make up for.
+  NodeId inserted_ = kNone;  // The first inserted copy that was not cleared.
+  NodeId rewired_ = kNone;   // The first deleted copy whose order the second graph does not restate.
 };
 
 }  // namespace
 
-Verdict ProveAlongChain(Engine& engine, HazardMemo& memo, const Graph& before, const Graph& after,
-                        Matching matching) {
-  return Verification(engine, memo, before, after, std::move(matching)).Run();
+Verdict ProveAlongChain(Workspace& workspace, const Graph& before, const Graph& after, Matching matching) {
+  Verdict verdict;
+  const auto run = [&] { verdict = Verification(workspace, before, after, std::move(matching)).Run(); };
+  return workspace.WithinMemory(run) ? verdict : OutOfMemory();
 }
 
 }  // namespace copyproof::prover

@@ -2,12 +2,11 @@
 #pragma once
 
 #include "graph/matching.h"
-#include "verifier/prover/hazards/hazards.h"
+#include "verifier/prover/workspace.h"
 #include "verifier/verdict.h"
 
 namespace copyproof::prover {
 
-Verdict ProveAlongChain(Engine& engine, HazardMemo& memo, const Graph& before, const Graph& after,
-                        Matching matching);
+Verdict ProveAlongChain(Workspace& workspace, const Graph& before, const Graph& after, Matching matching);
 
 }  // namespace copyproof::prover

@@ -11,23 +11,16 @@
 #include <cmath>
 
 #include "verifier/prover/analysis/races.h"
+#include "verifier/prover/cone/pieces.h"
 #include "verifier/prover/exact/exact.h"
 
 namespace copyproof::prover {
 
-std::size_t LargestCone(const Engine& engine) {
-  return 2 * static_cast<std::size_t>(std::sqrt(static_cast<double>(engine.settings.budget)));
+std::size_t LargestCone(const ProverSettings& settings) {
+  return 2 * static_cast<std::size_t>(std::sqrt(static_cast<double>(settings.budget)));
 }
 
-void RenumberOutputs(const Cone::Cut& cut, Verdict& verdict) {
-  if (!verdict.counterexample) return;
-  Counterexample& story = *verdict.counterexample;
-  if (story.obligation != Obligation::kOutput && story.obligation != Obligation::kOutputAlias) return;
-  story.port = cut.outputs.at(story.port);
-  if (story.other == story.at.node) story.other_port = cut.outputs.at(story.other_port);
-}
-
-Verdict DecideCut(Engine& engine, const Cone::Cut& before, const Graph& after) {
+Verdict DecideCut(Workspace& workspace, const Cone::Cut& before, const Graph& after) {
   // The change itself can make a paired output come through a part, or through a loop that rebinds.
   if (!after.reuse().pairs.empty()) {
     const BeyondModel beyond(after);
@@ -36,13 +29,13 @@ Verdict DecideCut(Engine& engine, const Cone::Cut& before, const Graph& after) {
         return BeyondTheModel(*cause);
     }
   }
-  Verdict verdict = DecideExactly(engine, before.graph, after);
-  RenumberOutputs(before, verdict);
+  Verdict verdict = DecideExactly(workspace.engine(), workspace.verdicts, before.graph, after);
+  before.Renumber(verdict);
   return verdict;
 }
 
-EndToEnd::EndToEnd(Engine& engine, const Graph& before, const Graph& after, Matching matching)
-    : engine_(engine), matching_(std::move(matching)), before_(before), after_(after) {}
+EndToEnd::EndToEnd(Workspace& workspace, const Graph& before, const Graph& after, Matching matching)
+    : workspace_(workspace), matching_(std::move(matching)), before_(before), after_(after) {}
 
 void EndToEnd::AddDifferences(Cone& old_cone, Cone& new_cone) const {
   const Graph& before = before_.graph;
@@ -69,21 +62,47 @@ Verdict EndToEnd::DecideCones(Cone& old_cone, Cone& new_cone) {
   for (const Cone* cone : {&old_cone, &new_cone}) {
     if (const std::string* cause = cone->Approximation()) return ReachesBeyondTheModel(*cause);
   }
-  if (old_cone.too_large() || new_cone.too_large()) return OutOfBudget(engine_);
-  return DecideCut(engine_, old_cone.CutOut(), new_cone.CutOut().graph);
+  if (old_cone.too_large() || new_cone.too_large()) return OutOfBudget(workspace_.settings);
+  return DecideCut(workspace_, old_cone.CutOut(), new_cone.CutOut().graph);
 }
 
-std::optional<Verdict> EndToEnd::RefuteAround(NodeId copy) {
-  Cone old_cone(before_, LargestCone(engine_));
-  Cone new_cone(after_, LargestCone(engine_));
+// With the same consumers in both graphs, what the copy brings is seen in the same places.
+bool EndToEnd::IsSpentInBoth(NodeId copy) {
+  const NodeId twin = copy == kNone ? kNone : matching_.in_after[copy];
+  if (twin == kNone || !IsSpent(before_, copy) || !IsSpent(after_, twin)) return false;
+  const auto uses = before_.graph.uses({copy, 0});
+  return uses.size() == after_.graph.uses({twin, 0}).size() &&
+         std::all_of(uses.begin(), uses.end(), [&](Use use) {
+           const NodeId user = matching_.in_after[use.node];
+           return user != kNone && use.index < after_.graph.operand_count(user) &&
+                  after_.graph.source({user, use.index}) == Port{twin, 0};
+         });
+}
+
+// A sample with all its readers (cone/pieces.cc): it stops short of what is beyond the model.
+std::optional<Outcome> EndToEnd::JudgeAround(NodeId copy, std::size_t most_vertices) {
+  Extent old_extent = {.kind = Extent::Kind::kSample,
+                       .is_spent = [&](NodeId id) { return IsSpentInBoth(id); }};
+  Extent new_extent = {.kind = Extent::Kind::kSample,
+                       .is_spent = [&](NodeId id) { return IsSpentInBoth(matching_.in_before[id]); }};
+  if (const BodyId kept = BranchToKeep(before_, copy); kept != kRoot && before_.graph.reuse().pairs.empty()) {
+    const NodeId wrapper = before_.graph.body(kept).wrapper;
+    const auto siblings = before_.graph.bodies(wrapper);
+    old_extent.branch = kept;
+    new_extent.branch = after_.graph.bodies(
+        matching_.in_after[wrapper])[std::ranges::find(siblings, kept) - siblings.begin()];
+  }
+  Cone old_cone(before_, most_vertices, std::move(old_extent));
+  Cone new_cone(after_, most_vertices, std::move(new_extent));
   old_cone.AddPortsOf(copy);
-  Verdict verdict = DecideCones(old_cone, new_cone);
-  return verdict.outcome == Outcome::kRefuted ? std::optional(std::move(verdict)) : std::nullopt;
+  const Outcome outcome = DecideCones(old_cone, new_cone).outcome;
+  if (old_cone.too_large() || new_cone.too_large()) return std::nullopt;
+  return outcome == Outcome::kProved && old_cone.skipped_readers() ? Outcome::kUnknown : outcome;
 }
 
 Verdict EndToEnd::Decide() {
-  Cone old_cone(before_, LargestCone(engine_));
-  Cone new_cone(after_, LargestCone(engine_));
+  Cone old_cone(before_, LargestCone(workspace_.settings));
+  Cone new_cone(after_, LargestCone(workspace_.settings));
   AddDifferences(old_cone, new_cone);
   Cone::Align(old_cone, new_cone, matching_);
   const std::vector<EventEdge> lost = before_.order.LostIn(after_.order, matching_.in_after);

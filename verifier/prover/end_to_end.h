@@ -8,34 +8,33 @@
 #include "graph/matching.h"
 #include "verifier/prover/analysis/analysis.h"
 #include "verifier/prover/cone/cone.h"
-#include "verifier/prover/smt/engine.h"
+#include "verifier/prover/workspace.h"
 #include "verifier/verdict.h"
 
 namespace copyproof::prover {
 
 // The most vertices in a cone that the budget can cover.
-std::size_t LargestCone(const Engine& engine);
+std::size_t LargestCone(const ProverSettings& settings);
 
-// Gives a counterexample that was found in a cut the whole graph's output numbers.
-void RenumberOutputs(const Cone::Cut& cut, Verdict& verdict);
-
-Verdict DecideCut(Engine& engine, const Cone::Cut& before, const Graph& after);
+Verdict DecideCut(Workspace& workspace, const Cone::Cut& before, const Graph& after);
 
 class EndToEnd {
  public:
-  EndToEnd(Engine& engine, const Graph& before, const Graph& after, Matching matching);
+  EndToEnd(Workspace& workspace, const Graph& before, const Graph& after, Matching matching);
 
   // The first five obligations.
   Verdict Decide();
 
-  // A counterexample among the buffers of one copy of the first graph, if there is one.
-  std::optional<Verdict> RefuteAround(NodeId copy);
+  // How the change fares on the buffers around one copy of the first graph. `refuted` holds of the whole
+  // graph; `proved` does not. Empty if they have more than `most_vertices`.
+  std::optional<Outcome> JudgeAround(NodeId copy, std::size_t most_vertices);
 
  private:
   void AddDifferences(Cone& old_cone, Cone& new_cone) const;
+  bool IsSpentInBoth(NodeId copy);
   Verdict DecideCones(Cone& old_cone, Cone& new_cone);
 
-  Engine& engine_;
+  Workspace& workspace_;
   Matching matching_;
   Analysis before_;
   Analysis after_;

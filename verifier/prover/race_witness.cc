@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "verifier/prover/cone/cone.h"
+#include "verifier/prover/cone/pieces.h"
 #include "verifier/prover/exact/bounded.h"
 #include "verifier/prover/exact/contents.h"
 #include "verifier/prover/exact/induction.h"
@@ -15,19 +15,31 @@ constexpr std::size_t kMostGroupsTried = 16;
 constexpr std::size_t kMostVerticesTried = 64;
 constexpr std::uint64_t kShareOfBudget = 20;
 
+Race Named(const Analysis& analysis, const UnorderedPair& pair) {
+  const auto name = [&](const Access& access) {
+    return analysis.graph.node(analysis.order.node(access.event)).name;
+  };
+  return {name(pair.write), name(pair.other)};
+}
+
 // An operator's write makes contents that nothing else has. An unordered reader of the same buffer can run
 // just before it or just after it, and sees different contents. A copy could bring what is there already, or
 // read for nobody, and behind an If the two accesses could be to different buffers, or with parts to
 // different elements.
-bool IsPlainRace(const Analysis& analysis, const std::vector<VertexId>& group, const UnorderedPair& pair) {
-  const auto by_operator = [&](const Access& access) {
-    return analysis.graph.role(analysis.order.node(access.event)) == Role::kOperator;
+std::optional<Race> FindPlainRace(Analysis& analysis, const std::vector<VertexId>& group) {
+  const auto one_buffer = [&](VertexId id) {
+    const NodeId node = analysis.flow.vertex(id).port.node;
+    return analysis.flow.sources().size(id) <= 1 && (node == kNone || !analysis.graph.node(node).part);
   };
-  return by_operator(pair.write) && by_operator(pair.other) && pair.other.filled == kNone &&
-         std::ranges::all_of(group, [&](VertexId id) {
-           const NodeId node = analysis.flow.vertex(id).port.node;
-           return analysis.flow.sources().size(id) <= 1 && (node == kNone || !analysis.graph.node(node).part);
-         });
+  if (!std::ranges::all_of(group, one_buffer)) return std::nullopt;
+  const std::optional<UnorderedPair> pair = FindUnorderedPair(analysis, group, [&](const Access& access) {
+    return analysis.graph.role(analysis.order.node(access.event)) == Role::kOperator;
+  });
+  if (!pair) return std::nullopt;
+  // Two stores race only if somebody looks afterwards.
+  if (pair->other.filled == kNone) return Named(analysis, *pair);
+  return pair->write.filled == kNone ? std::optional(Named(analysis, {pair->other, pair->write}))
+                                     : std::nullopt;
 }
 
 bool Conflicts(const Step& writer, const Step& other, Elements& elements, const z3::model& model) {
@@ -78,32 +90,45 @@ RaceSearch AskForTwoSchedules(Engine& engine, const Graph& graph) {
   throw InternalError("two schedules differ, though they order all conflicting steps alike");
 }
 
-}  // namespace
-
-RaceSearch ConfirmRace(Engine& engine, Analysis& analysis, const std::vector<VertexId>& group,
-                       const UnorderedPair& pair) {
-  const auto name = [&](const Access& access) {
-    return analysis.graph.node(analysis.order.node(access.event)).name;
-  };
-  const Race suspected = {name(pair.write), name(pair.other)};
-  if (IsPlainRace(analysis, group, pair)) return {Answer::kSat, suspected};
-  Cone cone(analysis, kMostVerticesTried);
-  cone.AddVertex(group.front());
-  if (cone.too_large() || cone.Approximation() != nullptr) return {Answer::kOutOfBudget, suspected};
-  RaceSearch search = AskForTwoSchedules(engine, cone.CutOut().graph);
-  if (search.answer == Answer::kOutOfBudget) search.race = suspected;
-  return search;
+// Schedules that differ in a sample differ in the graph (cone/pieces.cc).
+RaceSearch AskZ3(Workspace& workspace, Analysis& analysis, VertexId seed, const UnorderedPair& pair) {
+  const Extent sample = {
+      .kind = Extent::Kind::kSample, .readers = 1, .hops = 2, .is_spent = [&](NodeId copy) {
+        return IsSpent(analysis, copy);
+      }};
+  for (const Extent& extent : {Extent{}, sample}) {
+    Cone cone(analysis, kMostVerticesTried, extent);
+    cone.AddVertex(seed);
+    for (const NodeId id : {analysis.order.node(pair.write.event), analysis.order.node(pair.other.event)}) {
+      if (IsPlainCopy(analysis.graph, id)) cone.AddPortsOf(id);
+    }
+    if (cone.too_large() || cone.Approximation() != nullptr) continue;
+    RaceSearch search = AskForTwoSchedules(workspace.engine(), cone.CutOut().graph);
+    if (search.answer == Answer::kSat || (search.answer == Answer::kUnsat && cone.can_prove())) return search;
+  }
+  return {Answer::kOutOfBudget, Named(analysis, pair)};
 }
 
-std::optional<Race> FindRace(Engine& engine, Analysis& analysis) {
-  std::size_t tried = 0;
+}  // namespace
+
+RaceSearch ConfirmRace(Workspace& workspace, Analysis& analysis, const std::vector<VertexId>& group,
+                       const UnorderedPair& pair) {
+  if (std::optional<Race> race = FindPlainRace(analysis, group)) return {Answer::kSat, *std::move(race)};
+  return AskZ3(workspace, analysis, group.front(), pair);
+}
+
+std::optional<Race> FindRace(Workspace& workspace, Analysis& analysis) {
+  std::vector<std::pair<VertexId, UnorderedPair>> suspected;
   for (const VertexId seed : MayRace(analysis)) {
     if (analysis.flow.beyond(seed) != nullptr) continue;
     analysis.seen_vertices.Clear();
     const std::vector<VertexId> group = analysis.flow.Component(seed, analysis.seen_vertices);
-    const UnorderedPair pair = FindUnorderedPair(analysis, group).value();
-    if (++tried > kMostGroupsTried && !IsPlainRace(analysis, group, pair)) continue;
-    if (RaceSearch search = ConfirmRace(engine, analysis, group, pair); search.answer == Answer::kSat)
+    if (std::optional<Race> race = FindPlainRace(analysis, group)) return race;
+    if (suspected.size() < kMostGroupsTried)
+      suspected.emplace_back(seed, FindUnorderedPair(analysis, group).value());
+  }
+  for (const auto& [seed, pair] : suspected) {
+    if (RaceSearch search = AskZ3(workspace, analysis, seed, pair); search.answer == Answer::kSat)
       return std::move(search.race);
   }
   return std::nullopt;

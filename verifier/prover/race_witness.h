@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "verifier/prover/analysis/races.h"
-#include "verifier/prover/smt/engine.h"
+#include "verifier/prover/workspace.h"
 #include "verifier/verdict.h"
 
 namespace copyproof::prover {
@@ -15,10 +15,10 @@ struct RaceSearch {
   Race race;      // For kOutOfBudget, the pair that was suspected.
 };
 
-RaceSearch ConfirmRace(Engine& engine, Analysis& analysis, const std::vector<VertexId>& group,
+RaceSearch ConfirmRace(Workspace& workspace, Analysis& analysis, const std::vector<VertexId>& group,
                        const UnorderedPair& pair);
 
 // Asks Z3 about only so many groups, and only small ones.
-std::optional<Race> FindRace(Engine& engine, Analysis& analysis);
+std::optional<Race> FindRace(Workspace& workspace, Analysis& analysis);
 
 }  // namespace copyproof::prover

@@ -16,6 +16,10 @@ namespace copyproof::prover {
 
 namespace {
 
+// In ports. A larger piece would cost nearly what the whole cone does.
+constexpr std::size_t kLargestPiece = 1024;
+constexpr std::size_t kSmallEffort = 64;
+
 void Blame(Verdict& verdict, const Graph& graph, NodeId copy) {
   if (verdict.counterexample) verdict.counterexample->copy = graph.node(copy).name;
 }
@@ -63,7 +67,7 @@ Session::Tools& Session::tools() {
 
 Assumptions& Session::assumptions() {
   Tools& made = tools();
-  if (!made.assumptions) made.assumptions.emplace(engine_, made.analysis);
+  if (!made.assumptions) made.assumptions.emplace(workspace_, made.analysis);
   return *made.assumptions;
 }
 
@@ -83,7 +87,7 @@ std::vector<Assumption> Session::AssumedBy(const Deletion& deletion) {
 }
 
 Verdict Session::WithDistinctInputs(Verdict verdict, NodeId copy) {
-  if (verdict.outcome != Outcome::kProved || !ListsAssumptions(engine_.settings)) return verdict;
+  if (verdict.outcome != Outcome::kProved || !ListsAssumptions(workspace_.settings)) return verdict;
   if (auto distinct = assumptions().DistinctInputs(copy)) verdict.assumes.push_back(*std::move(distinct));
   return verdict;
 }
@@ -104,8 +108,8 @@ std::vector<VertexId> Session::VerticesOf(NodeId id) {
 }
 
 bool Session::Clears(const std::optional<Slice>& slice) {
-  const bool cleared = slice && IsHazardFree(engine_, memo_, *slice);
-  if (cleared) ++engine_.statistics.hazard_proofs;
+  const bool cleared = slice && IsHazardFree(workspace_.engine(), workspace_.hazards, *slice);
+  if (cleared) ++workspace_.statistics.hazard_proofs;
   return cleared;
 }
 
@@ -170,40 +174,47 @@ void Session::RemoveFromOrder(const std::vector<EventEdge>& edges) {
   for (auto edge = edges.rbegin(); edge != edges.rend(); ++edge) analysis().order.Remove(*edge);
 }
 
-Cone Session::ConeOf(const Deletion& deletion) {
-  Cone cone(analysis(), LargestCone(engine_));
+void Session::AddToCone(const Deletion& deletion, Cone& cone) {
   cone.AddCopy(deletion.copy);
   for (const ControlEdge edge : deletion.edges) cone.AddEndsOf(edge);
-  return cone;
 }
 
-// Empty if the cone alone does not settle it. Where a deletion loses order, the cut would restate that order.
-std::optional<Verdict> Session::JudgeCone(const Deletion& deletion, bool keeps_order) {
-  if (!keeps_order) return std::nullopt;
-  Cone cone = ConeOf(deletion);
+// Empty if the cone alone does not settle it.
+std::optional<Verdict> Session::JudgeCone(const Deletion& deletion, Effort effort) {
+  const auto ask = [&](Cone& cone) -> std::optional<Verdict> {
+    const Cone::Cut cut = cone.CutOut();
+    Verdict verdict =
+        DecideCut(workspace_, cut, After(cut.graph, {cut.ids.at(deletion.copy), InCut(deletion.edges, cut)}));
+    if (verdict.outcome == Outcome::kProved &&
+        (!cone.can_prove() || !MayRace(analysis(), cone.vertices()).empty()))
+      return std::nullopt;
+    return verdict;
+  };
+  const Pieces pieces(analysis(),
+                      {.copy = deletion.copy, .seed = [&](Cone& cone) { AddToCone(deletion, cone); }});
+  const std::size_t most = effort == Effort::kSmallCone ? kSmallEffort : LargestCone(workspace_.settings);
+  if (auto verdict = pieces.Settle(ask, workspace_.settings.small_cone, std::min(most, kLargestPiece)))
+    return verdict;
+  Cone cone = pieces.Whole(most);
   if (const std::string* cause = cone.Approximation()) return ReachesBeyondTheModel(*cause);
-  if (cone.too_large()) return OutOfBudget(engine_);
-  const Cone::Cut cut = cone.CutOut();
-  Verdict verdict =
-      DecideCut(engine_, cut, After(cut.graph, {cut.ids.at(deletion.copy), InCut(deletion.edges, cut)}));
-  if (verdict.outcome == Outcome::kProved && !MayRace(analysis(), cone.vertices()).empty())
-    return std::nullopt;
-  return verdict;
+  return cone.too_large() ? OutOfBudget(workspace_.settings) : ask(cone);
 }
 
-Verdict Session::Decide(const Deletion& deletion, bool keeps_order, bool local) {
+Verdict Session::Decide(const Deletion& deletion, bool keeps_order, Effort effort) {
   if (auto broken = MustStay(graph_, deletion.copy)) return Refuted(*std::move(broken));
   if (const std::string* cause = Approximation(deletion.copy)) return BeyondTheModel(*cause);
   for (const ControlEdge edge : deletion.edges) {
     if (const std::string* cause = analysis().beyond.Spread(graph_, edge)) return BeyondTheModel(*cause);
   }
   if (keeps_order && ClearsTierOne(deletion)) return Proved();
-  if (std::optional<Verdict> verdict = JudgeCone(deletion, keeps_order)) return *std::move(verdict);
-  if (local) return Unknown(Cause::kBudget, "the copy's own buffers do not settle it");
+  // Where a deletion loses order, the cut would restate that order.
+  if (auto verdict = keeps_order ? JudgeCone(deletion, effort) : std::nullopt) return *std::move(verdict);
+  if (effort != Effort::kWholeGraph)
+    return Unknown(Cause::kBudget, "the copy's own buffers do not settle it");
   const Graph after = After(graph_, deletion);
   Matching matching = Match(graph_, after).value();
   if (auto broken = BreaksStructure(graph_, after, matching)) return Refuted(*broken);
-  return EndToEnd(engine_, graph_, after, std::move(matching)).Decide();
+  return EndToEnd(workspace_, graph_, after, std::move(matching)).Decide();
 }
 
 Verdict Session::Judge(const Deletion& deletion, Mode mode) {
@@ -211,11 +222,16 @@ Verdict Session::Judge(const Deletion& deletion, Mode mode) {
   if (!graph_.contains(copy) || (!IsCopy(graph_.role(copy)) && graph_.role(copy) != Role::kNoOp)) {
     throw std::invalid_argument("only a copy or a NoOp of the graph can be deleted");
   }
+  return WithinMemory([&] { return JudgeAndFollow(deletion, mode); });
+}
+
+Verdict Session::JudgeAndFollow(const Deletion& deletion, Mode mode) {
+  const NodeId copy = deletion.copy;
   const bool keeps_order = KeepsOrder(deletion);
-  Verdict verdict = Decide(deletion, keeps_order, mode.local);
+  Verdict verdict = Decide(deletion, keeps_order, mode.effort);
   Blame(verdict, graph_, copy);
-  if (ListsAssumptions(engine_.settings)) verdict.assumes = AssumedBy(deletion);
-  if (mode.strict) verdict = Conclude(std::move(verdict), engine_.settings);
+  if (ListsAssumptions(workspace_.settings)) verdict.assumes = AssumedBy(deletion);
+  if (mode.strict) verdict = Conclude(std::move(verdict), workspace_.settings);
   if (verdict.outcome != Outcome::kProved || !mode.follow) return verdict;
 
   bool plain = keeps_order && std::ranges::none_of(VerticesOf(copy),
@@ -241,46 +257,60 @@ bool Session::ClearInsertion(NodeId copy) {
   return true;
 }
 
-// Makes the change on the cut-out cone if the cone does not race, since only then does its proof carry over.
+// Makes the change on a cut-out cone if the cone does not race, since only then does its proof carry over.
 // Else it makes it on a copy of the whole graph. So it does if the change `resizes` tensors, as a cone keeps
 // the sizes that it had.
-template <typename Change>
-Verdict Session::JudgeChanged(NodeId copy, Cone& cone, bool resizes, Change change) {
-  const auto judge = [&](Cone::Cut& cut, bool& races) {
+Verdict Session::JudgeChanged(const Pieces::Change& change, bool resizes,
+                              const std::function<void(Cone::Cut&)>& edit) {
+  bool races = false;
+  const auto judge = [&](Cone::Cut cut) {
     if (!resizes) cut.graph.FreezeEffects();
-    const NodeId id = change(cut);
+    edit(cut);
     FinishOrThrow(cut.graph);
-    Session changed(engine_, memo_, cut.graph);
+    Session changed(workspace_, cut.graph);
     races = !MayRace(changed.analysis()).empty();
     Verdict verdict =
-        changed.Judge(PlanDeletion(cut.graph, id), {.follow = false, .local = false, .strict = true});
-    RenumberOutputs(cut, verdict);
+        changed.Judge(PlanDeletion(cut.graph, cut.ids.at(change.copy)), {.follow = false, .strict = true});
+    cut.Renumber(verdict);
     return verdict;
   };
-  if (const std::string* cause = Approximation(copy)) return BeyondTheModel(*cause);
-  bool races = false;
-  if (!resizes && cone.Approximation() == nullptr && !cone.too_large()) {
-    Cone::Cut cut = cone.CutOut();
-    Verdict verdict = judge(cut, races);
-    if (verdict.outcome != Outcome::kProved || !races) return verdict;
-  }
-  Cone::Cut whole = Cone::Whole(graph_);
-  return judge(whole, races);
+  const auto ask = [&](Cone& cone) -> std::optional<Verdict> {
+    Verdict verdict = judge(cone.CutOut());
+    if (verdict.outcome == Outcome::kProved && (races || !cone.can_prove())) return std::nullopt;
+    return verdict;
+  };
+  return WithinMemory([&] {
+    if (const std::string* cause = Approximation(change.copy)) return BeyondTheModel(*cause);
+    if (resizes) return judge(Cone::Whole(graph_));
+    const Pieces pieces(analysis(), change);
+    const std::size_t most = LargestCone(workspace_.settings);
+    std::optional<Verdict> verdict =
+        pieces.Settle(ask, workspace_.settings.small_cone, std::min(most, kLargestPiece));
+    if (verdict) return *std::move(verdict);
+    if (Cone cone = pieces.Whole(most); cone.Approximation() == nullptr && !cone.too_large())
+      verdict = ask(cone);
+    return verdict ? *std::move(verdict) : judge(Cone::Whole(graph_));
+  });
 }
 
 Verdict Session::JudgeSupposing(NodeId copy, const Supposition& supposition) {
-  const Flow& flow = analysis().flow;
-  Cone cone = ConeOf({copy, supposition.edges});
   bool resizes = false;
-  for (const std::uint32_t input : supposition.reuse.donated) cone.AddVertex(flow.of_input(input));
   for (const auto& [input, output] : supposition.reuse.pairs) {
     if (output >= graph_.output_count())
       throw std::invalid_argument("a supposed pair names no output of the graph");
-    cone.AddVertex(flow.of_input(input));
-    cone.AddVertex(flow.of(Use{graph_.return_node(kRoot), output}));
     resizes = resizes || MayResize(graph_, input, output);
   }
-  return JudgeChanged(copy, cone, resizes, [&](Cone::Cut& cut) {
+  const auto seed = [&](Cone& cone) {
+    const Flow& flow = analysis().flow;
+    AddToCone({copy, supposition.edges}, cone);
+    for (const std::uint32_t input : supposition.reuse.donated) cone.AddVertex(flow.of_input(input));
+    for (const auto& [input, output] : supposition.reuse.pairs) {
+      cone.AddVertex(flow.of_input(input));
+      cone.AddVertex(flow.of(Use{graph_.return_node(kRoot), output}));
+    }
+  };
+  const Pieces::Change change = {.copy = copy, .adds_pair = !supposition.reuse.pairs.empty(), .seed = seed};
+  return JudgeChanged(change, resizes, [&](Cone::Cut& cut) {
     for (const ControlEdge edge : InCut(supposition.edges, cut)) cut.graph.AddControl(edge);
     Reuse reuse = cut.graph.reuse();
     reuse.donated.insert(supposition.reuse.donated.begin(), supposition.reuse.donated.end());
@@ -290,19 +320,30 @@ Verdict Session::JudgeSupposing(NodeId copy, const Supposition& supposition) {
     Options options;
     reuse.WriteTo(options);
     cut.graph.SetOptions(std::move(options));
-    return cut.ids.at(copy);
   });
 }
 
 Verdict Session::JudgeAfter(NodeId first, NodeId second) {
-  Cone cone = ConeOf({second});
-  cone.AddCopy(first);
-  return JudgeChanged(second, cone, /*resizes=*/false, [&](Cone::Cut& cut) {
-    Apply(PlanDeletion(cut.graph, cut.ids.at(first)), cut.graph);
-    return cut.ids.at(second);
-  });
+  const auto seed = [&](Cone& cone) {
+    cone.AddCopy(second);
+    cone.AddCopy(first);
+  };
+  return JudgeChanged({.copy = second, .earlier = first, .seed = seed}, /*resizes=*/false,
+                      [&](Cone::Cut& cut) { Apply(PlanDeletion(cut.graph, cut.ids.at(first)), cut.graph); });
 }
 
-std::optional<Race> Session::FindRace() { return prover::FindRace(engine_, analysis()); }
+std::optional<Race> Session::FindRace() {
+  std::optional<Race> race;
+  if (!workspace_.WithinMemory([&] { race = prover::FindRace(workspace_, analysis()); })) tools_.reset();
+  return race;
+}
+
+// The analyses may be half way through a change, and are made anew.
+Verdict Session::WithinMemory(const std::function<Verdict()>& judge) {
+  Verdict verdict;
+  if (workspace_.WithinMemory([&] { verdict = judge(); })) return verdict;
+  tools_.reset();
+  return OutOfMemory();
+}
 
 }  // namespace copyproof::prover

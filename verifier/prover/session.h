@@ -1,6 +1,7 @@
 // Judges one step at a time, and keeps the analysis up to date.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -8,23 +9,23 @@
 #include "graph/deletion.h"
 #include "verifier/prover/analysis/analysis.h"
 #include "verifier/prover/assumptions.h"
-#include "verifier/prover/cone/cone.h"
-#include "verifier/prover/hazards/hazards.h"
+#include "verifier/prover/cone/pieces.h"
 #include "verifier/prover/hazards/slicer.h"
-#include "verifier/prover/smt/engine.h"
+#include "verifier/prover/workspace.h"
 
 namespace copyproof::prover {
 
 class Session {
  public:
-  Session(Engine& engine, HazardMemo& memo, const Graph& graph)
-      : engine_(engine), memo_(memo), graph_(graph) {}
+  Session(Workspace& workspace, const Graph& graph) : workspace_(workspace), graph_(graph) {}
 
+  // Where to stop, and answer unknown.
+  enum class Effort : std::uint8_t { kSmallCone, kCone, kWholeGraph };
   struct Mode {
     bool follow;  // Take a proved deletion as made.
-    bool local;   // Rather answer unknown than spend time on the whole graph.
-    bool strict =
-        false;  // Apply `ProverSettings::strict`, which a step within a longer proof leaves to the end.
+    Effort effort = Effort::kWholeGraph;
+    // Apply `ProverSettings::strict`, which a step within a longer proof leaves to the end.
+    bool strict = false;
   };
   Verdict Judge(const Deletion& deletion, Mode mode);
   Verdict JudgeSupposing(NodeId copy, const Supposition& supposition);
@@ -57,14 +58,15 @@ class Session {
   void RemoveFromOrder(const std::vector<EventEdge>& edges);
   std::vector<Assumption> AssumedBy(const Deletion& deletion);
   bool KeepsOrder(const Deletion& deletion) const;
-  Cone ConeOf(const Deletion& deletion);
-  std::optional<Verdict> JudgeCone(const Deletion& deletion, bool keeps_order);
-  Verdict Decide(const Deletion& deletion, bool keeps_order, bool local);
-  template <typename Change>
-  Verdict JudgeChanged(NodeId copy, Cone& cone, bool resizes, Change change);
+  static void AddToCone(const Deletion& deletion, Cone& cone);
+  std::optional<Verdict> JudgeCone(const Deletion& deletion, Effort effort);
+  Verdict Decide(const Deletion& deletion, bool keeps_order, Effort effort);
+  Verdict JudgeAndFollow(const Deletion& deletion, Mode mode);
+  Verdict JudgeChanged(const Pieces::Change& change, bool resizes,
+                       const std::function<void(Cone::Cut&)>& edit);
+  Verdict WithinMemory(const std::function<Verdict()>& judge);
 
-  Engine& engine_;
-  HazardMemo& memo_;
+  Workspace& workspace_;
   const Graph& graph_;
   std::unique_ptr<Tools> tools_;  // Made on demand, and again after a step that they cannot follow.
 };

@@ -23,6 +23,14 @@ bool IsFresh(const Graph& graph, Port port) {
          graph.lasting(port) == kNone;
 }
 
+bool OnlyReads(const Graph& graph, Use use) {
+  if (graph.role(use.node) != Role::kOperator && !IsPlainCopy(graph, use.node)) return false;
+  for (std::uint32_t k = 0; k < graph.result_count(use.node); ++k) {
+    if (graph.aliased_operand({use.node, k}) == use.index) return false;
+  }
+  return !graph.writes(use);
+}
+
 std::vector<std::uint32_t> PairedInputs(const Graph& graph) {
   std::vector<std::uint32_t> inputs(graph.output_count(), kNone);
   for (const auto& [input, output] : graph.reuse().pairs) inputs[output] = input;

@@ -37,6 +37,14 @@ bool IsSlot(const Graph& graph, Port port, std::uint32_t slot);
 // Whether the result gets a fresh buffer, unless a pair places it.
 bool IsFresh(const Graph& graph, Port port);
 
+// A copy of one tensor, other than a write-back.
+inline bool IsPlainCopy(const Graph& graph, NodeId id) {
+  return graph.role(id) == Role::kCopy && graph.result_count(id) == 1;
+}
+
+// Whether an operator or a plain copy reads the operand, and does nothing else with it.
+bool OnlyReads(const Graph& graph, Use use);
+
 // For each output, the input paired with it, or kNone.
 std::vector<std::uint32_t> PairedInputs(const Graph& graph);
 

@@ -47,7 +47,8 @@ void Flow::AddVertices() {
           source.connected() ? of(source) : AddVertex({.kind = Kind::kOperand, .port = {id, k}});
     }
   }
-  for (auto* lists : {&sources_, &targets_, &written_targets_, &ties_, &outputs_}) lists->Resize(size());
+  for (auto* lists : {&sources_, &targets_, &written_targets_, &ties_, &copies_, &outputs_})
+    lists->Resize(size());
   accesses_.Resize(size());
   writes_.Resize(size());
 }
@@ -78,7 +79,11 @@ void Flow::AddOperatorAccesses(NodeId id) {
   active_[order_.start(id)] = true;
   for (std::uint32_t k = 0; k < graph_.result_count(id); ++k) {
     if (const std::uint32_t operand = graph_.aliased_operand({id, k}); operand != kNone) touch(operand, true);
-    if (role == Role::kCopy) Tie(of(Use{id, k}), of(Port{id, k}));
+    if (IsPlainCopy(graph_, id)) {
+      for (const VertexId end : {of(Use{id, 0}), of(Port{id, 0})}) copies_.Add(end, id);
+    } else if (role == Role::kCopy) {
+      Tie(of(Use{id, k}), of(Port{id, k}));
+    }
   }
 }
 

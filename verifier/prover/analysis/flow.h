@@ -77,7 +77,9 @@ class Flow {
     return writes_only ? written_targets_ : targets_;
   }
   const Lists<Access>& accesses(bool writes_only = false) const { return writes_only ? writes_ : accesses_; }
-  // Vertices tied to this one other than by reference: by a copy, a copy-back or a pair. Symmetric.
+  // The plain copies whose operand or result this vertex is.
+  const Lists<NodeId>& copies() const { return copies_; }
+  // Vertices tied to this one by any other copy, a copy-back or a pair. Symmetric.
   const Lists<VertexId>& ties() const { return ties_; }
   const Lists<std::uint32_t>& outputs() const { return outputs_; }
 
@@ -128,6 +130,7 @@ class Flow {
   std::vector<VertexId> use_vertices_;
   std::vector<std::uint32_t> paired_inputs_;
   Lists<VertexId> sources_, targets_, written_targets_, ties_;
+  Lists<NodeId> copies_;
   Lists<Access> accesses_, writes_;
   Lists<std::uint32_t> outputs_;
   std::vector<bool> active_;

@@ -9,6 +9,7 @@ Nesting::Nesting(const Graph& graph) : graph_(graph), bodies_(graph.body_limit()
   for (BodyId body = kRoot + 1; body < graph.body_limit(); ++body) {
     const NodeId wrapper = graph.body(body).wrapper;
     const BodyId parent = graph.body_of(wrapper);
+    if (graph.bodies(wrapper).front() == body) ++wrappers_named_[graph.node(wrapper).name];
     const Place& above = bodies_[parent];
     const Place& skipped = bodies_[above.jump];
     const bool even = above.depth - skipped.depth == skipped.depth - bodies_[skipped.jump].depth;

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "graph/graph.h"
@@ -27,6 +29,8 @@ class Nesting {
   std::uint32_t loop_depth(BodyId body) const { return bodies_[body].loop_depth; }
   // The body itself or the nearest one around it that belongs to an If, Case or While; else the root.
   BodyId barrier(BodyId body) const { return bodies_[body].barrier; }
+  // Whether no other wrapper has its name, so that a story that names it leaves no doubt.
+  bool HasOwnName(NodeId wrapper) const { return wrappers_named_.at(graph_.node(wrapper).name) == 1; }
 
  private:
   struct Place {
@@ -42,6 +46,7 @@ class Nesting {
 
   const Graph& graph_;
   std::vector<Place> bodies_;
+  std::unordered_map<std::string_view, std::uint32_t> wrappers_named_;
 };
 
 }  // namespace copyproof::prover

@@ -8,13 +8,14 @@ namespace copyproof::prover {
 // Sweeps the accesses in rank order. One that precedes a write need not be looked at again: whatever follows
 // that write follows it too, and whatever excludes that write follows it or excludes it. Trips are barriers,
 // so one trip speaks for all.
-std::optional<UnorderedPair> FindUnorderedPair(Analysis& analysis, const std::vector<VertexId>& group) {
+std::optional<UnorderedPair> FindUnorderedPair(Analysis& analysis, const std::vector<VertexId>& group,
+                                               const std::function<bool(const Access&)>& counts) {
   if (std::ranges::none_of(group, [&](VertexId id) { return analysis.flow.vertex(id).written; }))
     return std::nullopt;
   std::vector<Access> accesses;
   for (const VertexId id : group) {
     for (const Access access : analysis.flow.accesses()[id]) {
-      if (analysis.flow.active(access.event)) accesses.push_back(access);
+      if (analysis.flow.active(access.event) && (!counts || counts(access))) accesses.push_back(access);
     }
   }
   std::ranges::sort(accesses, {}, [&](const Access& access) {

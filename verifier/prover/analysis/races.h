@@ -9,6 +9,7 @@
 // outside it, and so change who wins that other race.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <set>
 #include <vector>
@@ -22,7 +23,8 @@ struct UnorderedPair {
   Access write;
   Access other;
 };
-std::optional<UnorderedPair> FindUnorderedPair(Analysis& analysis, const std::vector<VertexId>& group);
+std::optional<UnorderedPair> FindUnorderedPair(Analysis& analysis, const std::vector<VertexId>& group,
+                                               const std::function<bool(const Access&)>& counts = {});
 
 // One vertex of each group of aliases that may race, among the groups of `vertices`, or all groups. Errs on
 // the side of racing, and counts what is beyond the model as racing.

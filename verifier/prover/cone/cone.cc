@@ -2,32 +2,101 @@
 #include "verifier/prover/cone/cone.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace copyproof::prover {
 
+Cone::Cone(Analysis& analysis, std::size_t most_vertices, Extent extent)
+    : analysis_(analysis), most_vertices_(most_vertices), extent_(std::move(extent)) {
+  for (BodyId body = extent_.branch; body != kRoot; body = analysis.nesting.parent(body)) {
+    const NodeId wrapper = analysis.graph.body(body).wrapper;
+    if (analysis.graph.role(wrapper) == Role::kBranch) only_bodies_[wrapper] = body;
+  }
+}
+
 void Cone::AddVertex(VertexId seed) {
   const Flow& flow = analysis_.flow;
-  std::vector<VertexId> pending = {seed};
-  while (!pending.empty() && !too_large()) {
-    const VertexId id = pending.back();
-    pending.pop_back();
-    if (!vertices_.insert(id).second) continue;
-    if (beyond_ == nullptr) beyond_ = flow.beyond(id);
-    TouchUsers(id);
+  pending_.assign(1, {seed, 0});
+  while (!pending_.empty() && !too_large()) {
+    const Step step = pending_.back();
+    pending_.pop_back();
+    if (!OnThePaths(flow.vertex(step.id).port.node) || !vertices_.insert(step.id).second) continue;
+    if (beyond_ == nullptr) beyond_ = flow.beyond(step.id);
+    TouchUsers(step);
+    FollowCopies(step);
     for (const auto* edges : {&flow.sources(), &flow.targets(), &flow.ties()}) {
-      for (const VertexId next : (*edges)[id]) pending.push_back(next);
+      for (const VertexId next : (*edges)[step.id]) pending_.push_back({next, step.hops});
     }
   }
 }
 
-void Cone::TouchUsers(VertexId id) {
+// A sample follows a copy downstream when it takes it as a reader. A deleted copy is an alias.
+void Cone::FollowCopies(Step step) {
+  const Flow& flow = analysis_.flow;
+  if (extent_.kind == Extent::Kind::kWhole) {
+    for (const NodeId copy : flow.copies()[step.id]) {
+      for (const VertexId end : {flow.of(Use{copy, 0}), flow.of(Port{copy, 0})}) pending_.push_back({end, 0});
+    }
+  }
+  const Flow::Vertex& vertex = flow.vertex(step.id);
+  if (extent_.kind != Extent::Kind::kSample || vertex.kind == Flow::Kind::kOperand || vertex.is_lasting())
+    return;
+  const NodeId maker = vertex.port.node;
+  if (!analysis_.graph.contains(maker) || !IsPlainCopy(analysis_.graph, maker)) return;
+  if (!extent_.is_spent || !extent_.is_spent(maker))
+    pending_.push_back({flow.of(Use{maker, 0}), step.hops + 1});
+}
+
+void Cone::TouchUsers(Step step) {
   const Graph& graph = analysis_.graph;
-  const Flow::Vertex& vertex = analysis_.flow.vertex(id);
-  for (const std::uint32_t output : analysis_.flow.outputs()[id]) outputs_.insert(output);
+  const Flow::Vertex& vertex = analysis_.flow.vertex(step.id);
+  for (const std::uint32_t output : analysis_.flow.outputs()[step.id]) outputs_.insert(output);
   if (vertex.port.node == kNone || !graph.contains(vertex.port.node)) return;
   Touch(vertex.port.node);
   if (vertex.kind == Flow::Kind::kOperand || vertex.is_lasting()) return;
-  for (const Use use : graph.uses(vertex.port)) Touch(use.node);
+  std::uint32_t readers = 0;
+  for (const Use use : graph.uses(vertex.port)) {
+    if (extent_.kind != Extent::Kind::kSample || !OnlyReads(graph, use)) {
+      Touch(use.node);
+    } else if (readers < extent_.readers && Samples(use, step.hops)) {
+      ++readers;
+      Touch(use.node);
+      if (IsPlainCopy(graph, use.node))
+        pending_.push_back({analysis_.flow.of(Port{use.node, 0}), step.hops + 1});
+    } else {
+      skipped_readers_ = skipped_readers_ || use.node != extent_.copy;
+    }
+  }
+}
+
+// Any choice of readers is sound. This one passes over those that are likely to show nothing.
+bool Cone::Samples(Use use, std::uint32_t hops) const {
+  const Graph& graph = analysis_.graph;
+  if (IsPlainCopy(graph, use.node) &&
+      (hops >= extent_.hops || analysis_.flow.beyond(analysis_.flow.of(Port{use.node, 0})) != nullptr))
+    return false;
+  if (extent_.copy == kNone) return true;
+  return use.node != extent_.copy &&
+         (analysis_.nesting.loop_depth(graph.body_of(extent_.copy)) > 0 ||
+          !analysis_.order.Before(analysis_.order.start(use.node), analysis_.order.start(extent_.copy)));
+}
+
+bool Cone::IsAtRim(NodeId id) const {
+  return IsPlainCopy(analysis_.graph, id) && Holds(Use{id, 0}) != Holds(Port{id, 0});
+}
+
+bool Cone::IsPartial() const {
+  return skipped_readers_ || std::ranges::any_of(nodes_, [&](NodeId id) { return IsAtRim(id); });
+}
+
+bool Cone::OnThePaths(NodeId id) const {
+  return id == kNone || only_bodies_.empty() ||
+         !analysis_.nesting.Exclusive(analysis_.graph.body_of(id), extent_.branch);
+}
+
+std::span<const BodyId> Cone::BodiesOf(NodeId wrapper) const {
+  const auto only = only_bodies_.find(wrapper);
+  return only == only_bodies_.end() ? analysis_.graph.bodies(wrapper) : std::span(&only->second, 1);
 }
 
 // The root's NetOutput touches nothing when it runs, and has edges from all over the graph. It is left out,
@@ -48,7 +117,7 @@ void Cone::AddPortsOf(NodeId id) {
 }
 
 void Cone::AddEndsOf(ControlEdge edge) {
-  if (!Matters(edge.to)) return;
+  if (!Matters(edge.to) || !OnThePaths(edge.to)) return;
   nodes_.insert({edge.from, edge.to});
   edge_targets_.insert(edge.to);
 }
@@ -102,7 +171,7 @@ void Cone::Complete(BodyId top) {
     const NodeId id = pending.back();
     pending.pop_back();
     if (graph.body_of(id) != top) keep(graph.wrapper_of(id));
-    for (const BodyId body : graph.bodies(id)) {
+    for (const BodyId body : BodiesOf(id)) {
       keep(graph.return_node(body));
       if (graph.role(id) == Role::kCall) std::ranges::for_each(graph.parameters(body), keep);
     }
@@ -128,11 +197,10 @@ bool Cone::Adopt(const Cone& other, const std::vector<NodeId>& twins,
     if (twin == kNone) continue;
     nodes_.insert(twin);
     for (std::uint32_t k = 0; k < std::min(graph.operand_count(twin), other_graph.operand_count(id)); ++k) {
-      if (other.Holds({id, k})) AddVertex(analysis_.flow.of(Use{twin, k}));
+      if (other.Holds(Use{id, k})) AddVertex(analysis_.flow.of(Use{twin, k}));
     }
     for (std::uint32_t k = 0; k < std::min(graph.result_count(twin), other_graph.result_count(id)); ++k) {
-      if (other.vertices_.contains(other.analysis_.flow.of(Port{id, k})))
-        AddVertex(analysis_.flow.of(Port{twin, k}));
+      if (other.Holds(Port{id, k})) AddVertex(analysis_.flow.of(Port{twin, k}));
     }
   }
   // A store that only the other graph makes still shows in this one, at the variable's other ports.
@@ -148,6 +216,7 @@ bool Cone::Adopt(const Cone& other, const std::vector<NodeId>& twins,
 }
 
 void Cone::Align(Cone& before, Cone& after, const Matching& matching) {
+  before.aligned_ = after.aligned_ = true;
   const auto exchange = [&] {
     const bool grew = after.Adopt(before, matching.in_after, matching.lasting_in_after);
     return before.Adopt(after, matching.in_before, matching.lasting_in_before) || grew;

@@ -11,11 +11,20 @@
 //   r = Relu(m); s = Abs(r)          ->    r = Relu(m)
 //   w = Update(inout f, s)                 w = Update(inout f, _) after r
 #include <algorithm>
+#include <numeric>
 
 #include "graph/traversal.h"
 #include "verifier/prover/cone/cone.h"
 
 namespace copyproof::prover {
+
+namespace {
+
+std::uint32_t PlaceIn(std::span<const std::uint32_t> list, std::uint32_t item) {
+  return static_cast<std::uint32_t>(std::ranges::find(list, item) - list.begin());
+}
+
+}  // namespace
 
 class Cutter {
  public:
@@ -27,6 +36,7 @@ class Cutter {
     bodies_[cone_.top_] = kRoot;
     std::set<NodeId> all = cone_.nodes_;
     all.insert(cone_.stubs_.begin(), cone_.stubs_.end());
+    if (!cone_.aligned_) ChooseSlots();
     for (const NodeId id : all) AddNode(id);  // A wrapper's id is below those of the nodes in its bodies.
     for (const NodeId id : cone_.nodes_) ConnectOperands(id);
     RestateOrder();
@@ -54,21 +64,103 @@ class Cutter {
                                                .results = std::vector<Result>(node.results.size())});
       return;
     }
-    const NodeId made = cut_.ids[id] = cut_.graph.AddExcerpted(body, graph_, id);
-    for (std::uint32_t k = 0; k < node.results.size(); ++k) {
-      if (!cone_.vertices_.contains(cone_.analysis_.flow.of(Port{id, k}))) cut_.graph.DropStore({made, k});
+    const NodeId made = cut_.ids[id] = Excerpt(body, id);
+    if (cone_.extent_.kind == Extent::Kind::kAliases && cone_.IsAtRim(id)) cut_.graph.TreatAsOperator(made);
+    for (std::uint32_t k = 0; k < node.results.size() && !slots_.contains(id); ++k) {
+      if (!cone_.Holds(Port{id, k})) cut_.graph.DropStore({made, k});
     }
-    for (const BodyId inner : graph_.bodies(id)) bodies_[inner] = cut_.graph.AddBody(made);
+    for (const BodyId inner : cone_.BodiesOf(id)) bodies_[inner] = cut_.graph.AddBody(made);
+    if (const auto only = cone_.only_bodies_.find(id); only != cone_.only_bodies_.end())
+      cut_.branches[node.name] = PlaceIn(graph_.bodies(id), only->second);
   }
 
-  Port Mapped(Port port) const { return port.connected() ? Port{cut_.ids.at(port.node), port.index} : port; }
+  // A slot whose buffer is outside the cone would be cut out as one that nothing touches, so it can go. Then
+  // the cuts of a loop's many caches are small, and alike.
+  void ChooseSlots() {
+    for (const NodeId id : cone_.nodes_) {
+      if (graph_.role(id) != Role::kLoop || !cone_.analysis_.nesting.HasOwnName(id)) continue;
+      std::vector<std::uint32_t>& slots = slots_[id];
+      for (std::uint32_t k = 0; k < graph_.operand_count(id); ++k) {
+        if (cone_.Holds(Use{id, k})) slots.push_back(k);
+      }
+    }
+    const auto keep = [&](NodeId loop, std::uint32_t slot) {
+      if (const auto found = slots_.find(loop); found != slots_.end()) found->second.push_back(slot);
+    };
+    // Some nodes are there only to carry order.
+    for (const NodeId id : cone_.nodes_) {
+      if (graph_.role(id) == Role::kParameter) keep(graph_.wrapper_of(id), graph_.node(id).index);
+      for (std::uint32_t k = 0; graph_.role(id) == Role::kCall && k < graph_.operand_count(id); ++k)
+        keep(graph_.source({id, k}).node, graph_.source({id, k}).index);
+    }
+    for (auto& [loop, slots] : slots_) {
+      std::ranges::sort(slots);
+      slots.erase(std::unique(slots.begin(), slots.end()), slots.end());
+      cut_.slots[graph_.node(loop).name] = slots;
+    }
+  }
+
+  // The whole graph's number for each operand that the node has in the cut.
+  std::vector<std::uint32_t> KeptOperands(NodeId id) const {
+    if (const auto own = slots_.find(id); own != slots_.end()) return own->second;
+    std::vector<std::uint32_t> operands;
+    if (const std::vector<std::uint32_t>* slots = SlotsReturnedBy(id)) {
+      for (const std::uint32_t slot : *slots) {
+        if (const Use use = graph_.returned(graph_.body_of(id), slot); use.node != kNone)
+          operands.push_back(use.index);
+      }
+      return operands;
+    }
+    operands.resize(graph_.operand_count(id));
+    std::iota(operands.begin(), operands.end(), 0);
+    return operands;
+  }
+
+  // Null unless the node is the NetOutput of a narrowed loop's body.
+  const std::vector<std::uint32_t>* SlotsReturnedBy(NodeId id) const {
+    const auto loop = slots_.find(graph_.wrapper_of(id));
+    const bool returns = loop != slots_.end() && id == graph_.return_node(graph_.bodies(loop->first)[1]);
+    return returns ? &loop->second : nullptr;
+  }
+
+  NodeId Excerpt(BodyId body, NodeId id) {
+    const Node& whole = graph_.node(id);
+    const std::vector<std::uint32_t>* returned = SlotsReturnedBy(id);
+    if (returned == nullptr && !slots_.contains(id)) {
+      const NodeId made = cut_.graph.AddExcerpted(body, graph_, id);
+      const auto loop = slots_.find(graph_.wrapper_of(id));
+      if (loop != slots_.end() && graph_.role(id) == Role::kParameter) {
+        Node data = whole;
+        data.index = PlaceIn(loop->second, whole.index);
+        cut_.graph.ReplaceNode(made, std::move(data));
+      }
+      return made;
+    }
+    const std::vector<std::uint32_t> operands = KeptOperands(id);
+    std::vector<std::uint32_t> results;
+    Node node = {.name = whole.name, .type = whole.type, .rebinds = graph_.rebinds(id)};
+    for (const std::uint32_t k : operands) {
+      node.operands.push_back(
+          {.returns = returned == nullptr ? kNone : PlaceIn(*returned, whole.operands[k].returns)});
+      if (returned != nullptr || k >= whole.results.size()) continue;
+      results.push_back(k);
+      node.results.push_back({.type = whole.results[k].type});
+    }
+    return cut_.graph.AddExcerpted(body, graph_, id, std::move(node), operands, results);
+  }
+
+  Port Mapped(Port port) const {
+    if (!port.connected()) return port;
+    const auto loop = slots_.find(port.node);
+    return {cut_.ids.at(port.node), loop == slots_.end() ? port.index : PlaceIn(loop->second, port.index)};
+  }
 
   void ConnectOperands(NodeId id) {
     if (id == graph_.return_node(kRoot)) return;
-    for (Use use = {id, 0}; use.index < graph_.operand_count(id); ++use.index) {
-      if (cone_.Holds(use) || graph_.role(id) == Role::kCall) {
-        cut_.graph.Connect({cut_.ids.at(id), use.index}, Mapped(graph_.source(use)));
-      }
+    for (Use made = {cut_.ids.at(id), 0}; const std::uint32_t k : KeptOperands(id)) {
+      if (cone_.Holds(Use{id, k}) || graph_.role(id) == Role::kCall)
+        cut_.graph.Connect(made, Mapped(graph_.source({id, k})));
+      ++made.index;
     }
   }
 
@@ -142,8 +234,26 @@ class Cutter {
   const Graph& graph_;
   const Order& order_;
   std::map<BodyId, BodyId> bodies_;
+  std::map<NodeId, std::vector<std::uint32_t>> slots_;  // Those that each narrowed loop keeps.
   Cone::Cut cut_;
 };
+
+void Cone::Cut::Renumber(Verdict& verdict) const {
+  if (!verdict.counterexample) return;
+  Counterexample& story = *verdict.counterexample;
+  if (story.obligation == Obligation::kOutput || story.obligation == Obligation::kOutputAlias) {
+    story.port = outputs.at(story.port);
+    if (story.other == story.at.node) story.other_port = outputs.at(story.other_port);
+  }
+  if (const auto loop = slots.find(story.at.node);
+      loop != slots.end() && story.at.phase == Phase::kCopyBack) {
+    for (std::uint32_t* port : {&story.port, &story.other_port}) *port = loop->second.at(*port);
+  }
+  for (PathChoice& choice : story.path) {
+    if (const auto only = branches.find(choice.wrapper.node); only != branches.end())
+      choice.value = only->second;
+  }
+}
 
 Cone::Cut Cone::CutOut() {
   if (top_ == kNone) Complete(Top());

@@ -29,47 +29,32 @@ bool HasLoop(const Graph& graph) {
   return std::ranges::any_of(graph.Nodes(), [&](NodeId id) { return graph.role(id) == Role::kLoop; });
 }
 
+std::uint64_t InterpreterSteps(std::uint64_t budget) {
+  return std::max(InterpreterLimits().max_steps, budget / kUnitsPerReplayedStep);
+}
+
 Verdict Replayed(const Graph& before, const Graph& after, const Execution& execution, std::uint64_t budget) {
-  const std::uint64_t steps = std::max(InterpreterLimits().max_steps, budget / kUnitsPerReplayedStep);
-  std::optional<Counterexample> counterexample = Replay(before, after, execution, steps);
+  std::optional<Counterexample> counterexample = Replay(before, after, execution, InterpreterSteps(budget));
   if (!counterexample)
     return Unknown(Cause::kReplayLimit, "the interpreter ran out of steps while checking a counterexample");
   return Refuted(*std::move(counterexample));
 }
 
-}  // namespace
-
-Verdict OutOfBudget(const Engine& engine) {
-  return Unknown(Cause::kBudget, fmt::format("the solver's budget of {} ran out", engine.settings.budget));
-}
-
-Verdict BeyondTheModel(const std::string& cause) {
-  return Unknown(Cause::kBeyondModel, "beyond the memory model: " + cause);
-}
-
-Verdict ReachesBeyondTheModel(const std::string& cause) {
-  return Unknown(Cause::kReachesBeyondModel, "the proof would reach beyond the memory model: " + cause);
-}
-
-Verdict DecideExactly(Engine& engine, const Graph& before, const Graph& after) {
-  const Expected<Matching> matching = Match(before, after);
-  if (!matching)
-    throw InternalError("the prover cut out graphs that do not match: " + matching.error().message);
-  for (const Graph* graph : {&before, &after}) {
-    const NodeId view = FindUnknownPart(*graph);
-    if (view == kNone) continue;
-    return Unknown(Cause::kSomePart, fmt::format("there is no proof for every part that '{}' could be; give "
-                                                 "it strides, and it and its operand shapes",
-                                                 graph->node(view).name));
-  }
+Verdict Decide(Engine& engine, const Graph& before, const Graph& after, const Matching& matching) {
   ++engine.statistics.exact_queries;
+  // Most failures show under a likely schedule, which costs far less to run than a large formula does to
+  // build.
+  if (before.node_limit() > engine.settings.small_cone) {
+    if (auto story = TrySchedules(before, after, matching, InterpreterSteps(engine.settings.budget)))
+      return Refuted(*std::move(story));
+  }
   const bool rebinds = std::ranges::any_of(before.Nodes(), [&](NodeId id) { return before.rebinds(id); });
   Budget budget(engine.settings.budget);
   const bool loops = HasLoop(before);
   const std::uint32_t most_trips = TripsWorthTrying(before);
   std::uint32_t trips = 1;
   for (; trips <= most_trips; ++trips) {
-    const auto pair = UnrolledPair::Make(engine, before, after, *matching, trips, budget);
+    const auto pair = UnrolledPair::Make(engine, before, after, matching, trips, budget);
     if (!pair) break;
     // No buffer's identity depends on the trip, so the search over one trip has settled the alias
     // obligations.
@@ -82,14 +67,52 @@ Verdict DecideExactly(Engine& engine, const Graph& before, const Graph& after) {
       return Replayed(before, after, search.execution, engine.settings.budget);
     if (search.answer == Answer::kOutOfBudget) break;
     if (!loops) return Proved();
-    if (trips == kInductionTrips && checker::Check(before, after, *matching).accepted) {
+    if (trips == kInductionTrips && checker::Check(before, after, matching).accepted) {
       ++engine.statistics.checker_proofs;
       return Proved();
     }
   }
-  if (trips == 1) return OutOfBudget(engine);
+  if (trips == 1) return OutOfBudget(engine.settings);
   return Unknown(Cause::kTrips, fmt::format("no failure up to {} trip{}, and no proof for more", trips - 1,
                                             trips == 2 ? "" : "s"));
+}
+
+}  // namespace
+
+Verdict OutOfBudget(const ProverSettings& settings) {
+  return Unknown(Cause::kBudget, fmt::format("the solver's budget of {} ran out", settings.budget));
+}
+
+Verdict OutOfMemory() { return Unknown(Cause::kMemory, "memory ran out"); }
+
+Verdict BeyondTheModel(const std::string& cause) {
+  return Unknown(Cause::kBeyondModel, "beyond the memory model: " + cause);
+}
+
+Verdict ReachesBeyondTheModel(const std::string& cause) {
+  return Unknown(Cause::kReachesBeyondModel, "the proof would reach beyond the memory model: " + cause);
+}
+
+Verdict DecideExactly(Engine& engine, ExactMemo& memo, const Graph& before, const Graph& after) {
+  const Expected<Matching> matching = Match(before, after);
+  if (!matching)
+    throw InternalError("the prover cut out graphs that do not match: " + matching.error().message);
+  for (const Graph* graph : {&before, &after}) {
+    const NodeId view = FindUnknownPart(*graph);
+    if (view == kNone) continue;
+    return Unknown(Cause::kSomePart, fmt::format("there is no proof for every part that '{}' could be; give "
+                                                 "it strides, and it and its operand shapes",
+                                                 graph->node(view).name));
+  }
+  if (!engine.settings.memo) return Decide(engine, before, after, *matching);
+  Question question(before, after, *matching);
+  if (std::optional<Verdict> known = memo.Find(question)) {
+    ++engine.statistics.memo_hits;
+    return *std::move(known);
+  }
+  Verdict verdict = Decide(engine, before, after, *matching);
+  memo.Add(std::move(question), verdict);
+  return verdict;
 }
 
 }  // namespace copyproof::prover

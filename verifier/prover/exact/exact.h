@@ -4,6 +4,7 @@
 #include <string>
 
 #include "graph/graph.h"
+#include "verifier/prover/exact/memo.h"
 #include "verifier/prover/smt/engine.h"
 #include "verifier/verdict.h"
 
@@ -16,12 +17,13 @@ inline Verdict Unknown(Cause cause, std::string reason) {
 inline Verdict Refuted(Counterexample counterexample) {
   return {Outcome::kRefuted, std::move(counterexample)};
 }
-Verdict OutOfBudget(const Engine& engine);
+Verdict OutOfBudget(const ProverSettings& settings);
+Verdict OutOfMemory();
 // For a copy whose own buffers are beyond the model, and for a cone that reaches some that are.
 Verdict BeyondTheModel(const std::string& cause);
 Verdict ReachesBeyondTheModel(const std::string& cause);
 
-// The interpreter has replayed any counterexample that this returns.
-Verdict DecideExactly(Engine& engine, const Graph& before, const Graph& after);
+// The interpreter has run any counterexample that this returns.
+Verdict DecideExactly(Engine& engine, ExactMemo& memo, const Graph& before, const Graph& after);
 
 }  // namespace copyproof::prover

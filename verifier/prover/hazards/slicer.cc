@@ -188,12 +188,9 @@ std::optional<Access> Slicer::RejoiningFill(NodeId copy, const Roots& roots, Acc
   }
   if (fillings.empty()) return std::nullopt;
   const AccessList destination = finder.WholeDestination();
-  const auto is_plain_copy = [&](NodeId id) {
-    return graph_.role(id) == Role::kCopy && graph_.result_count(id) == 1;
-  };
   for (const Found& found : destination.found) {
     const NodeId reader = order_.node(found.access.event);
-    if (!is_plain_copy(reader)) continue;
+    if (!IsPlainCopy(graph_, reader)) continue;
     const VertexId stored = flow_.of(Port{reader, 0});
     if (flow_.IsFilled(stored) && *flow_.sources()[stored] == roots.only)
       fillings.push_back(flow_.Filling(stored));
@@ -202,7 +199,7 @@ std::optional<Access> Slicer::RejoiningFill(NodeId copy, const Roots& roots, Acc
   for (const Access& filling : fillings) {
     if (first && order_.rank(first->event) < order_.rank(filling.event)) continue;
     const auto precedes = [&](const Found& found) {
-      return found.access.event == filling.event ? is_plain_copy(order_.node(filling.event))
+      return found.access.event == filling.event ? IsPlainCopy(graph_, order_.node(filling.event))
                                                  : order_.Before(found.access.event, filling.event);
     };
     const Nesting::View view = analysis_.nesting.ViewOf(filling.body, body);

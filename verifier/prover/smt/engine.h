@@ -1,22 +1,21 @@
 #pragma once
 
-#include <utility>
-
 #include "verifier/prover/smt/formula.h"
 #include "verifier/settings.h"
 
 namespace copyproof::prover {
 
-// Z3, as a `Prover` keeps it from one graph to the next.
+// One Z3 context, and its solvers.
 struct Engine {
-  explicit Engine(ProverSettings chosen)
-      : settings(std::move(chosen)),
+  Engine(const ProverSettings& chosen, ProverStatistics& counted)
+      : settings(chosen),
+        statistics(counted),
         solver(context, settings, statistics),
         matcher(context, settings, statistics),
         arithmetic(context, settings, statistics) {}
 
-  const ProverSettings settings;
-  ProverStatistics statistics;
+  const ProverSettings& settings;
+  ProverStatistics& statistics;
   z3::context context;
   Solver solver;
   Solver matcher;     // Looks for the first graph's schedule, while `solver` holds the second's.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <string_view>
 
 namespace copyproof::prover {
 namespace {
@@ -49,6 +50,11 @@ bool Budget::Spend(std::uint64_t units) {
   const bool enough = units <= left_;
   left_ -= std::min(units, left_);
   return enough;
+}
+
+// The exception has no code, only Z3's words.
+bool IsOutOfMemory(const z3::exception& error) {
+  return std::string_view(error.msg()).find("memory") != std::string_view::npos;
 }
 
 // Changing Z3's limit costs more than most queries do. So each query may use a whole budget, and `Check`

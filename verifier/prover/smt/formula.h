@@ -61,6 +61,8 @@ class Budget {
   std::uint64_t left_;
 };
 
+bool IsOutOfMemory(const z3::exception& error);
+
 enum class Answer : std::uint8_t { kUnsat, kSat, kOutOfBudget };
 
 // A Z3 solver that has been stopped by its budget can keep facts from scopes that are popped later, and then
