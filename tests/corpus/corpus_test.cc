@@ -100,6 +100,7 @@ class Corpus : public testing::TestWithParam<std::string> {
     SCOPED_TRACE("expect " + subject + " " + node + ": " + value);
     if (subject == "deleting") return CheckDeletion(node, value);
     if (subject == "after") return CheckAfter(value);
+    if (subject == "wrong") return CheckWrong(value);
     if (const auto rules = ParseRuleSet(subject)) return CheckDecisions(*rules, node, value);
     EXPECT_TRUE(subject == "trips" || (subject == "racy" && value == "yes")) << "no such expectation";
   }
@@ -155,14 +156,38 @@ class Corpus : public testing::TestWithParam<std::string> {
   }
 
   void CheckPair(const Graph& after, std::string expected) {
-    CheckVerdict(prover_.Verify(graph_, after).value(), expected);
+    for (Prover* prover : {&prover_, &piecewise_}) {
+      const Verdict verdict = prover->Verify(graph_, after).value();
+      // Among several deletions, the story of a wrong one tells how it fails alone.
+      if (verdict.wrong.empty() || graph_.Nodes().size() == after.Nodes().size() + 1) {
+        CheckVerdict(verdict, expected);
+      } else {
+        EXPECT_EQ(ToString(verdict.outcome), expected.starts_with("breaks") ? "refuted" : "unknown");
+      }
+    }
     if (expected.starts_with("unknown") || HasUnknownPart()) return;  // The interpreter knows only the model.
     EXPECT_TRUE(expected == "safe" || !Confirm(graph_, after).accepted) << "the checker accepts it";
     EXPECT_EQ(Broken(after), Take(expected, "breaks ") ? ParseList(expected) : Names());
   }
 
+  Graph LoadAfter() const {
+    return Load(fs::path(path_).replace_extension(".after" + path_.extension().string()));
+  }
+
+  void CheckWrong(const std::string& expected) {
+    const Verdict verdict = prover_.Verify(graph_, LoadAfter()).value();
+    Names listed;
+    for (const auto& [copy, story] : verdict.wrong) {
+      listed.insert(story.copy);
+      Graph alone = graph_;
+      Apply(PlanDeletion(graph_, copy), alone);
+      EXPECT_THAT(Broken(alone), Contains(ToString(story.obligation))) << story.copy;
+    }
+    EXPECT_EQ(listed, ParseList(expected));
+  }
+
   void CheckAfter(std::string expected) {
-    const Graph after = Load(fs::path(path_).replace_extension(".after" + path_.extension().string()));
+    const Graph after = LoadAfter();
     if (!Take(expected, "error, ")) return CheckPair(after, expected);
     const Expected<Verdict> verdict = prover_.Verify(graph_, after);
     ASSERT_FALSE(verdict) << "the graphs were compared";
@@ -173,7 +198,8 @@ class Corpus : public testing::TestWithParam<std::string> {
     const NodeId copy = graph_.Find(name);
     ASSERT_NE(copy, kNone) << "no such node";
     const Deletion deletion = PlanDeletion(graph_, copy);
-    CheckVerdict(ProofSession(prover_, graph_).Judge(deletion), expected);
+    for (Prover* prover : {&prover_, &piecewise_})
+      CheckVerdict(ProofSession(*prover, graph_).Judge(deletion), expected);
     Graph after = graph_;
     Apply(deletion, after);
     CheckPair(after, expected);
@@ -201,6 +227,7 @@ class Corpus : public testing::TestWithParam<std::string> {
   std::vector<Expectation> expectations_ = ReadExpectations(path_);
   InterpreterLimits limits_;
   Prover prover_;
+  Prover piecewise_{{.small_cone = 0}};
 };
 
 TEST_P(Corpus, Holds) {

@@ -177,8 +177,53 @@ TEST(Prover, RefutesAmongDozensOfRacingWrites) {
 
 // Written out in full, the formula would have a billion terms.
 TEST(Prover, ChargesTheFormulaForARaceToTheBudget) {
-  const Verdict verdict = JudgeDeleting(Parse(test::RacingChains(1000, 1)), "m", {.budget = 2000000});
+  const Verdict verdict =
+      JudgeDeleting(Parse(test::RacingChains(1000, 1)), "m", {.budget = 2000000, .small_cone = kNone});
   EXPECT_THAT(verdict.reason, HasSubstr("budget"));
+}
+
+TEST(Prover, RefutesALargeRaceByRunningIt) {
+  Prover prover;
+  const Graph graph = Parse(test::RacingChains(200, 1));
+  EXPECT_EQ(Summary(ProofSession(prover, graph).Judge(Deleting(graph, "m"))), "read");
+  EXPECT_LE(prover.statistics().solver_calls, 1) << "only tier 1 may ask Z3";
+}
+
+// The whole cone is past what the budget allows, and each layer asks what the one before it did.
+TEST(Prover, TellsEachLayerOfALongStreamItsOwnStory) {
+  constexpr int kLayers = 3000;
+  const Graph graph = Parse(test::WatchedStream(kLayers));
+  Prover prover;
+  ProofSession session(prover, graph);
+  for (int k = 1; k <= kLayers; k += 100) {
+    const Counterexample story = session.Judge(Deleting(graph, fmt::format("m{}", k))).counterexample.value();
+    EXPECT_EQ(story.obligation, Obligation::kOutput);
+    EXPECT_EQ(story.port, k - 1);
+    EXPECT_EQ(story.expected->moment.node, fmt::format("w{}", k - 1));
+  }
+  EXPECT_LE(prover.statistics().exact_queries, 3);
+}
+
+TEST(Prover, AStoryHasTheWholeGraphsBranchAndSlots) {
+  const Graph graph = Parse(R"(
+    x = Data(0); f = Neg(x)
+    c = Case(x, f) { return } { return } {
+      d = Data(1); g = Abs(d); m = TensorMove(d)
+      l = While(g, d, g, m) { return } { a = Data(0); b = Data(1); n = Neg(a); e = Data(2); k = Data(3); return a, n, e, k }
+    })");
+  Prover prover;
+  const Counterexample story = ProofSession(prover, graph).Judge(Deleting(graph, "m")).counterexample.value();
+  EXPECT_EQ(story.obligation, Obligation::kOverlap);
+  EXPECT_EQ(std::pair(story.port, story.other_port), std::pair(1U, 3U));
+  EXPECT_EQ(story.path.at(0).value, 2);
+}
+
+TEST(Prover, FindsARaceAmongAnyNumberOfCopies) {
+  std::string text = "step = Variable(); count = AssignAdd(inout step)\n";
+  for (int k = 0; k < 500; ++k) text += fmt::format("m{0} = TensorMove(step); r{0} = Relu(m{0})\n", k);
+  const Graph graph = Parse(text);
+  Prover prover;
+  EXPECT_EQ(ProofSession(prover, graph).FindRace().value().writer, "count");
 }
 
 TEST(Prover, NestingIsNotLimitedByTheStack) {

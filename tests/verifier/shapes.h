@@ -45,6 +45,18 @@ inline std::string Layers(int count) {
   return text + fmt::format("return w{}\n", count);
 }
 
+// Layer k updates a copy `m<k>` of the stream, while another copy takes the old value to output k - 1.
+inline std::string WatchedStream(int count) {
+  std::string text = "x = Data(0); w0 = Transpose(x)\n";
+  std::string outputs;
+  for (int k = 1; k <= count; ++k) {
+    text += fmt::format("h{1} = TensorMove(w{0}); m{1} = TensorMove(w{0}); w{1} = Update(inout m{1})\n",
+                        k - 1, k);
+    outputs += fmt::format("h{}, ", k);
+  }
+  return text + fmt::format("return {}w{}\n", outputs, count);
+}
+
 // Chains of writes that race on one buffer. Deleting `m` lets `r` see one more write.
 inline std::string RacingChains(int chains, int length) {
   std::string text = "f = Foo()\n";

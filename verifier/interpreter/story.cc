@@ -108,12 +108,14 @@ class History {
     }
   }
 
-  // Of the steps that brought the contents seen, the one that destroyed `expected`, or else the last.
+  // Of the steps that brought the contents seen, the one that destroyed `expected`, or else the first.
   StepId Overwriter(ObservationId id, FactId expected) const {
+    StepId step = kNone;
     for (std::uint32_t k = seen_write_[id]; k != kNone; k = writes_[k].source) {
-      if (writes_[k].replaced == expected) return writes_[k].step;
+      step = writes_[k].step;
+      if (writes_[k].replaced == expected) break;
     }
-    return seen_write_[id] == kNone ? kNone : writes_[seen_write_[id]].step;
+    return step;
   }
 
   // Marks the observer, the steps that brought what it saw, and those that make or bring `expected`.

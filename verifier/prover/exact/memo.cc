@@ -106,15 +106,16 @@ class Speller {
   std::unordered_map<std::uint32_t, std::uint32_t> inputs_;
 };
 
+// Leaves alone what is no name, such as the words for an element that a tensor lacks.
 template <typename T>
 void Translate(T& item, const std::vector<T>& from, const std::vector<T>& to) {
-  item = to.at(std::ranges::find(from, item) - from.begin());
+  if (const auto found = std::ranges::find(from, item); found != from.end()) item = to[found - from.begin()];
 }
 
 template <typename Visit>
 void ForEachName(Counterexample& story, const Visit& visit) {
   visit(story.at.node);
-  if (!story.other.empty()) visit(story.other);
+  visit(story.other);
   for (std::optional<Origin>* origin : {&story.expected, &story.seen}) {
     if (*origin) visit((*origin)->moment.node);
   }
