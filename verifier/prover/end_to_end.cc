@@ -80,7 +80,7 @@ bool EndToEnd::IsSpentInBoth(NodeId copy) {
 }
 
 // A sample with all its readers (cone/pieces.cc): it stops short of what is beyond the model.
-std::optional<Outcome> EndToEnd::JudgeAround(NodeId copy, std::size_t most_vertices) {
+std::optional<Outcome> EndToEnd::JudgeAround(NodeId copy, std::size_t most) {
   Extent old_extent = {.kind = Extent::Kind::kSample,
                        .is_spent = [&](NodeId id) { return IsSpentInBoth(id); }};
   Extent new_extent = {.kind = Extent::Kind::kSample,
@@ -92,8 +92,8 @@ std::optional<Outcome> EndToEnd::JudgeAround(NodeId copy, std::size_t most_verti
     new_extent.branch = after_.graph.bodies(
         matching_.in_after[wrapper])[std::ranges::find(siblings, kept) - siblings.begin()];
   }
-  Cone old_cone(before_, most_vertices, std::move(old_extent));
-  Cone new_cone(after_, most_vertices, std::move(new_extent));
+  Cone old_cone(before_, most, std::move(old_extent));
+  Cone new_cone(after_, most, std::move(new_extent));
   old_cone.AddPortsOf(copy);
   const Outcome outcome = DecideCones(old_cone, new_cone).outcome;
   if (old_cone.too_large() || new_cone.too_large()) return std::nullopt;

@@ -13,7 +13,7 @@
 
 namespace copyproof::prover {
 
-// The most vertices in a cone that the budget can cover.
+// The most ports or nodes in a cone that the budget can cover.
 std::size_t LargestCone(const ProverSettings& settings);
 
 Verdict DecideCut(Workspace& workspace, const Cone::Cut& before, const Graph& after);
@@ -26,8 +26,8 @@ class EndToEnd {
   Verdict Decide();
 
   // How the change fares on the buffers around one copy of the first graph. `refuted` holds of the whole
-  // graph; `proved` does not. Empty if they have more than `most_vertices`.
-  std::optional<Outcome> JudgeAround(NodeId copy, std::size_t most_vertices);
+  // graph; `proved` does not. Empty if they have more than `most` ports or nodes.
+  std::optional<Outcome> JudgeAround(NodeId copy, std::size_t most);
 
  private:
   void AddDifferences(Cone& old_cone, Cone& new_cone) const;

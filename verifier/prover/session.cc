@@ -16,9 +16,10 @@ namespace copyproof::prover {
 
 namespace {
 
-// In ports. A larger piece would cost nearly what the whole cone does.
+// In ports or nodes. A larger piece would cost nearly what the whole cone does.
 constexpr std::size_t kLargestPiece = 1024;
 constexpr std::size_t kSmallEffort = 64;
+constexpr std::size_t kShortSlice = 128;  // In steps of its search.
 
 void Blame(Verdict& verdict, const Graph& graph, NodeId copy) {
   if (verdict.counterexample) verdict.counterexample->copy = graph.node(copy).name;
@@ -114,12 +115,12 @@ bool Session::Clears(const std::optional<Slice>& slice) {
 }
 
 // Most deletions are safe without the help of their new edges, and what is learnt that way can be kept.
-bool Session::ClearsTierOne(const Deletion& deletion) {
+bool Session::ClearsTierOne(const Deletion& deletion, std::size_t most_steps) {
   if (graph_.role(deletion.copy) == Role::kNoOp) return Clears(Slice{});  // It has no buffers.
-  if (Clears(tools().slicer.Cut(deletion.copy, Direction::kDeletion))) return true;
+  if (Clears(tools().slicer.Cut(deletion.copy, Direction::kDeletion, most_steps))) return true;
   if (deletion.edges.empty()) return false;
   const std::vector<EventEdge> added = AddToOrder(deletion.edges);
-  const std::optional<Slice> slice = tools().slicer.CutOnTrial(deletion.copy);
+  const std::optional<Slice> slice = tools().slicer.CutOnTrial(deletion.copy, most_steps);
   RemoveFromOrder(added);
   return Clears(slice);
 }
@@ -206,7 +207,13 @@ Verdict Session::Decide(const Deletion& deletion, bool keeps_order, Effort effor
   for (const ControlEdge edge : deletion.edges) {
     if (const std::string* cause = analysis().beyond.Spread(graph_, edge)) return BeyondTheModel(*cause);
   }
-  if (keeps_order && ClearsTierOne(deletion)) return Proved();
+  if (keeps_order && ClearsTierOne(deletion, kShortSlice)) return Proved();
+  // Among thousands of readers, a few show a failure sooner than a slice lists them all.
+  if (keeps_order && tools().slicer.stopped() && effort != Effort::kSmallCone) {
+    std::optional<Verdict> verdict = JudgeCone(deletion, Effort::kSmallCone);
+    if (verdict && verdict->outcome != Outcome::kUnknown) return *std::move(verdict);
+    if (ClearsTierOne(deletion, SIZE_MAX)) return Proved();
+  }
   // Where a deletion loses order, the cut would restate that order.
   if (auto verdict = keeps_order ? JudgeCone(deletion, effort) : std::nullopt) return *std::move(verdict);
   if (effort != Effort::kWholeGraph)

@@ -53,7 +53,7 @@ class Session {
   const std::string* Approximation(NodeId copy);
   std::vector<VertexId> VerticesOf(NodeId id);
   bool Clears(const std::optional<Slice>& slice);
-  bool ClearsTierOne(const Deletion& deletion);
+  bool ClearsTierOne(const Deletion& deletion, std::size_t most_steps);
   std::vector<EventEdge> AddToOrder(const std::vector<ControlEdge>& edges);
   void RemoveFromOrder(const std::vector<EventEdge>& edges);
   std::vector<Assumption> AssumedBy(const Deletion& deletion);

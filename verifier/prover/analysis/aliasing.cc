@@ -6,9 +6,11 @@ Port AliasOrigin(const Graph& graph, Use use) {
   Port port = graph.source(use);
   constexpr int kMostSteps =
       64;  // Keeps a long chain, or a cycle through a Merge, from being walked for each copy.
-  for (int step = 0; step < kMostSteps && port.connected() && graph.aliased_operand(port) != kNone; ++step) {
-    if (graph.node(port.node).part) break;
-    port = graph.source({port.node, graph.aliased_operand(port)});
+  for (int step = 0; step < kMostSteps && port.connected() && !graph.node(port.node).part; ++step) {
+    const bool slot = graph.role(port.node) == Role::kLoop && !graph.rebinds(port.node);
+    const std::uint32_t operand = slot ? port.index : graph.aliased_operand(port);
+    if (operand == kNone) break;
+    port = graph.source({port.node, operand});
   }
   return port;
 }

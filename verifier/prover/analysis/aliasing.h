@@ -28,8 +28,8 @@ void ForEachAliasedUse(const Graph& graph, Port port, Visit visit) {
   }
 }
 
-// A port whose list the operand is on every path: its source, followed up through whole views and in-place
-// results for a good way.
+// A port whose list the operand is on every path: its source, followed up through whole views, in-place
+// results and loops that copy back, for a good way.
 Port AliasOrigin(const Graph& graph, Use use);
 // Whether the port is its body's Data for the wrapper's operand `slot`.
 bool IsSlot(const Graph& graph, Port port, std::uint32_t slot);

@@ -6,8 +6,8 @@
 
 namespace copyproof::prover {
 
-Cone::Cone(Analysis& analysis, std::size_t most_vertices, Extent extent)
-    : analysis_(analysis), most_vertices_(most_vertices), extent_(std::move(extent)) {
+Cone::Cone(Analysis& analysis, std::size_t most, Extent extent)
+    : analysis_(analysis), most_(most), extent_(std::move(extent)) {
   for (BodyId body = extent_.branch; body != kRoot; body = analysis.nesting.parent(body)) {
     const NodeId wrapper = analysis.graph.body(body).wrapper;
     if (analysis.graph.role(wrapper) == Role::kBranch) only_bodies_[wrapper] = body;
@@ -23,6 +23,7 @@ void Cone::AddVertex(VertexId seed) {
     if (!OnThePaths(flow.vertex(step.id).port.node) || !vertices_.insert(step.id).second) continue;
     if (beyond_ == nullptr) beyond_ = flow.beyond(step.id);
     TouchUsers(step);
+    if (too_large()) return;
     FollowCopies(step);
     for (const auto* edges : {&flow.sources(), &flow.targets(), &flow.ties()}) {
       for (const VertexId next : (*edges)[step.id]) pending_.push_back({next, step.hops});
@@ -56,6 +57,7 @@ void Cone::TouchUsers(Step step) {
   if (vertex.kind == Flow::Kind::kOperand || vertex.is_lasting()) return;
   std::uint32_t readers = 0;
   for (const Use use : graph.uses(vertex.port)) {
+    if (too_large()) return;
     if (extent_.kind != Extent::Kind::kSample || !OnlyReads(graph, use)) {
       Touch(use.node);
     } else if (readers < extent_.readers && Samples(use, step.hops)) {

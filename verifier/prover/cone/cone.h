@@ -35,8 +35,8 @@ struct Extent {
 // A set of buffers that is closed under aliasing, copying and pairing, and the nodes that touch them.
 class Cone {
  public:
-  // Stops growing once it has `most_vertices`, and is then of no use.
-  Cone(Analysis& analysis, std::size_t most_vertices, Extent extent = {});
+  // Stops growing once it has more than `most` vertices or nodes, and is then of no use.
+  Cone(Analysis& analysis, std::size_t most, Extent extent = {});
 
   void AddVertex(VertexId seed);
   void AddPortsOf(NodeId id);
@@ -48,8 +48,7 @@ class Cone {
   // Grows the cones of two matched graphs until they hold the same ports and nodes.
   static void Align(Cone& before, Cone& after, const Matching& matching);
 
-  bool too_large() const { return vertices_.size() > most_vertices_; }
-  std::size_t size() const { return std::max(vertices_.size(), nodes_.size()); }
+  bool too_large() const { return std::max(vertices_.size(), nodes_.size()) > most_; }
   bool can_prove() const { return extent_.kind != Extent::Kind::kSample; }
   bool skipped_readers() const { return skipped_readers_; }
   // Whether it lacks something that a whole cone would have.
@@ -98,7 +97,7 @@ class Cone {
   void Complete(BodyId top);
 
   Analysis& analysis_;
-  std::size_t most_vertices_;
+  std::size_t most_;
   Extent extent_;
   std::map<NodeId, BodyId> only_bodies_;  // Of the branches around `extent_.branch`.
   std::vector<Step> pending_;

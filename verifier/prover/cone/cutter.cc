@@ -20,6 +20,8 @@ namespace copyproof::prover {
 
 namespace {
 
+constexpr std::size_t kStepsPerQuestion = 16;
+
 std::uint32_t PlaceIn(std::span<const std::uint32_t> list, std::uint32_t item) {
   return static_cast<std::uint32_t>(std::ranges::find(list, item) - list.begin());
 }
@@ -185,24 +187,35 @@ class Cutter {
     }
   }
 
-  // Walks back through the nodes left out, to the nearest ones that are kept.
+  // Walks back through the nodes left out, to the nearest ones that are kept. If those are far away, it is
+  // cheaper to ask about each kept node.
   void AddEdgesInto(NodeId id, std::uint32_t lowest) {
-    const BodyId body = graph_.body_of(id);
+    const EventId target = IsStub(id) ? order_.end(id) : order_.start(id);
+    const auto may_precede = [&](NodeId from) {
+      return graph_.body_of(from) == graph_.body_of(id) && !cone_.copies_.contains(from);
+    };
     Marks& seen = cone_.analysis_.seen_events;
     seen.Clear();
-    std::vector<EventId> pending = {IsStub(id) ? order_.end(id) : order_.start(id)};
-    while (!pending.empty()) {
+    std::vector<EventId> pending = {target};
+    for (std::size_t steps = 0; !pending.empty();) {
       const EventId at = pending.back();
+      steps += order_.predecessors().size(at);
+      if (steps > kStepsPerQuestion * cut_.ids.size()) break;
       pending.pop_back();
       for (const EventId event : order_.predecessors()[at]) {
         const NodeId from = order_.node(event);
         const auto kept = from == id ? cut_.ids.end() : cut_.ids.find(from);
         if (kept == cut_.ids.end()) {
           if (order_.rank(event) >= lowest && seen.Insert(event)) pending.push_back(event);
-        } else if (graph_.body_of(from) == body && !cone_.copies_.contains(from)) {
+        } else if (may_precede(from)) {
           cut_.graph.AddControl({kept->second, cut_.ids.at(id)});
         }
       }
+    }
+    if (pending.empty()) return;
+    for (const auto& [from, made] : cut_.ids) {
+      if (may_precede(from) && order_.Before(order_.end(from), target))
+        cut_.graph.AddControl({made, cut_.ids.at(id)});
     }
   }
 
@@ -232,7 +245,7 @@ class Cutter {
 
   const Cone& cone_;
   const Graph& graph_;
-  const Order& order_;
+  Order& order_;
   std::map<BodyId, BodyId> bodies_;
   std::map<NodeId, std::vector<std::uint32_t>> slots_;  // Those that each narrowed loop keeps.
   Cone::Cut cut_;

@@ -68,9 +68,9 @@ Pieces::Pieces(Analysis& analysis, Change change)
   if (!pairs && !apart) branch_ = BranchToKeep(analysis, change_.copy);
 }
 
-Cone Pieces::Grow(Extent extent, std::size_t most_vertices) const {
+Cone Pieces::Grow(Extent extent, std::size_t most) const {
   extent.branch = branch_;
-  Cone cone(analysis_, most_vertices, std::move(extent));
+  Cone cone(analysis_, most, std::move(extent));
   change_.seed(cone);
   return cone;
 }
@@ -85,11 +85,11 @@ Extent Pieces::Sample(std::uint32_t readers, std::uint32_t hops) const {
 }
 
 std::optional<Verdict> Pieces::Settle(const Ask& ask, std::size_t small, std::size_t most) const {
-  if (const Cone whole = Whole(small); whole.size() <= small && whole.Approximation() == nullptr)
+  if (const Cone whole = Whole(small); !whole.too_large() && whole.Approximation() == nullptr)
     return std::nullopt;
   for (const Extent& extent : {Sample(2, 1), Extent{.kind = Extent::Kind::kAliases}, Sample(6, 3)}) {
     Cone piece = Grow(extent, most);
-    if (piece.size() > most || piece.Approximation() != nullptr) continue;
+    if (piece.too_large() || piece.Approximation() != nullptr) continue;
     if (!piece.IsPartial()) break;
     std::optional<Verdict> verdict = ask(piece);
     if (!verdict) continue;

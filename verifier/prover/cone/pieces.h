@@ -32,10 +32,10 @@ class Pieces {
   // A proof or a refutation from less than the whole cone, unless that has at most `small` ports and nodes.
   // No piece has more than `most`.
   std::optional<Verdict> Settle(const Ask& ask, std::size_t small, std::size_t most) const;
-  Cone Whole(std::size_t most_vertices) const { return Grow({}, most_vertices); }
+  Cone Whole(std::size_t most) const { return Grow({}, most); }
 
  private:
-  Cone Grow(Extent extent, std::size_t most_vertices) const;
+  Cone Grow(Extent extent, std::size_t most) const;
   Extent Sample(std::uint32_t readers, std::uint32_t hops) const;
 
   Analysis& analysis_;

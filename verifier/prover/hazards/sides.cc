@@ -35,7 +35,7 @@ AccessFinder::AccessFinder(Analysis& analysis, Upstream& upstream, WriteChains& 
 // Lists the smaller side in full. Of the other, all that is known to follow it counts as one access: in
 //   m = TensorMove(f); r = Relu(m); a = Update(inout f) after r; b = Update(inout a); c = Update(inout b)
 // `a` stands for `b` and `c` too.
-CopyAccesses AccessFinder::Both(const std::optional<Access>& rejoining) {
+CopyAccesses AccessFinder::Both(const std::optional<Access>& rejoining, std::size_t most_steps) {
   const bool reads_harmless = !flow_.vertex(result_).written && !flow_.vertex(result_).reaches_output();
   const Upstream::Above above = upstream_.UpToClear(operand_, reads_harmless);
   const Upstream::Above result = {.vertices = {result_}};
@@ -43,11 +43,11 @@ CopyAccesses AccessFinder::Both(const std::optional<Access>& rejoining) {
     if (AccessList source = Collect(above, {reads_harmless, limit, nullptr, rejoining}); source.complete) {
       const bool unwritten =
           std::ranges::none_of(source.found, [](const Found& f) { return f.access.write; });
-      AccessList destination = Collect(result, {unwritten, kNoLimit, &source});
+      AccessList destination = Collect(result, {unwritten, most_steps, &source});
       return {std::move(source), std::move(destination)};
     }
     if (AccessList destination = Collect(result, {false, limit, nullptr}); destination.complete) {
-      AccessList source = Collect(above, {reads_harmless, kNoLimit, &destination, rejoining});
+      AccessList source = Collect(above, {reads_harmless, most_steps, &destination, rejoining});
       return {std::move(source), std::move(destination)};
     }
   }

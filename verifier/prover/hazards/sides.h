@@ -33,8 +33,9 @@ class AccessFinder {
  public:
   AccessFinder(Analysis& analysis, Upstream& upstream, WriteChains& chains, NodeId copy);
 
-  // Leaves out `rejoining`, a write to the source, and all accesses to the source that follow it.
-  CopyAccesses Both(const std::optional<Access>& rejoining);
+  // Leaves out `rejoining`, a write to the source, and all accesses to the source that follow it. The second
+  // side to be listed is incomplete if that would take over `most_steps`.
+  CopyAccesses Both(const std::optional<Access>& rejoining, std::size_t most_steps);
   AccessList WholeDestination();
 
  private:

@@ -59,7 +59,8 @@ Slicer::Slicer(Analysis& analysis)
       upstream_(analysis),
       chains_(analysis) {}
 
-std::optional<Slice> Slicer::Cut(NodeId copy, Direction direction) {
+std::optional<Slice> Slicer::Cut(NodeId copy, Direction direction, std::size_t most_steps) {
+  stopped_ = false;
   if (graph_.result_count(copy) != 1 || !IsFresh(graph_, {copy, 0})) return std::nullopt;
   const VertexId operand = flow_.of(Use{copy, 0});
   const Flow::Vertex& result = flow_.vertex(flow_.of(Port{copy, 0}));
@@ -89,8 +90,10 @@ std::optional<Slice> Slicer::Cut(NodeId copy, Direction direction) {
   std::optional<Access> rejoining =
       direction == Direction::kDeletion && !parts ? RejoiningCopyBack(copy) : std::nullopt;
   if (!rejoining && !parts) rejoining = RejoiningFill(copy, roots, finder);
-  const CopyAccesses sides = finder.Both(rejoining);
+  const CopyAccesses sides = finder.Both(rejoining, most_steps);
   const auto& [source, destination] = sides;
+  stopped_ = !source.complete || !destination.complete;
+  if (stopped_) return std::nullopt;
   if (source.output && result.reaches_output()) return std::nullopt;
   if (IsTooLarge(sides)) return std::nullopt;
   Slice slice = Relate(copy, sides, direction);
@@ -111,10 +114,10 @@ std::optional<Slice> Slicer::CutRebound(NodeId copy) {
   return slice;
 }
 
-std::optional<Slice> Slicer::CutOnTrial(NodeId copy) {
+std::optional<Slice> Slicer::CutOnTrial(NodeId copy, std::size_t most_steps) {
   const std::size_t answers = upstream_.count();
   const std::size_t chains = chains_.count();
-  std::optional<Slice> slice = Cut(copy, Direction::kDeletion);
+  std::optional<Slice> slice = Cut(copy, Direction::kDeletion, most_steps);
   upstream_.ForgetSince(answers);
   chains_.ForgetSince(chains);
   return slice;

@@ -23,10 +23,13 @@ class Slicer {
 
   // Empty if the step does more than merge two buffers, which leaves it to tier 2: if it drops a store, moves
   // a placement into an input that is still in use, or may give an output a new alias. Also if it is too
-  // large.
-  std::optional<Slice> Cut(NodeId copy, Direction direction);
+  // large, or takes over `most_steps` to find.
+  std::optional<Slice> Cut(NodeId copy, Direction direction, std::size_t most_steps = SIZE_MAX);
   // The same, with edges in the order that will be taken out again.
-  std::optional<Slice> CutOnTrial(NodeId copy);
+  std::optional<Slice> CutOnTrial(NodeId copy, std::size_t most_steps);
+
+  // Whether the last cut stopped at its `most_steps`.
+  bool stopped() const { return stopped_; }
 
   // Takes the copy as deleted from now on.
   void Merge(NodeId copy);
@@ -45,6 +48,7 @@ class Slicer {
   Order& order_;
   Upstream upstream_;
   WriteChains chains_;
+  bool stopped_ = false;
 };
 
 }  // namespace copyproof::prover
