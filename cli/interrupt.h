@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <functional>
 #include <stop_token>
 #include <thread>
 
@@ -13,7 +14,9 @@ namespace copyproof::cli {
 // its children and remove its files. Make it before any other thread.
 class Interrupt {
  public:
-  Interrupt();
+  // `last_words` is for work that cannot be broken off. After a signal it runs beside that work, on a thread
+  // of its own, and then the process exits; a second signal cuts it short.
+  explicit Interrupt(std::function<void()> last_words = {});
 
   std::stop_token token() const { return requested_.get_token(); }
   bool happened() const { return signal_ != 0; }
@@ -21,7 +24,9 @@ class Interrupt {
 
  private:
   void Watch(const std::stop_token& done);
+  [[noreturn]] void SayLastWords();
 
+  std::function<void()> last_words_;
   sigset_t watched_;
   BlockedSignals blocked_{watched_};
   BlockedSignals broken_pipe_{SignalSet({SIGPIPE})};

@@ -90,18 +90,53 @@ struct ExplainedCopy {
   std::vector<Effect> effects;
 };
 
+// Copies that can all go: the changes were made to the graph, and then each deletion was proved in turn. The
+// search is greedy, so a larger plan may exist.
+struct Plan {
+  std::vector<NodeId> freed;
+  Supposition supposition;
+  std::vector<NodeId> deleted_first;  // Other copies, removable now.
+  std::vector<HandOver> hand_overs;
+  std::set<Assumption> assumes;
+};
+
+// Copies with the same types of node around them, and the same fate. Each was judged by itself.
+struct Group {
+  std::vector<std::size_t> members;  // Places in `Explanation::copies`, in order.
+  std::optional<Plan> remedy;        // For remediable copies, unless a limit was reached.
+};
+
 struct Explanation {
   std::vector<ExplainedCopy> copies;  // Largest first, and those of unknown size last.
   std::optional<Race> race;           // One that the graph has already.
   std::set<Assumption> assumes;       // Of all the copies.
+  std::vector<Group> groups;          // Largest first, by the bytes and then the number of their copies.
+  std::optional<Plan> together;       // Of the removable copies, with no change.
+  std::optional<Plan> with_remedies;  // Of those and the remediable ones, if there are several of these.
+  ProverStatistics statistics;        // Of the provers that `Explain` made itself.
 };
 
 // A total of 0 is an unknown one.
 using OnProgress = std::function<void(std::string_view activity, std::size_t done, std::size_t total)>;
 
+// The callbacks may come from any thread, but never two at once.
+struct Settings {
+  ProverSettings prover;
+  Scope scope = Scope::kTensorMoves;
+  unsigned jobs =
+      1;  // Threads. They change no result. With `prover.on_query` there is one, to keep its order.
+  OnProgress on_progress;
+  std::function<void(const ExplainedCopy&)> on_judged;  // Gets each copy early, without its `excludes`.
+};
+
 // `copies` are among `CopiesIn(graph, scope)`. The graph must outlive the result.
+Explanation Explain(const Graph& graph, const std::vector<NodeId>& copies, const Settings& settings);
+// The same on one thread, with a prover that you keep.
 Explanation Explain(const Graph& graph, const std::vector<NodeId>& copies, Prover& prover,
                     const OnProgress& on_progress = {}, Scope scope = Scope::kTensorMoves);
+
+// Sorts and groups what `on_judged` has got so far. It proves nothing, and so has no plans.
+Explanation Summarize(const Graph& graph, std::vector<ExplainedCopy> copies);
 
 // What it moves, by the nearest type that tells; empty if none has a known shape. Ask before deleting it.
 std::optional<std::uint64_t> CopyBytes(const Graph& graph, NodeId copy);

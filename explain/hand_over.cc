@@ -28,6 +28,19 @@ bool IsFreshResult(const Graph& graph, Port port) {
 
 }  // namespace
 
+std::optional<Graph> HandedOver(const Graph& graph, const std::vector<std::pair<NodeId, HandOver>>& copies) {
+  Graph edited = graph;
+  for (const auto& [copy, hand_over] : copies) {
+    Node producer = edited.node(hand_over.result.node);
+    producer.results[hand_over.result.index].alias = hand_over.operand;
+    producer.results[hand_over.result.index].store = hand_over.store;
+    edited.ReplaceNode(hand_over.result.node, std::move(producer));
+    for (const ControlEdge edge : hand_over.edges) edited.AddControl(edge);
+  }
+  for (const auto& [copy, hand_over] : copies) Apply(PlanDeletion(edited, copy), edited);
+  return edited.Finish() ? std::optional(std::move(edited)) : std::nullopt;
+}
+
 void HandOverSearch::Find(NodeId copy, Remedies& remedies) {
   std::optional<HandOver> hand_over = Propose(copy);
   if (!hand_over) return;
@@ -79,16 +92,10 @@ std::vector<ControlEdge> HandOverSearch::EdgesToWaitAsTheCopyDid(NodeId copy, No
 
 // Empty if the work is used up, or the edited graph is none that could be written.
 std::optional<Verdict> HandOverSearch::Judge(NodeId copy, const HandOver& hand_over) {
-  if (++proofs_ > std::max(kFreeProofs, kMostNodes / graph_.node_limit())) return std::nullopt;
-  Graph edited = graph_;
-  Node producer = graph_.node(hand_over.result.node);
-  producer.results[hand_over.result.index].alias = hand_over.operand;
-  producer.results[hand_over.result.index].store = hand_over.store;
-  edited.ReplaceNode(hand_over.result.node, std::move(producer));
-  Apply(PlanDeletion(graph_, copy), edited);
-  for (const ControlEdge edge : hand_over.edges) edited.AddControl(edge);
-  if (!edited.Finish()) return std::nullopt;
-  Expected<Verdict> verdict = prover_.Verify(graph_, edited);
+  if (proofs_++ * searches_ >= std::max(kFreeProofs, kMostNodes / graph_.node_limit())) return std::nullopt;
+  const std::optional<Graph> edited = HandedOver(graph_, {{copy, hand_over}});
+  if (!edited) return std::nullopt;
+  Expected<Verdict> verdict = prover_.Verify(graph_, *edited);
   return verdict ? std::optional(*std::move(verdict)) : std::nullopt;
 }
 

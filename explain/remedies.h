@@ -15,8 +15,10 @@ namespace copyproof::explain {
 
 class RemedySearch {
  public:
-  RemedySearch(const NameIndex& names, const BufferFlow& flow, Prover& prover, ProofSession& session)
-      : names_(names), flow_(flow), session_(session), hand_overs_(graph_, order_, prover) {}
+  // It is one of so many `searches` on the graph, which share some limits.
+  RemedySearch(const NameIndex& names, const BufferFlow& flow, Prover& prover, ProofSession& session,
+               std::size_t searches)
+      : names_(names), flow_(flow), session_(session), hand_overs_(graph_, order_, prover, searches) {}
 
   // For a copy whose deletion fails as `failure` tells. `removable` are copies that may go before it.
   Remedies Find(NodeId copy, const Counterexample& failure, const std::vector<NodeId>& removable);

@@ -31,8 +31,7 @@ ProverSettings ProofFlags::Settings(const Context& context, bool from_ge) {
   return settings;
 }
 
-void ProofFlags::Finish(const Prover& prover, Context& context) const {
-  const ProverStatistics& counts = prover.statistics();
+void ProofFlags::Finish(const ProverStatistics& counts, Context& context) const {
   context.json().Set("prover",
                      Json::Object({{"solver_calls", counts.solver_calls}, {"memo_hits", counts.memo_hits}}));
   OrStop(dumped_);

@@ -21,7 +21,8 @@ class ProofFlags {
   bool strict() const { return strict_; }
 
   // Puts the prover's counts in the JSON. Stops if a query could not be written.
-  void Finish(const Prover& prover, Context& context) const;
+  void Finish(const ProverStatistics& counts, Context& context) const;
+  void Finish(const Prover& prover, Context& context) const { Finish(prover.statistics(), context); }
 
  private:
   std::string smt_folder_;

@@ -13,14 +13,19 @@ namespace copyproof::cli {
 
 using explain::Explanation;
 
-// What a user of torchair must know to apply the remedies. Empty if none changes an option.
-std::string TorchairAdvice(const Explanation& explanation);
+struct Report {
+  const Explanation& explanation;
+  const NameIndex& names;
+  Coverage coverage;
+  std::size_t asked = 0;  // Copies.
+  bool partial = false;   // The run was interrupted.
+  bool from_torchair = false;
+};
 
-std::string ExplanationText(const Explanation& explanation, const Coverage& coverage, const NameIndex& names,
-                            const Console& console);
-void SetExplanation(Json& object, const Explanation& explanation, const Coverage& coverage,
-                    const NameIndex& names);
-void AddExplanation(Page& page, const Explanation& explanation, const Coverage& coverage,
-                    const NameIndex& names);
+enum class Entries : std::uint8_t { kGroups, kCopies };
+
+std::string ReportText(const Report& report, Entries entries, const Console& console);
+void SetReport(Json& object, const Report& report);
+void AddReport(Page& page, const Report& report);
 
 }  // namespace copyproof::cli

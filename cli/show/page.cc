@@ -47,7 +47,7 @@ void Page::AddRow(const Graph& graph, const Buffers& buffers, const PageRow& row
   if (shapes_.size() < kMostShapes && shapes_.emplace(dot, shapes_.size()).second) dot_ += dot;
   const auto shape = shapes_.find(dot);
   if (shape == shapes_.end()) {
-    ++undrawn_;
+    undrawn_ += row.count == 1 ? 1 : 0;
     labels.clear();
   }
 
@@ -55,8 +55,13 @@ void Page::AddRow(const Graph& graph, const Buffers& buffers, const PageRow& row
   for (const Story::Step& step : row.story.steps) steps.emplace_back(step.text);
   std::vector<std::vector<std::string_view>> notes;
   for (const PageRow::Note& note : row.notes) notes.push_back({note.label, note.text});
-  rows_ += "," + Embedded(std::vector<Json>{row.name, row.bytes, SizeText(row.bytes), row.status,
-                                            Tone(row.colour)});
+  std::vector<std::vector<Json>> rulings;
+  for (const auto& [deletes, rule] : row.rulings) rulings.push_back({deletes, rule});
+  const std::string size = SizeText(row.bytes) + (row.bytes && row.unsized > 0 ? " or more" : "");
+  // The copies of a group have its status, types and rulings.
+  rows_ += "," + Embedded(row.group ? std::vector<Json>{row.name, row.bytes, size, *row.group}
+                                    : std::vector<Json>{row.name, row.bytes, size, Json(), row.status,
+                                                        Tone(row.colour), row.types, rulings});
   details_ += Embedded(Json::Object({{"headline", Sentence(row.story.headline)},
                                      {"steps", steps},
                                      {"when", Circumstances(row.story)},
@@ -87,6 +92,7 @@ void Page::Write(Context& context) const {
   for (const std::string& warning : context.warnings()) warnings.push_back("warning: " + Printable(warning));
   const Json head = Json::Object({{"title", title_},
                                   {"summary", summary_},
+                                  {"ruleSets", rule_sets_},
                                   {"warnings", warnings},
                                   {"shapes", SvgElements(svg ? std::string_view(*svg) : "")}});
 

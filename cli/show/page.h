@@ -21,6 +21,10 @@ struct PageRow {
     std::string label;
     std::string text;
   };
+  struct Ruling {
+    bool deletes = false;
+    std::string_view rule;
+  };
 
   std::string name;  // As `Title` gives it.
   NodeId copy = kNone;
@@ -30,6 +34,12 @@ struct PageRow {
   Story story;
   std::vector<Note> notes;
   std::vector<ControlEdge> proposed;
+  std::string types;            // Of the copy and its neighbours.
+  std::vector<Ruling> rulings;  // One for each of the page's rule sets.
+  // A group's row tells of its first copy, and has the bytes of all but the `unsized`.
+  std::size_t count = 1;
+  std::size_t unsized = 0;
+  std::optional<std::size_t> group;  // For one of those copies: the place of that row, which comes before it.
 };
 
 // A model's layers repeat, so Graphviz lays out each shape of neighbourhood once, with blanks for the names,
@@ -43,6 +53,7 @@ class Page {
   Page(std::string path, std::string title);
 
   void AddSummary(std::string line) { summary_.push_back(std::move(line)); }
+  void AddRuleSet(std::string_view name) { rule_sets_.emplace_back(name); }  // As a column.
   void AddRow(const Graph& graph, const Buffers& buffers, const PageRow& row);
 
   // With all the warnings so far. If Graphviz fails, warns and writes the page without pictures.
@@ -54,6 +65,7 @@ class Page {
   std::string path_;
   std::string title_;
   std::vector<std::string> summary_;
+  std::vector<std::string> rule_sets_;
   std::string rows_;     // JSON lists, each after a comma.
   std::string details_;  // A line of JSON for each row, which the page parses only when it is shown.
   std::string dot_;

@@ -37,19 +37,25 @@ std::string NamesText(const Graph& graph, const std::vector<NodeId>& nodes) {
   return Listed(names);
 }
 
-std::string EdgesText(const Graph& graph, const std::vector<ControlEdge>& edges) {
+std::string EdgesText(const Graph& graph, const std::vector<ControlEdge>& edges, std::size_t most) {
   std::vector<std::string> arrows;
   arrows.reserve(edges.size());
   for (const auto [from, to] : edges) {
     arrows.push_back(fmt::format("{} → {}", Quoted(graph.node(from).name), Quoted(graph.node(to).name)));
   }
-  return fmt::format("the control edge{} {}", edges.size() == 1 ? "" : "s", Listed(arrows, arrows.size()));
+  return fmt::format("the control edge{} {}", edges.size() == 1 ? "" : "s", Listed(arrows, most));
 }
 
 Json EdgesJson(const Graph& graph, const std::vector<ControlEdge>& edges) {
   Json list = Json::Array();
   for (const auto [from, to] : edges) list.Append(NamesOf(graph, {from, to}));
   return list;
+}
+
+Tally TallyOf(const Graph& graph, const std::vector<NodeId>& copies) {
+  Tally tally;
+  for (const NodeId copy : copies) tally.Add(explain::CopyBytes(graph, copy));
+  return tally;
 }
 
 std::string TallyText(const Tally& tally) {

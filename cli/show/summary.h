@@ -29,8 +29,8 @@ void SetName(Json& object, const Node& node);
 std::vector<std::string> NamesOf(const Graph& graph, const std::vector<NodeId>& nodes);
 std::string NamesText(const Graph& graph, const std::vector<NodeId>& nodes);  // Of the first few.
 
-// "the control edge 'r' → 'w'".
-std::string EdgesText(const Graph& graph, const std::vector<ControlEdge>& edges);
+// "the control edge 'r' → 'w'". Of more than `most`, it tells how many it leaves out.
+std::string EdgesText(const Graph& graph, const std::vector<ControlEdge>& edges, std::size_t most = kNone);
 Json EdgesJson(const Graph& graph, const std::vector<ControlEdge>& edges);
 
 struct Tally {
@@ -45,6 +45,7 @@ struct Tally {
   }
 };
 
+Tally TallyOf(const Graph& graph, const std::vector<NodeId>& copies);
 // "3 copies (1.5 MiB)".
 std::string TallyText(const Tally& tally);
 Json TallyJson(const Tally& tally);

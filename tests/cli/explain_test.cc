@@ -1,4 +1,7 @@
 // explain, and the pictures and pages.
+#include <csignal>
+#include <thread>
+
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -151,6 +154,206 @@ TEST_F(ExplainTest, CitesTheEffectThatAVerdictRestsOn) {
             json({{"type", "MyUpdate"}, {"effect", "in-place"}, {"origin", "my.effects:2"}}));
 }
 
+// `layer` with {0} as its number, from 1, and {1} as the number before.
+std::string Layers(int count, std::string_view layer) {
+  std::string graph;
+  for (int k = 1; k <= count; ++k) graph += fmt::format(fmt::runtime(layer), k, k - 1) + "\n";
+  return graph;
+}
+
+// Each layer has a cache that was not donated, a copy that can go, and two of which either can.
+std::string Model(int layers) {
+  return "y0 = Data(0)\n" + Layers(layers, R"(
+      c{0} = Data({0}); cache{0} = TensorMove(c{0}) -> float[256]; s{0} = Scatter(inout cache{0}, y{1})
+      f{0} = MatMul(s{0}); free{0} = TensorMove(f{0}) -> float[4]; g{0} = Softmax(free{0})
+      a{0} = TensorMove(g{0}) -> float[2]; w{0} = Scatter(inout a{0}) after b{0}
+      b{0} = TensorMove(g{0}) -> float[1]; y{0} = MatMul(w{0}, b{0}))");
+}
+
+class GroupTest : public CommandTest {
+ protected:
+  static Ran Explain(std::string_view graph, Words flags = {}) {
+    Write("a.graph", graph);
+    flags.insert(flags.begin(), {"explain", "a.graph"});
+    return Copyproof(flags);
+  }
+
+  static Words Named(std::string_view graph, Words names) {
+    names.emplace_back("--json");
+    const json report = Explain(graph, names).json();
+    Words found;
+    for (const json& copy : report.at("copies")) found.push_back(copy.at("name"));
+    return found;
+  }
+};
+
+TEST_F(GroupTest, GivesOneEntryAGroupLargestFirst) {
+  const json report = Explain(Model(3), {"--json"}).json();
+  EXPECT_EQ(report.at("copies").size(), 12);
+  Words groups;
+  for (const json& group : report.at("groups")) {
+    groups.push_back(group.at("copies").dump());
+    EXPECT_EQ(report.at("copies").at(group.at("places").back().get<int>()).at("name"),
+              group.at("copies").back());
+  }
+  EXPECT_THAT(groups, ElementsAre(R"(["cache1","cache2","cache3"])", R"(["free1","free2","free3"])",
+                                  R"(["a1","a2","a3"])", R"(["b1","b2","b3"])"));
+  EXPECT_THAT(
+      Explain(Model(3)).out,
+      AllOf(testing::StartsWith("3 copies (3.0 KiB), Data → TensorMove → Scatter: removable with a remedy"),
+            Not(HasSubstr("Without 'cache2'"))));
+  EXPECT_THAT(Explain(Model(3), {"--all"}).out, HasSubstr("cache2 (1.0 KiB): removable with a remedy"));
+  EXPECT_EQ(std::ranges::count(Explain(Model(3)).out, '\n'),
+            std::ranges::count(Explain(Model(40)).out, '\n'));
+}
+
+TEST_F(GroupTest, LookAlikesWithAnotherFateStandApart) {
+  const json groups =
+      Explain(Model(3), {"--option", "ge.exec.inputReuseMemIndexes=2", "--json"}).json().at("groups");
+  EXPECT_EQ(groups.at(0).at("copies"), (Words{"cache1", "cache3"}));
+  EXPECT_EQ(groups.at(0).at("remedy").at("option"), "ge.exec.inputReuseMemIndexes=1,2,3");
+  EXPECT_EQ(groups.at(1).at("copies"), Words{"cache2"});
+  EXPECT_EQ(groups.at(1).at("status"), "removable");
+}
+
+TEST_F(GroupTest, TheCombinedOptionFreesTheWholeGroup) {
+  const json remedy = Explain(Model(70), {"--json"}).json().at("groups").at(0).at("remedy");
+  EXPECT_EQ(remedy.at("frees").size(), 70);
+  const std::string option = remedy.at("option");
+  EXPECT_THAT(Explain(Model(70)).out,
+              HasSubstr("--option " + option + "\n  frees     all 70, proved together"));
+  const Ran optimized =
+      Copyproof({"optimize", "a.graph", "-o", "b.graph", "--rules", "maximal", "--option", option, "--json"});
+  EXPECT_THAT(optimized.json().at("deleted").get<Words>(),
+              testing::IsSupersetOf(remedy.at("frees").get<Words>()));
+}
+
+TEST_F(GroupTest, CountsOnlyWhatGoesTogether) {
+  const json report = Explain(Model(3), {"--json"}).json();
+  EXPECT_EQ(report.at("totals").at("removable").at("copies"), 9);
+  EXPECT_EQ(report.at("together").at("saves").at("copies"), 6);
+  EXPECT_EQ(report.at("with_remedies").at("saves").at("copies"), 9);
+  // No two of these share a buffer but through the one between them, so only a proof of all three objects.
+  const json chain =
+      Explain(R"(x = Data(0); f = Relu(x); a = TensorMove(f); b = TensorMove(a); c = TensorMove(b)
+                                return f, c)",
+              {"--json"})
+          .json();
+  EXPECT_EQ(chain.at("totals").at("removable").at("copies"), 3);
+  EXPECT_EQ(chain.at("together").at("frees").size(), 2);
+}
+
+TEST_F(GroupTest, LeavesOutTheRemediesOfCopiesThatStay) {
+  // Any one writer can have the buffer, once the others have their copies.
+  const std::string graph =
+      "x = Data(0); f = Relu(x)\n" + Layers(3, "m{0} = TensorMove(f); w{0} = Scatter(inout m{0})");
+  const json report = Explain(graph, {"--json"}).json();
+  const json& plan = report.at("with_remedies");
+  EXPECT_EQ(plan.at("frees"), Words{"m1"});
+  EXPECT_THAT(plan.at("edges").get<std::vector<Words>>(),
+              UnorderedElementsAre(Words{"m2", "w1"}, Words{"m3", "w1"}));
+  EXPECT_THAT(Explain(graph).out, ContainsRegex("frees +1 of the [23], proved together"));
+}
+
+TEST_F(GroupTest, CombinesNoEdgesThatCloseACycle) {
+  // The remedies are r1 → w1 and r2 → w2.
+  const json report =
+      Explain(R"(x = Data(0); f1 = Relu(x); f2 = Relu(x); m1 = TensorMove(f1); m2 = TensorMove(f2)
+                                 w1 = Scatter(inout m1); w2 = Scatter(inout m2)
+                                 r1 = Softmax(f1) after w2; r2 = Softmax(f2) after w1)",
+              {"--json"})
+          .json();
+  EXPECT_EQ(report.at("totals").at("remediable").at("copies"), 2);
+  EXPECT_EQ(report.at("with_remedies").at("frees"), Words{"m1"});
+  EXPECT_EQ(report.at("with_remedies").at("edges"), json::parse(R"([["r1", "w1"]])"));
+}
+
+TEST_F(GroupTest, CombinesHandOversAndEarlierDeletions) {
+  const auto remedy = [](std::string_view layer) {
+    return Explain("x = Data(0)\n" + Layers(2, layer), {"--copies", "all", "put*", "--json"})
+        .json()
+        .at("groups")
+        .at(0)
+        .at("remedy");
+  };
+  const json handed = remedy("v{0} = Variable(); f{0} = MatMul(x); put{0} = Assign(inout v{0}, f{0})");
+  EXPECT_EQ(handed.at("frees"), (Words{"put1", "put2"}));
+  EXPECT_EQ(handed.at("hand_overs").at(1), json({{"node", "f2"}, {"result", 0}, {"into", "v2"}}));
+  const json later = remedy(
+      "v{0} = Variable(); m{0} = TensorMove(v{0}); s{0} = Scatter(inout m{0}); put{0} = Assign(inout v{0}, "
+      "s{0})");
+  EXPECT_EQ(later.at("frees"), (Words{"put1", "put2"}));
+  EXPECT_EQ(later.at("delete"), (Words{"m1", "m2"}));
+}
+
+TEST_F(GroupTest, NamesMayBePatterns) {
+  EXPECT_THAT(Named(Model(3), {"cache[12]", "f*3", "cache1"}), ElementsAre("cache1", "cache2", "free3"));
+  EXPECT_THAT(Explain(Model(3), {"cache*"}).out,
+              AllOf(HasSubstr("cache2 (1.0 KiB)"), HasSubstr("donate 3 inputs: --option")));
+  constexpr std::string_view kOdd =
+      R"(x = Data(0); "m[0]" = TensorMove(x); m0 = TensorMove(x); i = Identity(x))";
+  EXPECT_THAT(Named(kOdd, {"m[0]"}), ElementsAre("m[0]"));
+  const Ran none = Explain(kOdd, {"m0", "x*"});
+  EXPECT_EQ(none.exit, 2);
+  EXPECT_THAT(none.err, HasSubstr("no TensorMove copy matches the pattern 'x*'\n"));
+  EXPECT_THAT(Explain(kOdd, {"i*"}).err, HasSubstr("add --copies all"));
+}
+
+using ParallelExplainTest = GroupTest;
+
+TEST_F(ParallelExplainTest, JobsChangeNoOutput) {
+  const std::string graph = Model(64);  // Four provers share its copies.
+  for (const char* form : {"--json", "--all"}) {
+    const Ran one = Explain(graph, {form, "-j", "1"});
+    const Ran three = Explain(graph, {form, "-j", "3"});
+    EXPECT_EQ(three.exit, 0) << three.err;
+    EXPECT_THAT(one.out, HasSubstr("cache64"));
+    EXPECT_EQ(one.out, three.out);
+    EXPECT_EQ(one.err, three.err);
+  }
+}
+
+TEST_F(ParallelExplainTest, JobsChangeNoDumpedQuery) {
+  EXPECT_EQ(Explain(Model(16), {"--dump-smt", "one", "-j", "1"}).exit, 0);
+  EXPECT_EQ(Explain(Model(16), {"--dump-smt", "three", "-j", "3"}).exit, 0);
+  ASSERT_THAT(Listing("one"), AllOf(Not(testing::IsEmpty()), Listing("three")));
+  for (const std::string& name : Listing("one"))
+    EXPECT_EQ(Read("one/" + name), Read("three/" + name)) << name;
+}
+
+class InterruptTest : public CommandTest {
+ protected:
+  // Returns when it is among the first few of thousands of copies, as its queries show.
+  static pid_t StartExplaining(const std::string& flag) {
+    Write("a.graph", Model(1000));
+    const pid_t child =
+        Start({COPYPROOF_BINARY, "explain", "a.graph", "--no-memo", "--dump-smt", "queries", flag});
+    while (!std::filesystem::exists("queries/query-000050.smt2") && Read("../err").empty())
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    return child;
+  }
+};
+
+TEST_F(InterruptTest, PrintsWhatItHas) {
+  const pid_t child = StartExplaining("--html=a.html");
+  kill(child, SIGINT);
+  const Ran ran = Await(child);
+  EXPECT_EQ(ran.exit, 128 + SIGINT);
+  EXPECT_THAT(ran.out,
+              AllOf(HasSubstr("Without 'cache1'"), ContainsRegex("partial: it covers [0-9]+ of 4000 copies"),
+                    Not(HasSubstr("Proved to go together"))));
+  EXPECT_THAT(Read("a.html"), HasSubstr("interrupted: the report is partial"));
+}
+
+TEST_F(InterruptTest, StillGivesOneJsonObject) {
+  const pid_t child = StartExplaining("--json");
+  kill(child, SIGTERM);
+  const Ran ran = Await(child);
+  EXPECT_EQ(ran.exit, 128 + SIGTERM);
+  EXPECT_EQ(ran.json().at("partial"), true);
+  EXPECT_EQ(ran.json().at("copies").at(0).at("status"), "remediable");
+}
+
 constexpr std::string_view kHostileName = R"-(</script><img src=x onerror="alert(1)"><!-- &lt; \N ]]>)-";
 constexpr std::string_view kHostileGraph = R"-(x = Data(0); f = Transpose(x); r = Relu(f)
     "</script><img src=x onerror=\"alert(1)\"><!-- &lt; \\N ]]>" = TensorMove(f) -> float[1]
@@ -254,26 +457,38 @@ TEST_F(PictureTest, ThePageSortsFiltersAndDrawsEachCopy) {
   Write("a.graph", graph);
   EXPECT_EQ(Copyproof({"explain", "a.graph", "--html", "a.html"}).err, "");
   const json seen = Browse("a.html", R"(
-      const first = () => texts("td")[0];
-      const seen = {largest: first(), listed: all("tbody tr").length};
-      all("tbody tr")[2].click();
+      const names = () => all("tbody td:first-child").map((cell) => cell.firstChild.data);
+      const click = (name) => all("tbody tr")[names().indexOf(name)].click();
+      const filter = (value) => Object.assign(all("#filter")[0], {value}).dispatchEvent(new Event("input"));
+      const seen = {closed: names(), headings: texts("th")};
+      click("scores_copy");
       Object.assign(seen, {steps: texts("li"), drawn: texts("svg text")});
-      all("#more")[0].click();
-      seen.more = all("tbody tr").length;
+      click("z1 and 298 more");
+      seen.opened = names().slice(6);
+      all(".more")[0].click();
+      seen.more = names().length;
+      all("#keepers button")[1].click();
+      seen.kept_by_ge = names();
+      all("#keepers button")[1].click();
       all("th")[0].click();
       all("th")[0].click();
-      seen.last = first();
-      Object.assign(all("#filter")[0], {value: "Z299"}).dispatchEvent(new Event("input"));
-      return {...seen, filtered: all("tbody tr").length, far: texts("svg text")};)");
-  EXPECT_EQ(seen.at("largest"), "k_cache_copy");
-  EXPECT_EQ(seen.at("listed"), 200);
-  EXPECT_EQ(seen.at("more"), 305);
+      seen.last = names()[0];
+      seen.found = ["ge-input", "split → ", "'softmax' writes other", "Z299"].map((text) => (filter(text), names()));
+      return {...seen, far: texts("svg text")};)");
+  EXPECT_THAT(seen.at("closed").get<Words>(), ElementsAre("k_cache_copy", "v_cache_copy", "scores_copy",
+                                                          "q_copy", "out_copy", "z1 and 298 more", "z300"));
+  EXPECT_EQ(seen.at("headings"), (Words{"Copy", "Size", "Status", "basic", "ge", "maximal"}));
+  EXPECT_EQ(seen.at("opened").at(1), "z2");
+  EXPECT_EQ(seen.at("opened").at(10), "Show more (289 left)");
+  EXPECT_EQ(seen.at("more"), 218);
+  EXPECT_EQ(seen.at("kept_by_ge"), Words{"v_cache_copy"});
   EXPECT_EQ(seen.at("steps").at(1), "'softmax' writes other contents in its place");
   EXPECT_THAT(seen.at("drawn").get<Words>(),
               testing::IsSupersetOf({"scores_copy", "max_score", "1", "2", "3"}));
   EXPECT_THAT(seen.at("drawn").get<Words>(), Not(testing::Contains("hidden")));
   EXPECT_EQ(seen.at("last"), "z300");
-  EXPECT_EQ(seen.at("filtered"), 1);
+  EXPECT_EQ(seen.at("found"), json::parse(R"-([["v_cache_copy"], ["q_copy"], ["scores_copy"],
+                                               ["z1 and 298 more (1 found)", "z299"]])-"));
   EXPECT_THAT(seen.at("far").get<Words>(), testing::IsSupersetOf({"f299", "z299", "w299"}));
 }
 
