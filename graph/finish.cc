@@ -1,12 +1,12 @@
 // `Graph::Finish`: has the effects worked out, and refuses a graph that has no meaning.
 #include <algorithm>
 #include <optional>
-#include <unordered_set>
 
 #include <fmt/format.h>
 
 #include "graph/effect_resolver.h"
 #include "graph/graph.h"
+#include "graph/nodes_by_name.h"
 #include "graph/size_resolver.h"
 #include "graph/traversal.h"
 
@@ -114,9 +114,9 @@ class Finisher {
 
   std::optional<Invalid> CheckNames(BodyId body) const {
     const std::vector<NodeId> nodes = graph_.NodesIn(body);
-    std::unordered_set<std::string_view> names(nodes.size());
+    NodesByName names(graph_, nodes.size());
     for (const NodeId id : nodes) {
-      if (!names.insert(graph_.node(id).name).second) return At(id, "the name is used twice in one graph");
+      if (!names.Add(id)) return At(id, "the name is used twice in one graph");
     }
     return std::nullopt;
   }

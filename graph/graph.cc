@@ -15,6 +15,10 @@ std::uint32_t EraseAndTellPlace(std::vector<NodeId>& list, NodeId id) {
   return index;
 }
 
+bool MarksStore(const Node& node) {
+  return std::ranges::any_of(node.results, [](const Result& result) { return !result.store.empty(); });
+}
+
 }  // namespace
 
 std::vector<Use> Graph::UseRange::ToVector() const {
@@ -24,14 +28,16 @@ std::vector<Use> Graph::UseRange::ToVector() const {
   return all;
 }
 
-Graph::Graph() : bodies_(1), operators_(OperatorTable::BuiltIn()) {}
+Graph::Graph() : lists_(1), bodies_(1), operators_(OperatorTable::BuiltIn()) {}
 
 std::vector<NodeId> Graph::Nodes() const {
-  std::vector<NodeId> live;
-  live.reserve(nodes_.size());
-  for (NodeId id = 0; id < node_limit(); ++id) {
-    if (contains(id)) live.push_back(id);
+  std::vector<NodeId> live(links_.size());
+  std::size_t count = 0;
+  for (NodeId id = 0; id < links_.size(); ++id) {
+    live[count] = id;
+    count += links_[id].removed ? 0 : 1;
   }
+  live.resize(count);
   return live;
 }
 
@@ -57,7 +63,7 @@ bool Graph::HasControl(ControlEdge edge) const {
 
 std::string_view Graph::store(Port port) const {
   const bool writes = role(port.node) == Role::kOperator || role(port.node) == Role::kCopy;
-  if (!writes || aliased_operand(port) != kNone) return {};
+  if (!writes || !links_[port.node].marks_store || aliased_operand(port) != kNone) return {};
   return nodes_[port.node].results[port.index].store;
 }
 
@@ -69,6 +75,14 @@ NodeId Graph::InputNamed(std::string_view name) const {
 LastingId Graph::lasting_input(std::uint32_t index) const {
   const auto found = lasting_inputs_.find(index);
   return found == lasting_inputs_.end() ? kNone : found->second;
+}
+
+Graph::NodeLists& Graph::OwnLists(NodeId id) {
+  if (links_[id].lists == 0) {
+    lists_.emplace_back();
+    links_[id].lists = static_cast<std::uint32_t>(lists_.size() - 1);
+  }
+  return lists_[links_[id].lists];
 }
 
 LastingId Graph::AddLasting(LastingBuffer buffer) {
@@ -93,6 +107,9 @@ NodeId Graph::AddNode(BodyId body, Node node) {
   links_.push_back({.body = body,
                     .first_operand = use_limit(),
                     .first_result = port_limit(),
+                    .operands = static_cast<std::uint32_t>(node.operands.size()),
+                    .results = static_cast<std::uint32_t>(node.results.size()),
+                    .marks_store = MarksStore(node),
                     .construct = ConstructOf(node)});
   for (std::uint32_t k = 0; k < node.operands.size(); ++k) operands_.push_back({.self = {id, k}});
   operand_effects_.resize(operands_.size());
@@ -109,6 +126,9 @@ NodeId Graph::AddNode(BodyId body, Node node) {
 void Graph::Reserve(std::size_t nodes) {
   nodes_.reserve(nodes);
   links_.reserve(nodes);
+  constexpr std::size_t kUsualPorts = 2;
+  operands_.reserve(kUsualPorts * nodes);
+  results_.reserve(kUsualPorts * nodes);
 }
 
 NodeId Graph::AddExcerpted(BodyId body, const Graph& whole, NodeId id) {
@@ -175,6 +195,7 @@ void Graph::TreatAsOperator(NodeId copy) {
 void Graph::DropStore(Port port) {
   if (store(port).empty()) return;
   nodes_[port.node].results[port.index].store.clear();
+  links_[port.node].marks_store = MarksStore(nodes_[port.node]);
   results_[port_number(port)].lasting = kNone;
 }
 
@@ -185,7 +206,7 @@ void Graph::SetOperators(std::shared_ptr<const OperatorTable> operators) {
 }
 
 BodyId Graph::AddBody(NodeId wrapper, std::string name) {
-  links_[wrapper].bodies.push_back(body_limit());
+  OwnLists(wrapper).bodies.push_back(body_limit());
   bodies_.push_back({.body = {.name = std::move(name), .wrapper = wrapper}});
   return body_limit() - 1;
 }
@@ -195,6 +216,7 @@ void Graph::ReplaceNode(NodeId id, Node node) {
     throw std::invalid_argument("Graph::ReplaceNode cannot change the ports of " + nodes_[id].name);
   }
   links_[id].construct = ConstructOf(node);
+  links_[id].marks_store = MarksStore(node);
   nodes_[id] = std::move(node);
 }
 
@@ -254,8 +276,8 @@ void Graph::Unlink(Use use) {
 
 void Graph::AddControl(ControlEdge edge) {
   if (HasControl(edge)) return;
-  links_[edge.from].control_out.push_back(edge.to);
-  links_[edge.to].control_in.push_back(edge.from);
+  OwnLists(edge.from).control_out.push_back(edge.to);
+  OwnLists(edge.to).control_in.push_back(edge.from);
   Record({.kind = Change::Kind::kControlAdded, .edge = edge});
 }
 
@@ -263,8 +285,8 @@ void Graph::RemoveControl(ControlEdge edge) {
   if (!HasControl(edge)) return;
   Record({.kind = Change::Kind::kControlRemoved,
           .edge = edge,
-          .place_in_from = EraseAndTellPlace(links_[edge.from].control_out, edge.to),
-          .place_in_to = EraseAndTellPlace(links_[edge.to].control_in, edge.from)});
+          .place_in_from = EraseAndTellPlace(OwnLists(edge.from).control_out, edge.to),
+          .place_in_to = EraseAndTellPlace(OwnLists(edge.to).control_in, edge.from)});
 }
 
 void Graph::Record(const Change& change) {
@@ -279,12 +301,12 @@ void Graph::Revert(const Change& change) {
       Link(change.old_links);
       break;
     case Change::Kind::kControlAdded:
-      links_[from].control_out.pop_back();
-      links_[to].control_in.pop_back();
+      OwnLists(from).control_out.pop_back();
+      OwnLists(to).control_in.pop_back();
       break;
     case Change::Kind::kControlRemoved:
-      links_[from].control_out.insert(links_[from].control_out.begin() + change.place_in_from, to);
-      links_[to].control_in.insert(links_[to].control_in.begin() + change.place_in_to, from);
+      OwnLists(from).control_out.insert(OwnLists(from).control_out.begin() + change.place_in_from, to);
+      OwnLists(to).control_in.insert(OwnLists(to).control_in.begin() + change.place_in_to, from);
       break;
     case Change::Kind::kNodeRemoved:
       links_[from].removed = false;

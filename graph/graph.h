@@ -47,12 +47,14 @@ struct LastingBuffer {
   bool donated = false;  // And not paired: the caller looks at a paired input again, as an output.
   // Whether its final contents count.
   bool is_state() const { return !paired && !donated; }
+  bool operator==(const LastingBuffer&) const = default;
 };
 
 struct TensorSize {
   std::optional<std::int64_t> elements;
   bool near_parts = false;  // Aliases and copies link the tensor to a view of a part.
   bool conflict = false;    // They also link two tensors that must have one size, and are stated to differ.
+  bool operator==(const TensorSize&) const = default;
 };
 
 class Graph {
@@ -64,27 +66,23 @@ class Graph {
   // Structure. Ids run up to `node_limit`; those of removed nodes stay readable, and have no edges.
   std::uint32_t node_limit() const { return static_cast<std::uint32_t>(nodes_.size()); }
   std::uint32_t body_limit() const { return static_cast<std::uint32_t>(bodies_.size()); }
-  bool contains(NodeId id) const { return id < nodes_.size() && !links_[id].removed; }
+  bool contains(NodeId id) const { return id < links_.size() && !links_[id].removed; }
   const Node& node(NodeId id) const { return nodes_[id]; }
   const Body& body(BodyId id) const { return bodies_[id].body; }
   BodyId body_of(NodeId id) const { return links_[id].body; }
   NodeId wrapper_of(NodeId id) const { return body(body_of(id)).wrapper; }
-  std::span<const BodyId> bodies(NodeId wrapper) const { return links_[wrapper].bodies; }
+  std::span<const BodyId> bodies(NodeId wrapper) const { return lists(wrapper).bodies; }
   std::vector<NodeId> Nodes() const;               // Of all bodies, by id.
   std::vector<NodeId> NodesIn(BodyId body) const;  // By id, which is file order.
   NodeId Find(std::string_view name) const;        // The first of that name, or kNone. Takes linear time.
 
   // Edges. They never cross from one body to another.
-  std::uint32_t operand_count(NodeId id) const {
-    return static_cast<std::uint32_t>(nodes_[id].operands.size());
-  }
-  std::uint32_t result_count(NodeId id) const {
-    return static_cast<std::uint32_t>(nodes_[id].results.size());
-  }
+  std::uint32_t operand_count(NodeId id) const { return links_[id].operands; }
+  std::uint32_t result_count(NodeId id) const { return links_[id].results; }
   Port source(Use use) const { return operand_links(use).source; }
   UseRange uses(Port port) const;  // In the order in which they were connected.
-  std::span<const NodeId> control_in(NodeId id) const { return links_[id].control_in; }
-  std::span<const NodeId> control_out(NodeId id) const { return links_[id].control_out; }
+  std::span<const NodeId> control_in(NodeId id) const { return lists(id).control_in; }
+  std::span<const NodeId> control_out(NodeId id) const { return lists(id).control_out; }
   bool HasControl(ControlEdge edge) const;
 
   // Dense numbers for side tables, below `port_limit` and `use_limit`.
@@ -183,6 +181,7 @@ class Graph {
   friend class Finisher;
   friend class EffectResolver;
   friend class SizeResolver;
+  friend class IdentityTest;  // It must know of every member.
 
   // The uses of a port form a linked list, so that moving one takes constant time whatever the fan-out.
   struct OperandLinks {
@@ -202,11 +201,16 @@ class Graph {
     bool writes = false;
     bool may_write = false;
     bool admits_result = false;
+    bool operator==(const OperandEffects&) const = default;
   };
+  // Walks read this and not the `Node`, which is five times as large.
   struct NodeLinks {
     BodyId body = kRoot;
     std::uint32_t first_operand = 0;
     std::uint32_t first_result = 0;
+    std::uint32_t operands = 0;
+    std::uint32_t results = 0;
+    std::uint32_t lists = 0;  // In `lists_`.
     Role role = Role::kOperator;
     bool elementwise = false;
     bool clobbers = false;
@@ -214,9 +218,13 @@ class Graph {
     bool rebinds = false;
     bool removed = false;
     bool frozen = false;
+    bool marks_store = false;  // Some result is marked as stored.
     Construct construct = Construct::kOrdinary;
     LastingId lasting = kNone;
     const OperatorEffect* effect = nullptr;
+    bool operator==(const NodeLinks&) const = default;
+  };
+  struct NodeLists {
     std::vector<NodeId> control_in;
     std::vector<NodeId> control_out;
     std::vector<BodyId> bodies;
@@ -237,6 +245,8 @@ class Graph {
   };
 
   const OperandLinks& operand_links(Use use) const { return operands_[use_number(use)]; }
+  const NodeLists& lists(NodeId id) const { return lists_[links_[id].lists]; }
+  NodeLists& OwnLists(NodeId id);
   LastingId AddLasting(LastingBuffer buffer);
   void Link(const OperandLinks& links);
   void Unlink(Use use);
@@ -246,6 +256,7 @@ class Graph {
 
   std::vector<Node> nodes_;
   std::vector<NodeLinks> links_;
+  std::vector<NodeLists> lists_;  // Most nodes need none, and share the first, which stays empty.
   std::vector<OperandLinks> operands_;
   std::vector<OperandEffects> operand_effects_;
   std::vector<ResultLinks> results_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <memory_resource>
 #include <optional>
 #include <unordered_map>
 
@@ -10,6 +9,7 @@
 #include <fmt/ranges.h>
 
 #include "graph/attribute_names.h"
+#include "graph/nodes_by_name.h"
 #include "graph/stated_type.h"
 #include "graph/traversal.h"
 
@@ -241,16 +241,13 @@ Expected<Matching> Match(const Graph& before, const Graph& after) {
   for (std::size_t next = 0; next < bodies.size(); ++next) {
     const auto [old_body, new_body] = bodies[next];
     const std::vector<NodeId> new_nodes = after.NodesIn(new_body);
-    std::pmr::monotonic_buffer_resource arena;
-    std::pmr::unordered_map<std::string_view, NodeId> by_name(new_nodes.size(), &arena);
+    NodesByName by_name(after, new_nodes.size());
     for (const NodeId id : new_nodes) {
-      if (after.role(id) != Role::kReturn) by_name.emplace(after.node(id).name, id);
+      if (after.role(id) != Role::kReturn) by_name.Add(id);
     }
     for (const NodeId id : before.NodesIn(old_body)) {
       const std::string& name = before.node(id).name;
-      const auto found = by_name.find(name);
-      NodeId twin = found == by_name.end() ? kNone : found->second;
-      if (before.role(id) == Role::kReturn) twin = after.return_node(new_body);
+      const NodeId twin = before.role(id) == Role::kReturn ? after.return_node(new_body) : by_name.Find(name);
       if (twin == kNone) continue;
       std::optional<std::string> difference = DifferentEffect(before, id, after, twin);
       // `layout` speaks for a copy that converts in one graph only.

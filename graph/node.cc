@@ -46,8 +46,8 @@ bool Attributes::IsTrue(std::string_view key) const {
 }
 
 std::optional<std::uint64_t> TensorType::Bytes() const {
-  std::optional<std::uint64_t> bits = BitsPerElement(dtype);
-  if (!bits || !shape) return std::nullopt;
+  std::optional<std::uint64_t> bits = shape ? BitsPerElement(dtype) : std::nullopt;
+  if (!bits) return std::nullopt;
   for (const std::int64_t dimension : *shape) {
     if (dimension < 0 || __builtin_mul_overflow(*bits, dimension, &*bits)) return std::nullopt;
   }

@@ -84,11 +84,13 @@ struct Description {
     std::string name;    // Empty unless the file has a real one.
     TensorType type;     // Of the port's own descriptor.
     std::string format;  // Such as NCHW. Empty: not stated.
+    bool operator==(const Port&) const = default;
   };
   std::vector<Port> operands;
   std::vector<Port> results;
   // A digest of each attribute that says what the node computes, weights included. Sorted by name.
   std::vector<std::pair<std::string, std::uint64_t>> attributes;
+  bool operator==(const Description&) const = default;
 };
 
 // A description that the copies of a node share. It takes no part in comparing nodes.

@@ -12,29 +12,40 @@ bool IsBackEdge(const Graph& graph, NodeId from, NodeId to) {
 }
 
 std::vector<NodeId> TopologicalOrder(const Graph& graph) {
-  using Ready = std::priority_queue<NodeId, std::vector<NodeId>, std::greater<>>;
+  // A file is mostly in order already, so a body is swept by id, and only nodes that the sweep had to pass
+  // over go through a queue.
+  struct Sweep {
+    std::vector<NodeId> nodes;
+    std::size_t next = 0;
+    std::priority_queue<NodeId, std::vector<NodeId>, std::greater<>> late;
+  };
   std::vector<std::uint32_t> waiting(graph.node_limit());
-  std::vector<Ready> ready(graph.body_limit());
-  for (const NodeId id : graph.Nodes()) {
+  for (const NodeId id : graph.Nodes())
     ForEachPredecessor(graph, id, [&](NodeId from) { waiting[id] += IsBackEdge(graph, from, id) ? 0 : 1; });
-    if (waiting[id] == 0) ready[graph.body_of(id)].push(id);
-  }
   std::vector<NodeId> order;
   order.reserve(graph.node_limit());
-  std::vector<BodyId> open = {kRoot};
+  std::vector<bool> passed_over(graph.node_limit());
+  std::vector<Sweep> open;
+  open.push_back({graph.NodesIn(kRoot)});
   while (!open.empty()) {
-    Ready& queue = ready[open.back()];
-    if (queue.empty()) {
+    Sweep& sweep = open.back();
+    NodeId id = kNone;
+    if (!sweep.late.empty()) {
+      id = sweep.late.top();
+      sweep.late.pop();
+    } else if (sweep.next == sweep.nodes.size()) {
       open.pop_back();
       continue;
+    } else if (id = sweep.nodes[sweep.next++]; waiting[id] != 0) {
+      passed_over[id] = true;
+      continue;
     }
-    const NodeId id = queue.top();
-    queue.pop();
     order.push_back(id);
     ForEachSuccessor(graph, id, [&](NodeId to) {
-      if (!IsBackEdge(graph, id, to) && --waiting[to] == 0) ready[graph.body_of(to)].push(to);
+      if (!IsBackEdge(graph, id, to) && --waiting[to] == 0 && passed_over[to]) sweep.late.push(to);
     });
-    open.insert(open.end(), graph.bodies(id).rbegin(), graph.bodies(id).rend());
+    for (std::size_t k = graph.bodies(id).size(); k-- > 0;)
+      open.push_back({graph.NodesIn(graph.bodies(id)[k])});
   }
   return order;
 }

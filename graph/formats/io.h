@@ -30,6 +30,7 @@ struct ReadSettings {
   // only the time that reading takes.
   std::shared_ptr<const Original> similar;
   bool keep_original = true;  // False leaves `Document::original` null, and spares a copy of the graph.
+  unsigned jobs = 1;          // How many threads may read a GE file. This too changes only the time.
 };
 
 // A graph, and the file that it came from. `Document{graph}` is a graph that came from no file.

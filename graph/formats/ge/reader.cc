@@ -1,7 +1,6 @@
 // Builds a graph from a GE file, text or binary.
 #include <algorithm>
 #include <filesystem>
-#include <memory_resource>
 #include <unordered_map>
 
 #include <fmt/format.h>
@@ -17,6 +16,7 @@
 #include "graph/formats/ge/torchair.h"
 #include "graph/formats/notation/defaults.h"
 #include "graph/formats/original.h"
+#include "graph/nodes_by_name.h"
 
 namespace copyproof::formats {
 namespace {
@@ -324,26 +324,24 @@ class GeReader {
   // In order of rank, which gives each port its consumers in the order that GE had them.
   void AddEdges(Frame& frame) {
     const std::vector<NodeId> nodes = graph_.NodesIn(original_.ge_graphs[frame.graph].body);
-    std::pmr::monotonic_buffer_resource arena;
-    std::pmr::unordered_map<std::string_view, NodeId> by_name(nodes.size(), &arena);
+    NodesByName by_name(graph_, nodes.size());
     for (const NodeId id : nodes) {
-      const std::string& name = graph_.node(id).name;
-      if (!by_name.emplace(name, id).second && !name.empty())
+      if (!by_name.Add(id) && !graph_.node(id).name.empty())
         throw At(id, "the name is used twice in one graph");
     }
     if (original_.has_ranks) std::ranges::sort(frame.edges, {}, &Edge::order);
     for (const Edge& edge : frame.edges) {
-      const auto found = by_name.find(edge.from);
-      if (found == by_name.end()) {
+      const NodeId from = by_name.Find(edge.from);
+      if (from == kNone) {
         throw At(edge.to, fmt::format("dangling edge: its graph has no node '{}'", edge.from));
       }
       if (edge.operand == kNone) {
-        graph_.AddControl({found->second, edge.to});
-      } else if (edge.port < graph_.result_count(found->second)) {
-        graph_.Connect({edge.to, edge.operand}, {found->second, static_cast<std::uint32_t>(edge.port)});
+        graph_.AddControl({from, edge.to});
+      } else if (edge.port < graph_.result_count(from)) {
+        graph_.Connect({edge.to, edge.operand}, {from, static_cast<std::uint32_t>(edge.port)});
       } else {
         throw At(edge.to, fmt::format("output port {} of '{}' is out of range: it has {} output_desc",
-                                      edge.port, edge.from, graph_.result_count(found->second)));
+                                      edge.port, edge.from, graph_.result_count(from)));
       }
     }
   }
