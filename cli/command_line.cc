@@ -6,6 +6,7 @@
 #include <cmath>
 #include <exception>
 #include <new>
+#include <system_error>
 #include <type_traits>
 
 #include <CLI/App.hpp>
@@ -203,6 +204,10 @@ Exit RunCommandLine(const Commands& commands, const std::vector<std::string>& ar
     return Report(Exit::kError, stop.what(), json, console);
   } catch (const std::bad_alloc&) {
     return Report(Exit::kError, "out of memory", json, console);
+  } catch (const std::system_error& error) {
+    // Such as no memory for a thread's stack.
+    const bool refused = error.code() == std::errc::resource_unavailable_try_again;
+    return Report(refused ? Exit::kError : Exit::kInternalError, error.what(), json, console);
   } catch (const std::exception& error) {
     return Report(Exit::kInternalError, error.what(), json, console);
   }

@@ -40,6 +40,7 @@ void Context::PrintBeside(const std::filesystem::path& out, std::string_view tex
 }
 
 void Context::Warn(std::string_view message) {
+  if (held_) return held_->push_back([text = std::string(message)](Context& loud) { loud.Warn(text); });
   console_.Announce("warning:", Colour::kYellow, message);
   warnings_.emplace_back(message);
 }
@@ -49,6 +50,16 @@ void Context::Complain(std::string_view message) { console_.Announce("error:", C
 Json Context::TakeJson() {
   json_.Set("warnings", warnings_);
   return std::exchange(json_, Json::Object());
+}
+
+Context Context::Quiet() const {
+  Context quiet(flags_, console_);
+  quiet.held_.emplace();
+  return quiet;
+}
+
+void Context::PassOn(const Context& quiet) {
+  for (const auto& warn : quiet.held_.value()) warn(*this);
 }
 
 unsigned Context::jobs() const {
@@ -82,14 +93,19 @@ ReadSettings Context::read_settings() const {
 
 Document Context::Read(const std::filesystem::path& path, const ReadSettings& settings) {
   Document document = OrStop(ReadFile(path, settings));
+  WarnOfFile(path.string(), document.warnings);
+  return document;
+}
+
+void Context::WarnOfFile(const std::string& path, const std::vector<std::string>& warnings) {
+  if (held_) return held_->push_back([=](Context& loud) { loud.WarnOfFile(path, warnings); });
   std::set<std::string, std::less<>> faults;
-  for (const std::string& warning : document.warnings) {
-    const std::string_view fault = FaultOf(warning, path.string());
+  for (const std::string& warning : warnings) {
+    const std::string_view fault = FaultOf(warning, path);
     if (!faults_of_files_.contains(fault)) Warn(warning);
     faults.emplace(fault);
   }
   faults_of_files_.merge(faults);
-  return document;
 }
 
 void Context::CheckGraphOutput(const std::filesystem::path& path, std::string_view also) const {

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <optional>
 #include <set>
 #include <stdexcept>
 #include <string>
@@ -55,6 +57,9 @@ class Context {
   // To standard error: an error that does not end the command.
   void Complain(std::string_view message);
   Json TakeJson();
+  // For a job on another thread: a context that only reads, and holds its warnings back until `PassOn`.
+  Context Quiet() const;
+  void PassOn(const Context& quiet);
 
   // These `Stop` on bad input.
   unsigned jobs() const;               // From -j. At least 1.
@@ -70,11 +75,14 @@ class Context {
   ProverSettings prover_settings() const { return {.budget = flags_.budget}; }
 
  private:
+  void WarnOfFile(const std::string& path, const std::vector<std::string>& warnings);
+
   const SharedFlags& flags_;
   Console& console_;
   Json json_ = Json::Object();
   std::vector<std::string> warnings_;
   std::set<std::string, std::less<>> faults_of_files_;
+  std::optional<std::vector<std::function<void(Context&)>>> held_;  // Set if it is quiet.
 };
 
 inline bool IsStandardOutput(const std::filesystem::path& path) {

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <exception>
 #include <future>
+#include <utility>
 #include <vector>
 
 namespace copyproof {
@@ -36,6 +37,23 @@ void ParallelFor(std::size_t count, unsigned jobs, const Task& task) {
   for (const std::exception_ptr& failure : failures) {
     if (failure) std::rethrow_exception(failure);
   }
+}
+
+// The same, but hands what `make(k)` returns to `use`, for one k at a time and in order.
+template <typename Make, typename Use>
+void ParallelInOrder(std::size_t count, unsigned jobs, const Make& make, const Use& use) {
+  std::vector<std::promise<void>> used(count);
+  ParallelFor(count, jobs, [&](std::size_t k) {
+    try {
+      auto made = make(k);
+      if (k > 0) used[k - 1].get_future().get();
+      use(std::move(made));
+      used[k].set_value();
+    } catch (...) {
+      used[k].set_exception(std::current_exception());
+      throw;
+    }
+  });
 }
 
 }  // namespace copyproof

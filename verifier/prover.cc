@@ -1,10 +1,13 @@
 #include "verifier/prover.h"
 
+#include <new>
+
 #include <fmt/format.h>
 
 #include "graph/comparable.h"
 #include "verifier/checker/checker.h"
 #include "verifier/prover/chain.h"
+#include "verifier/prover/exact/exact.h"
 #include "verifier/prover/session.h"
 
 namespace copyproof {
@@ -13,8 +16,29 @@ namespace {
 
 Confirmation Confirm(const Comparable& pair) {
   if (!pair.retyping.empty()) return {.abstention = pair.retyping};
-  checker::Outcome outcome = checker::Check(pair.before(), pair.after(), pair.matching);
-  return {outcome.accepted, std::move(outcome.clause)};
+  try {
+    checker::Outcome outcome = checker::Check(pair.before(), pair.after(), pair.matching);
+    return {outcome.accepted, std::move(outcome.clause)};
+  } catch (const std::bad_alloc&) {
+    return {.abstention = "memory ran out"};
+  }
+}
+
+Verdict Judge(prover::Workspace& workspace, Comparable pair) {
+  const Confirmation confirmation = Confirm(pair);
+  Verdict verdict = prover::ProveAlongChain(workspace, pair.before(), pair.after(), std::move(pair.matching));
+  if (confirmation.accepted && verdict.counterexample) {
+    throw InternalError(
+        fmt::format("the checker accepts a change that the prover refutes: it breaks {} at '{}'",
+                    ToString(verdict.counterexample->obligation), verdict.counterexample->at.node));
+  }
+  if (verdict.outcome == Outcome::kProved && !pair.retyping.empty()) {
+    verdict.outcome = Outcome::kUnknown;
+    verdict.cause = Cause::kBeyondModel;
+    verdict.reason = "the contents agree, but " + pair.retyping;
+  }
+  verdict.confirmation = confirmation;
+  return verdict;
 }
 
 }  // namespace
@@ -41,23 +65,13 @@ Prover::~Prover() = default;
 const ProverStatistics& Prover::statistics() const { return engine_->statistics; }
 
 Expected<Verdict> Prover::Verify(const Graph& before, const Graph& after) {
-  return Comparable::Make(before, after).map([&](Comparable pair) {
-    const Confirmation confirmation = Confirm(pair);
-    Verdict verdict =
-        prover::ProveAlongChain(*engine_, pair.before(), pair.after(), std::move(pair.matching));
-    if (confirmation.accepted && verdict.counterexample) {
-      throw InternalError(
-          fmt::format("the checker accepts a change that the prover refutes: it breaks {} at '{}'",
-                      ToString(verdict.counterexample->obligation), verdict.counterexample->at.node));
-    }
-    if (verdict.outcome == Outcome::kProved && !pair.retyping.empty()) {
-      verdict.outcome = Outcome::kUnknown;
-      verdict.cause = Cause::kBeyondModel;
-      verdict.reason = "the contents agree, but " + pair.retyping;
-    }
-    verdict.confirmation = confirmation;
-    return verdict;
+  Expected<Verdict> verdict = prover::OutOfMemory();
+  engine_->WithinMemory([&] {
+    verdict = Comparable::Make(before, after).map([&](Comparable pair) {
+      return Judge(*engine_, std::move(pair));
+    });
   });
+  return verdict;
 }
 
 ProofSession::ProofSession(Prover& prover, const Graph& graph)

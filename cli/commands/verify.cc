@@ -1,44 +1,35 @@
 #include <filesystem>
+#include <memory>
 #include <optional>
 
 #include <fmt/format.h>
 
 #include "cli/commands/commands.h"
-#include "cli/commands/comparison.h"
 #include "cli/commands/dump_folder.h"
 #include "cli/commands/proof_flags.h"
+#include "cli/commands/trial.h"
 #include "cli/show/assumptions.h"
 #include "cli/show/summary.h"
 #include "cli/show/text.h"
+#include "graph/parallel.h"
 
 namespace copyproof::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-// Judges pairs of files, and keeps what holds of them all.
+// Reports trials, and keeps what holds of them all.
 class Verification {
  public:
-  Verification(Context& context, Prover& prover, Progress& progress, Page* page)
-      : context_(context), prover_(prover), progress_(progress), page_(page) {}
+  Verification(Context& context, ProofFlags& flags, Progress& progress, Page* page)
+      : context_(context), flags_(flags), progress_(progress), page_(page) {}
 
-  void WarnOfRaceIn(const Graph& before, const std::string& path) {
-    progress_.Begin("looking for races");
-    WarnOfRace(ProofSession(prover_, before).FindRace(), path, context_);
-  }
-
-  // `path` is where `after` came from. `title` is empty, or ends with ": ".
-  void Report(const Graph& before, const Graph& after, const std::string& path, const std::string& title,
-              Json& json) {
-    progress_.Begin("proving");
-    const NameIndex names(before);
-    const Judgement judgement = Compare(names, after, path, prover_);
-    const Verdict& verdict = judgement.verdict;
-    for (const std::string& warning : verdict.warnings) context_.Warn(fmt::format("{}: {}", path, warning));
-    ShowJudgement(judgement, names, title, context_, json, page_);
-    assumes_.merge(AssumptionsOf(verdict));
-    worst_ = Worst(worst_, ExitFor(verdict.outcome));
-    if (confirmation_ && confirmation_->accepted) confirmation_ = verdict.confirmation;
+  void ReportPair(const std::string& before, const std::string& after) {
+    Trial trial(context_, progress_);
+    trial.ReadBefore(before);
+    trial.Judge(after, [&](bool from_ge) { return Settings(from_ge); });
+    Account(trial);
+    Report(trial.results().front().judgement, trial.names(), "", context_.json());
   }
 
   void ReportFolder(const fs::path& folder, bool later) {
@@ -50,17 +41,12 @@ class Verification {
     }
     std::vector<std::string> errors;
     Json graphs = Json::Array();
-    for (const Compilation& compilation : compilations) {
-      Json json = Json::Object({{"name", compilation.title}});
-      try {
-        ReportCompilation(compilation, later, json);
-      } catch (const Stop& stop) {
-        errors.push_back(fmt::format("{}: {}", compilation.title, stop.what()));
-        json.Set("error", stop.what());
-        worst_ = Worst(worst_, Exit::kError);
-      }
-      graphs.Append(std::move(json));
-    }
+    const ProverSettings settings = Settings(/*from_ge=*/true);
+    // Queries are numbered as they come.
+    ParallelInOrder(
+        compilations.size(), settings.on_query ? 1 : context_.jobs(),
+        [&](std::size_t k) { return Try(compilations[k], later, settings); },
+        [&](const Tried& tried) { graphs.Append(ReportCompilation(tried, errors)); });
     if (worst_ == Exit::kRefuted && !later) {
       context_.Print(
           "GE's next step may put a copy back, though it orders no reader before a writer. To judge its "
@@ -86,11 +72,25 @@ class Verification {
     if (page_ != nullptr) {
       for (std::string& line : AssumptionLines(assumes_)) page_->AddSummary(std::move(line));
     }
+    flags_.Finish(statistics_, context_);
     return worst_;
   }
 
  private:
-  void ReportCompilation(const Compilation& compilation, bool later, Json& json) {
+  struct Tried {
+    const Compilation& compilation;
+    std::unique_ptr<Context> quiet;
+    std::unique_ptr<Trial> trial;
+    std::optional<std::string> error;
+  };
+
+  ProverSettings Settings(bool from_ge) {
+    ProverSettings settings = flags_.Settings(context_, from_ge);
+    settings.on_progress = [&](std::size_t done, std::size_t total) { progress_.Count(done, total); };
+    return settings;
+  }
+
+  Tried Try(const Compilation& compilation, bool later, const ProverSettings& settings) const {
     const auto require = [&](const fs::path& dump, std::string_view stage) {
       if (!dump.empty()) return;
       const fs::path& alone = !compilation.after.empty()    ? compilation.after
@@ -99,31 +99,68 @@ class Verification {
       throw Stop(fmt::format("there is no dump of stage {} to go with {}; run GE again with: {}", stage,
                              alone.string(), DumpLevelLine()));
     };
-    require(compilation.before, kBeforeStage);
-    require(compilation.after, kAfterStage);
-    json.Set("before", compilation.before.string());
-    progress_.Begin("reading");
-    const Document before = ReadFirstGraph(compilation.before, context_);
-    WarnOfRaceIn(before.graph, compilation.before);
-    const auto report = [&](const std::string& path, std::string_view when, Json& into) {
-      into.Set("after", path);
-      progress_.Begin("reading");
-      Report(before.graph, ReadAfter(path, before, context_).graph, path,
-             fmt::format("{}{}: ", Printable(compilation.title), when), into);
+    Tried tried = {compilation, std::make_unique<Context>(context_.Quiet())};
+    tried.trial = std::make_unique<Trial>(*tried.quiet, progress_);
+    const auto judge = [&](const fs::path& path) {
+      tried.trial->Judge(path, [&](bool) { return settings; });
     };
-    report(compilation.after, "", json);
-    if (!later) return;
-    require(compilation.later, kLaterStage);
-    Json next = Json::Object();
-    report(compilation.later, ", after GE's next step", next);
-    json.Set("later", next);
+    try {
+      require(compilation.before, kBeforeStage);
+      require(compilation.after, kAfterStage);
+      tried.trial->ReadBefore(compilation.before);
+      judge(compilation.after);
+      if (later) require(compilation.later, kLaterStage);
+      if (later) judge(compilation.later);
+    } catch (const Stop& stop) {
+      tried.error = stop.what();
+    }
+    return tried;
+  }
+
+  Json ReportCompilation(const Tried& tried, std::vector<std::string>& errors) {
+    const Trial& trial = *tried.trial;
+    context_.PassOn(*tried.quiet);
+    Account(trial);
+    Json json = Json::Object({{"name", tried.compilation.title}});
+    if (!trial.before_path().empty()) json.Set("before", trial.before_path());
+    if (trial.has_read_before()) json.Set("after", tried.compilation.after.string());
+    const std::vector<Trial::Result>& results = trial.results();
+    if (!results.empty())
+      Report(results[0].judgement, trial.names(), Printable(tried.compilation.title) + ": ", json);
+    if (results.size() > 1) {
+      Json next = Json::Object({{"after", results[1].path}});
+      Report(results[1].judgement, trial.names(),
+             Printable(tried.compilation.title) + ", after GE's next step: ", next);
+      json.Set("later", next);
+    }
+    if (tried.error) {
+      errors.push_back(fmt::format("{}: {}", tried.compilation.title, *tried.error));
+      json.Set("error", *tried.error);
+      worst_ = Worst(worst_, Exit::kError);
+    }
+    return json;
+  }
+
+  void Account(const Trial& trial) {
+    statistics_.solver_calls += trial.statistics().solver_calls;
+    statistics_.memo_hits += trial.statistics().memo_hits;
+  }
+
+  // `title` is empty, or ends with ": ".
+  void Report(const Judgement& judgement, const NameIndex& names, const std::string& title, Json& json) {
+    const Verdict& verdict = judgement.verdict;
+    ShowJudgement(judgement, names, title, context_, json, page_);
+    assumes_.merge(AssumptionsOf(verdict));
+    worst_ = Worst(worst_, ExitFor(verdict.outcome));
+    if (confirmation_ && confirmation_->accepted) confirmation_ = verdict.confirmation;
   }
 
   Context& context_;
-  Prover& prover_;
+  ProofFlags& flags_;
   Progress& progress_;
   Page* page_;  // Null without --html.
   Assumptions assumes_;
+  ProverStatistics statistics_;
   Exit worst_ = Exit::kSuccess;
   std::optional<Confirmation> confirmation_ = Confirmation{.accepted = true};  // Or the first abstention.
 };
@@ -149,22 +186,10 @@ class Verify : public Command {
     std::optional<Page> page;
     if (!html_.empty()) page.emplace(html_, Printable(folder ? before_ : before_ + " → " + after_));
     Progress progress(context.console(), "reading");
-    const Document before = folder ? Document() : ReadFirstGraph(before_, context);
-    const Document after = folder ? Document() : ReadAfter(after_, before, context);
-
-    ProverSettings settings = proof_flags_.Settings(context, folder || IsGeFile(before) || IsGeFile(after));
-    settings.on_progress = [&](std::size_t done, std::size_t total) { progress.Count(done, total); };
-    Prover prover(settings);
-    Verification verification(context, prover, progress, page ? &*page : nullptr);
-    if (folder) {
-      verification.ReportFolder(before_, later_);
-    } else {
-      verification.WarnOfRaceIn(before.graph, before_);
-      verification.Report(before.graph, after.graph, after_, "", context.json());
-    }
-    const Exit exit = verification.Conclude();
+    Verification verification(context, proof_flags_, progress, page ? &*page : nullptr);
+    folder ? verification.ReportFolder(before_, later_) : verification.ReportPair(before_, after_);
     progress.Begin("writing");
-    proof_flags_.Finish(prover, context);
+    const Exit exit = verification.Conclude();
     if (page) page->Write(context);
     return exit;
   }

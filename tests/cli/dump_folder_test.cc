@@ -52,6 +52,22 @@ TEST_F(DumpFolderTest, PairsTheDumpsOfEachCompilation) {
   EXPECT_EQ(report.at("graphs").size(), 3);
 }
 
+TEST_F(DumpFolderTest, ParallelJobsChangeNoOutput) {
+  for (int k = 0; k < 6; ++k) {
+    const std::string prefix = fmt::format("graph_{}_", k);
+    Dump(prefix, kBefore, k == 1 ? kUnguarded : kGuarded);
+    const std::string after = Dump(prefix, kAfter, k % 2 == 0 ? kGuarded : kUnguarded);
+    if (k == 2) Write(after, "graph {");
+  }
+  for (const Words& form : {Words{"--json"}, Words{"--later"}}) {
+    const Ran one = Copyproof({"verify", "dumps", form[0], "-j", "1"});
+    const Ran three = Copyproof({"verify", "dumps", form[0], "-j", "3"});
+    EXPECT_EQ(one.exit, 1);
+    EXPECT_THAT(one.err, AllOf(HasSubstr("races already"), HasSubstr("error: graph 2")));
+    EXPECT_EQ(std::tie(one.exit, one.out, one.err), std::tie(three.exit, three.out, three.err));
+  }
+}
+
 TEST_F(DumpFolderTest, JudgesTheLaterDumpOnRequest) {
   Dump("graph_1_", kBefore, kGuarded);
   Dump("graph_1_", kAfter, kUnguarded);

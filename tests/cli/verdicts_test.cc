@@ -242,6 +242,36 @@ TEST_F(VerifyTest, NamesThePairThatCausesAnOverlap) {
           "input 'x' and output 0 have one address, by the pair 1,0 in ge.exec.outputReuseInputMemIndexes"));
 }
 
+TEST_F(VerifyTest, ListsEveryWrongDeletionWithItsOwnStory) {
+  const std::string pair = COPYPROOF_SOURCE_DIR "/corpus/cases/regressions/each-wrong-deletion-has-its-story";
+  Words command = {"verify", pair + ".graph", pair + ".after.graph"};
+  EXPECT_THAT(Copyproof(command).out, AllOf(StartsWith("refuted (output): without 'm1', output 1 "),
+                                            HasSubstr("wrong (output): without 'm2', output 2 "),
+                                            HasSubstr("2 deletions are wrong by themselves.")));
+  command.push_back("--json");
+  const json report = Copyproof(command).json();
+  const json& wrong = report.at("wrong");
+  ASSERT_EQ(wrong.size(), 2);
+  EXPECT_EQ(wrong[0].at("counterexample"), report.at("counterexample"));
+  EXPECT_EQ(wrong[1].at("copy"), "m2");
+  EXPECT_EQ(wrong[1].at("counterexample").at("overwriter").at("node"), "d");
+}
+
+TEST_F(VerifyTest, IsUnknownWhenMemoryRunsOut) {
+  const auto capped = [](Words arguments) {
+    arguments.insert(arguments.begin(), {"prlimit", "--as=200000000", COPYPROOF_BINARY});
+    return RunProgram(arguments);
+  };
+  if (capped({"--version"}).exit != 0) GTEST_SKIP() << "this build does not start under a cap on memory";
+  std::string writes = "f = Foo()\n";
+  for (int k = 0; k < 120; ++k) writes += fmt::format("w{} = InplaceRelu(inout f)\n", k);
+  Write("a.graph", writes + "m = TensorMove(f); k = TensorMove(m); u = TensorMove(m); r = Neg(k)");
+  Write("b.graph", writes + "k = TensorMove(f); u = TensorMove(f); r = Neg(k)");
+  const Ran ran = capped({"verify", "a.graph", "b.graph", "--json", "-j", "1"});
+  EXPECT_EQ(ran.exit, 3);
+  EXPECT_EQ(ran.json().at("cause"), "memory");
+}
+
 TEST_F(VerifyTest, IsUnknownWhenTheBudgetEnds) {
   Write("a.graph", kGuarded);
   Write("b.graph", kUnguarded);

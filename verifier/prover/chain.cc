@@ -330,9 +330,7 @@ class Verification {
 }  // namespace
 
 Verdict ProveAlongChain(Workspace& workspace, const Graph& before, const Graph& after, Matching matching) {
-  Verdict verdict;
-  const auto run = [&] { verdict = Verification(workspace, before, after, std::move(matching)).Run(); };
-  return workspace.WithinMemory(run) ? verdict : OutOfMemory();
+  return Verification(workspace, before, after, std::move(matching)).Run();
 }
 
 }  // namespace copyproof::prover

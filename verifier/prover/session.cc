@@ -345,12 +345,15 @@ std::optional<Race> Session::FindRace() {
   return race;
 }
 
-// The analyses may be half way through a change, and are made anew.
+// The analyses may be half way through a change, and are made anew. That takes time with the size of the
+// graph, so it is done only so often.
 Verdict Session::WithinMemory(const std::function<Verdict()>& judge) {
-  Verdict verdict;
-  if (workspace_.WithinMemory([&] { verdict = judge(); })) return verdict;
-  tools_.reset();
-  return OutOfMemory();
+  constexpr int kMostShortages = 8;
+  Verdict verdict = OutOfMemory();
+  if (shortages_ == kMostShortages) return verdict;
+  if (!workspace_.WithinMemory([&] { verdict = judge(); })) tools_.reset();
+  if (verdict.cause == Cause::kMemory) ++shortages_;
+  return verdict;
 }
 
 }  // namespace copyproof::prover

@@ -68,6 +68,7 @@ class Session {
 
   Workspace& workspace_;
   const Graph& graph_;
+  int shortages_ = 0;             // Verdicts for which memory ran out.
   std::unique_ptr<Tools> tools_;  // Made on demand, and again after a step that they cannot follow.
 };
 

@@ -5,8 +5,11 @@
 namespace copyproof::prover {
 
 Engine& Workspace::engine() {
-  if (!engine_) engine_.emplace(settings, statistics);
-  return *engine_;
+  if (engine_) return *engine_;
+  // z3::context goes on with a null one if there is no room for it, so this asks for the room first.
+  constexpr std::size_t kRoomForAContext = std::size_t{32} << 20;
+  ::operator delete(::operator new(kRoomForAContext));
+  return engine_.emplace(settings, statistics);
 }
 
 // Z3 may have stopped half way through changing a table, so no later answer comes from that context.
