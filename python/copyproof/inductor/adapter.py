@@ -16,7 +16,7 @@ import torch
 from torch._inductor.fx_passes.post_grad import remove_noop_ops
 from torch._subclasses.fake_tensor import FakeTensorMode
 
-from functional_graph import VIEWS, FunctionalGraph, Node, OutsideContract, parse, to_notation
+from .functional_graph import VIEWS, FunctionalGraph, Node, OutsideContract, parse, to_notation
 
 aten = torch.ops.aten
 SHAPE = (4, 4)
@@ -144,7 +144,3 @@ def main() -> int:
     confirming.add_argument("findings", nargs="+", type=Path, help="a finding's folder, or a .graph file")
     arguments = parser.parse_args()
     return confirm(arguments.findings) if arguments.command == "confirm" else serve()
-
-
-if __name__ == "__main__":
-    sys.exit(main())
