@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "graph/formats/bytes/decoding.h"
+#include "graph/formats/bytes/exported_program.h"
 #include "graph/formats/bytes/files.h"
 #include "graph/formats/ge/om.h"
 #include "graph/formats/idle_settings.h"
@@ -112,6 +113,12 @@ Expected<Document> ReadBytes(std::string bytes, std::string_view name, const Rea
 }
 
 Expected<Document> ReadFile(const std::filesystem::path& path, const ReadSettings& settings) {
+  if (path != "-" && formats::IsExportedProgram(path)) {
+    return Fail(
+        fmt::format("{0}: this is a program that torch.export saved, such as a .pt2, and reading it takes "
+                    "PyTorch. Use the Python package: python -m copyproof explain {0}",
+                    path.string()));
+  }
   auto bytes = ReadWholeFile(path);
   if (!bytes) return tl::unexpected(bytes.error());
   return ReadBytes(*std::move(bytes), path == "-" ? "standard input" : path.string(), settings);

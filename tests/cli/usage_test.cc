@@ -2,6 +2,7 @@
 #include <array>
 #include <csignal>
 #include <cstdlib>
+#include <fstream>
 #include <sstream>
 
 #include <fcntl.h>
@@ -88,6 +89,28 @@ TEST_F(UsageTest, BadUsageAndBadInputExitWith2AndSayWhy) {
     EXPECT_FALSE(ran.json().contains("verdict"));
   }
   EXPECT_EQ(Listing(), files);
+}
+
+TEST_F(UsageTest, AnExportedProgramOfAnyNameAndSizeIsSentToThePythonPackage) {
+  const std::string header = "PK\x03\x04" + std::string(26, '\0');
+  const std::string directory = "m/models/model.json m/archive_format";
+  Write("model.air", header + directory);
+  Write("a.graph", kGuarded);
+  for (const Words& words : {Words{"explain", "model.air"}, Words{"optimize", "model.air", "-o", "b.graph"},
+                             Words{"verify", "model.air", "a.graph"}, Words{"verify", "a.graph", "model.air"},
+                             Words{"convert", "model.air", "-o", "b.graph"}}) {
+    const Ran ran = Copyproof(words);
+    EXPECT_EQ(ran.exit, 2);
+    EXPECT_THAT(ran.err, HasSubstr("python -m copyproof explain model.air\n"));
+  }
+
+  Write("large.pt2", header);
+  std::filesystem::resize_file("large.pt2", std::uintmax_t{5} << 30);  // A hole, which takes no space.
+  std::ofstream("large.pt2", std::ios::app) << directory;
+  EXPECT_THAT(Copyproof({"explain", "large.pt2"}).err, HasSubstr("python -m copyproof explain large.pt2"));
+
+  Write("compiled.pt2", header + "m/data/aotinductor/model/a.so m/archive_format");
+  EXPECT_THAT(Copyproof({"explain", "compiled.pt2"}).err, HasSubstr("a zip that PyTorch saved"));
 }
 
 TEST_F(UsageTest, AnOptionTakesOneValueAndTheLastOfAKeyWins) {
