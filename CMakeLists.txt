@@ -1,4 +1,7 @@
 cmake_minimum_required(VERSION 3.22...3.25)
+if(SKBUILD_PROJECT_NAME STREQUAL "copyproof" AND NOT CMAKE_TOOLCHAIN_FILE AND NOT DEFINED ENV{CMAKE_TOOLCHAIN_FILE})
+  set(CMAKE_TOOLCHAIN_FILE ${CMAKE_CURRENT_LIST_DIR}/scripts/cmake/wheel-toolchain.cmake)  # pip uses no preset.
+endif()
 project(copyproof VERSION 1.0.0 LANGUAGES CXX
         DESCRIPTION "A reference pass that deletes needless tensor copies, and a verifier that proves each deletion")
 

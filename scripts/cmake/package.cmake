@@ -20,7 +20,7 @@ copyproof_install(fuzz fuzz/choices.h fuzz/generator.h fuzz/differential/differe
                   fuzz/differential/specimens.h fuzz/differential/subject.h fuzz/differential/trial.h
                   fuzz/differential/wait_limit.h)
 
-install(TARGETS copyproof EXPORT copyproof)
+install(TARGETS copyproof EXPORT copyproof COMPONENT command)  # The wheel takes this alone.
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
 
