@@ -34,6 +34,10 @@ add_subdirectory(labelled)
 copyproof_tests(reference copyproof::fuzz benchmark_shapes)
 add_test(NAME PlantedFaults.StillApply COMMAND ${PROJECT_SOURCE_DIR}/scripts/planted-faults --check)
 
+add_custom_target(python_tests DEPENDS copyproof)
+add_test(NAME Python COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/run)
+set_tests_properties(Python PROPERTIES ENVIRONMENT COPYPROOF=$<TARGET_FILE:copyproof> LABELS python SKIP_RETURN_CODE 77)
+
 add_test(NAME Nightly COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/nightly/campaign_test.py)
 add_test(NAME Nightly.Replay COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/nightly/replay_test.py)
 set_tests_properties(Nightly Nightly.Replay PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/scripts
