@@ -16,7 +16,7 @@ class Command final : public Subject {
         words_, {{"{in}", files->in()}, {"{out}", files->out()}, {"{options}", files->options()}}));
     if (!started) return tl::unexpected(started.error());
     Process& process = **started;
-    const Process::Event event = process.Await(limit);
+    const Process::Event event = process.Await(limit, files->quota());
     if (event != Process::Event::kEnded || process.ending().signal != 0 || process.ending().status != 0) {
       return Unanswered(process, event, limit);
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <fstream>
 
 #include <fmt/format.h>
 
@@ -11,6 +12,21 @@ namespace copyproof {
 namespace {
 
 constexpr std::size_t kLongestKeptOutput = std::size_t{1} << 20;
+
+// A pass may add to a graph and answer in a wordier format, and a reply may give a reason for each copy.
+Process::Quota QuotaFor(const std::string& in, const std::string& out) {
+  constexpr std::size_t kMebibyte = std::size_t{1} << 20;
+  std::error_code missing;
+  const std::uintmax_t size = std::filesystem::file_size(in, missing);
+  const std::uintmax_t given = missing ? 0 : size;
+  return {.longest_line = kMebibyte + 16 * given, .file = out, .largest_file = 16 * kMebibyte + 100 * given};
+}
+
+PassResult Oversized() {
+  return {.kind = TrialKind::kUnreadable,
+          .cause = "oversized",
+          .detail = "the pass's output is far too large for its input, and was not read"};
+}
 
 std::string SignalName(int number) {
   const char* abbreviation = sigabbrev_np(number);
@@ -45,19 +61,26 @@ Expected<Exchange> Exchange::Prepare(const Document& before, Format format) {
       .and_then([&](const auto&) {
         return WriteAtomically(exchange.options(), OptionLines(before.graph.options()));
       })
-      .map([&] { return std::move(exchange); });
+      .map([&] {
+        exchange.quota_ = QuotaFor(exchange.in(), exchange.out());
+        return std::move(exchange);
+      });
 }
 
 PassResult Exchange::Collect(const Graph& before) const {
-  std::error_code ignored;
-  // Reading a pipe that the pass left there would never end.
-  auto bytes = std::filesystem::is_regular_file(out_, ignored) ? ReadWholeFile(out_) : std::string();
-  if (!bytes) return Garbage(bytes.error().message);
-  if (bytes->empty() && !before.Nodes().empty()) {
+  // Only a regular file has a size: reading a pipe that the pass left there would never end. No more than
+  // that size is read, as a worker may still be writing.
+  std::error_code missing;
+  const std::uintmax_t size = std::filesystem::file_size(out_, missing);
+  if (!missing && size > quota_.largest_file) return Oversized();
+  std::string bytes(missing ? 0 : size, '\0');
+  if (!bytes.empty() && !std::ifstream(out_, std::ios::binary).read(bytes.data(), std::ssize(bytes)))
+    return Garbage("its output cannot be read");
+  if (bytes.empty() && !before.Nodes().empty()) {
     return {.kind = TrialKind::kUnreadable, .cause = "nothing", .detail = "the pass wrote nothing"};
   }
-  std::string start = bytes->substr(0, kLongestKeptOutput);
-  auto after = ReadBytes(*std::move(bytes), "output",
+  std::string start = bytes.substr(0, kLongestKeptOutput);
+  auto after = ReadBytes(std::move(bytes), "output",
                          {.replacement = before.options(), .operators = before.shared_operators()});
   if (after) return {.after = std::move(after->graph)};
   PassResult result = Garbage(after.error().message);
@@ -95,6 +118,7 @@ PassResult Garbage(std::string_view why) {
 PassResult Unanswered(Process& process, Process::Event event, const WaitLimit& limit) {
   PassResult result = {.detail = "the run was stopped"};
   if (event == Process::Event::kEnded) result = Crash(process.ending());
+  if (event == Process::Event::kOversized) result = Oversized();
   if (event == Process::Event::kTimedOut) {
     result = {.kind = TrialKind::kHang,
               .detail = fmt::format("the pass gave no answer in {:g} s", limit.time.count())};

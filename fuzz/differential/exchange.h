@@ -19,6 +19,7 @@ class Exchange {
   const std::string& in() const { return in_; }
   const std::string& out() const { return out_; }
   const std::string& options() const { return options_; }
+  const Process::Quota& quota() const { return quota_; }
 
   PassResult Collect(const Graph& before) const;
 
@@ -29,6 +30,7 @@ class Exchange {
   std::string in_;
   std::string out_;
   std::string options_;
+  Process::Quota quota_;
 };
 
 const std::map<std::string, Format>& FormatsByExtension();  // Without the dot.

@@ -12,14 +12,16 @@
 #include <poll.h>
 #include <spawn.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "fuzz/differential/keeper.h"
 
 namespace copyproof {
 namespace {
 
 constexpr std::size_t kLongestLog = std::size_t{1} << 14;
-constexpr std::size_t kLongestLine = std::size_t{1} << 24;
 constexpr std::size_t kPipeBytes = std::size_t{1} << 16;
 constexpr int kMillisecondsBetweenLooks = 20;
 // A program's end follows the closing of its streams at once, if at all.
@@ -37,6 +39,11 @@ void ReadInto(std::string& text, int& descriptor) {
   } else if (count == 0 || errno != EINTR) {
     Close(descriptor);
   }
+}
+
+bool IsLarger(const std::filesystem::path& file, std::uintmax_t bytes) {
+  std::error_code missing;
+  return !file.empty() && std::filesystem::file_size(file, missing) > bytes && !missing;
 }
 
 }  // namespace
@@ -86,11 +93,15 @@ int Process::Spawn(const Words& command, Talk talk) {
   std::vector<char*> arguments;
   for (std::string& word : words) arguments.push_back(word.data());
   arguments.push_back(nullptr);
-  pid_t id = 0;
-  const int error = posix_spawnp(&id, arguments[0], &streams, &attributes, arguments.data(), environ);
+  const Spawner spawn = [&](pid_t& id) {
+    return posix_spawnp(&id, arguments[0], &streams, &attributes, arguments.data(), environ);
+  };
+  Keeper keeper;
+  const int error = talk == Talk::kFilter ? spawn(keeper.id) : StartKept(spawn, keeper);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&streams);
-  if (error == 0) id_ = id;
+  id_ = keeper.id;
+  lifeline_ = keeper.lifeline;
   // The reading end of its input stays open here too, so that `Send` raises no SIGPIPE once it has died.
   Close(output_.write);
   Close(errors_.write);
@@ -100,31 +111,34 @@ int Process::Spawn(const Words& command, Talk talk) {
 }
 
 Process::~Process() {
-  // The leader is reaped only after the kill, so that its id cannot have passed to a stranger.
+  // The child is reaped only after the kill, so that its id cannot have passed to a stranger.
   if (id_ > 0) {
-    kill(-id_, SIGKILL);
-    kill(id_, SIGKILL);  // In case it has left its group.
+    lifeline_ >= 0 ? shutdown(lifeline_, SHUT_RDWR) : kill(id_, SIGKILL);
     while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) continue;
   }
+  Close(lifeline_);
   for (Pipe* pipe : {&input_, &output_, &errors_}) {
     Close(pipe->read);
     Close(pipe->write);
   }
 }
 
-Process::Event Process::Await(const WaitLimit& limit) {
+Process::Event Process::Await(const WaitLimit& limit) { return Await(limit, Quota()); }
+
+Process::Event Process::Await(const WaitLimit& limit, const Quota& quota) {
   const auto start = std::chrono::steady_clock::now();
-  while (!TakeLine()) {
+  while (true) {
+    if (const auto event = TakeLine(quota.longest_line)) return *event;
     if (limit.stop.stop_requested()) return Event::kStopped;
     if (HasEnded()) {
-      // One read empties a pipe. Waiting for more would be waiting for the program's children.
+      // One read empties a pipe. Waiting for more would be waiting for a stranger who holds it.
       ReadSome(0);
-      return TakeLine() ? Event::kLine : Event::kEnded;
+      return TakeLine(quota.longest_line).value_or(Event::kEnded);
     }
+    if (IsLarger(quota.file, quota.largest_file)) return Event::kOversized;
     if (std::chrono::steady_clock::now() - start > limit.time) return Event::kTimedOut;
     if (!ReadSome(kMillisecondsBetweenLooks)) std::this_thread::sleep_for(kPauseBeforeEnd);
   }
-  return Event::kLine;
 }
 
 void Process::Send(std::string_view line) {
@@ -149,12 +163,12 @@ bool Process::ReadSome(int milliseconds) {
   return true;
 }
 
-bool Process::TakeLine() {
-  const std::size_t end = unread_.size() > kLongestLine ? kLongestLine : unread_.find('\n');
-  if (end == std::string::npos) return false;
-  line_ = unread_.substr(0, end);
+std::optional<Process::Event> Process::TakeLine(std::size_t longest) {
+  const std::size_t end = std::min(unread_.find('\n'), unread_.size());
+  if (end == unread_.size() && end <= longest) return std::nullopt;
+  line_ = unread_.substr(0, end <= longest ? end : 0);
   unread_.erase(0, end + 1);
-  return true;
+  return end <= longest ? Event::kLine : Event::kOversized;
 }
 
 bool Process::HasEnded() {

@@ -14,6 +14,7 @@ using Event = Process::Event;
 constexpr int kProtocolVersion = 1;
 constexpr Seconds kTimeToStart{120};
 constexpr Seconds kTimeToLeave{1};
+constexpr std::size_t kLongestGreeting = std::size_t{1} << 20;
 constexpr std::size_t kLongestQuote = 200;
 
 // An empty object if the line is anything but an object.
@@ -60,7 +61,7 @@ class Worker final : public Subject {
     const Json request = {
         {"id", ++id_}, {"in", files->in()}, {"out", files->out()}, {"options", files->options()}};
     process_->Send(request.dump(-1, ' ', false, Json::error_handler_t::replace));
-    if (const Event event = process_->Await(limit); event != Event::kLine) {
+    if (const Event event = process_->Await(limit, files->quota()); event != Event::kLine) {
       return Unanswered(*std::exchange(process_, nullptr), event, limit);
     }
     const Json reply = ParseObject(process_->line());
@@ -97,8 +98,9 @@ class Worker final : public Subject {
     const WaitLimit limit = {std::max(kTimeToStart, call.time), call.stop};
     const auto deadline = std::chrono::steady_clock::now() + limit.time;
     Event event = Event::kLine;
-    while (event == Event::kLine) {
-      event = process_->Await({deadline - std::chrono::steady_clock::now(), limit.stop});
+    while (event == Event::kLine || event == Event::kOversized) {
+      event = process_->Await({deadline - std::chrono::steady_clock::now(), limit.stop},
+                              {.longest_line = kLongestGreeting});
       if (event == Event::kStopped) return {};
       const Json greeting = ParseObject(process_->line());
       if (event == Event::kLine && greeting.contains("protocol")) return Accept(greeting);

@@ -1,5 +1,6 @@
 #include <csignal>
 #include <fstream>
+#include <sstream>
 #include <thread>
 
 #include <fmt/format.h>
@@ -84,6 +85,8 @@ TEST_F(DiffCommand, ReportsEachWayToFailAndGoesOn) {
       {"exit 0", "unreadable_nothing"},
       {R"(mkfifo "$2"; exit 0)", "unreadable_nothing"},
       {R"(echo '}{' > "$2"; exit 0)", "unreadable_garbage"},
+      {R"(truncate -s 3G "$2"; exit 0)", "unreadable_oversized"},
+      {R"(truncate -s 3G "$2"; sleep 600)", "unreadable_oversized"},
       {R"sh(echo 'z = Other()' > "$2"; exit 0)sh", "unreadable_other-graph"}};
   for (const auto& [failure, folder] : failures) {
     Write("pass.sh", fmt::format(R"(if grep -q Sqrt "$1"; then {}; fi; cp "$1" "$2")", failure));
@@ -124,6 +127,57 @@ TEST_F(DiffCommand, LeavesNothingBehindWhenInterrupted) {
   EXPECT_FALSE(fs::exists(Path("findings")));
 }
 
+// One child stays in the pass's group, one makes a group, and one makes a session and is orphaned.
+constexpr const char* kPassWithChildren = R"(
+echo '{"protocol": 1}'
+sleep 600 & echo $$ $! > ids
+timeout 600 sleep 600 & echo $! >> ids
+(setsid sh -c 'echo $$ > daemon; exec sleep 600' &)
+until test -s daemon; do sleep 0.01; done
+cat daemon >> ids
+touch ready
+eval "$1"
+)";
+
+TEST_F(DiffCommand, TakesEveryProcessOfThePassWithIt) {
+  struct Case {
+    Words pass;
+    std::string then;  // Is done to `diff` once the pass runs.
+  };
+  Write("pass.sh", kPassWithChildren);
+  for (const auto& [pass, then] :
+       std::vector<Case>{{{"--pass", "sh pass.sh wait {in} {out}"}, "kill -KILL $!"},
+                         {{"--worker", "sh pass.sh wait"}, "kill -KILL $!"},
+                         {{"--pass", "sh pass.sh wait {in} {out}"}, "kill -TERM $!"},
+                         {{"--pass", "sh pass.sh exit {in} {out}"}, ":"}}) {
+    for (const char* stale : {"ready", "daemon"}) fs::remove(Path(stale));
+    // The shell stays, or its own end would be what kills them.
+    Words words = {
+        "sh", "-c",
+        fmt::format(R"("$@" >&2 & until test -e "$0"; do sleep 0.01; done; {}; wait; echo; read a)", then),
+        Path("ready")};
+    for (const std::string& word : Command({pass[0], pass[1], "--timeout", "500", "--reduce-seconds", "0",
+                                            "--no-save", Write("a.graph", kHarmless)})) {
+      words.push_back(word);
+    }
+    const auto shell = Process::Start(words, Process::Talk::kLines).value();
+    ASSERT_EQ(shell->Await({Seconds(600)}), Process::Event::kLine) << shell->TakeLog();
+    std::istringstream ids(Read("ids"));
+    int count = 0;
+    for (std::string id; ids >> id; ++count)
+      EXPECT_TRUE(EndsSoon(id)) << pass[1] << ", " << then << ", " << count;
+    EXPECT_EQ(count, 4);
+  }
+}
+
+TEST_F(DiffCommand, KeepsOnlyTheEndOfWhatAPassPrints) {
+  Write("pass.sh", "head -c 50000000 /dev/zero; head -c 50000000 /dev/zero >&2; echo last; exit 3");
+  Diff({"--pass", "sh pass.sh {in} {out}", "--reduce-seconds", "0", Write("a.graph", kHarmless)});
+  const std::string log = Read("findings/crash_exit-3/log.txt");
+  EXPECT_EQ(log.size(), 16384);
+  EXPECT_TRUE(log.ends_with("last\n"));
+}
+
 constexpr const char* kWorker = R"(
 import json, os, shutil, sys, time
 print("started", file=open("starts", "a"))
@@ -149,6 +203,7 @@ TEST_F(DiffCommand, KeepsAWorkerUntilItFails) {
                          {"reply['error'] = 'oops'", "crash/error", 1},
                          {"os._exit(0)", "crash/exit-0", 2},
                          {"print('noise')", "unreadable/reply", 2},
+                         {"while True: print('[' * 9999, end='')", "unreadable/oversized", 2},
                          {"reply['id'] = 0", "unreadable/reply", 2},
                          {"time.sleep(600)", "found hang", 2}}) {
     Write("starts", "");
