@@ -9,11 +9,16 @@
 namespace copyproof {
 namespace {
 
-std::unique_ptr<Rules> MakeRules(const Graph& graph, const SymbolTable& symbols, RuleSet rules,
+// Null for `ge`, which has symbols of its own.
+std::unique_ptr<SymbolTable> SymbolsFor(const Graph& graph, RuleSet rules) {
+  return rules == RuleSet::kGe ? nullptr : std::make_unique<SymbolTable>(graph);
+}
+
+std::unique_ptr<Rules> MakeRules(const Graph& graph, const SymbolTable* symbols, RuleSet rules,
                                  bool add_edges, bool all_copies) {
   if (rules == RuleSet::kGe) return MakeGeRules(graph);
-  return rules == RuleSet::kMaximal ? MakeMaximalRules(graph, symbols, add_edges, all_copies)
-                                    : MakeBasicRules(graph, symbols);
+  return rules == RuleSet::kMaximal ? MakeMaximalRules(graph, *symbols, add_edges, all_copies)
+                                    : MakeBasicRules(graph, *symbols);
 }
 
 bool TakesAllCopies(const PassSettings& settings) {
@@ -55,8 +60,8 @@ TensorMoveDeletePass::~TensorMoveDeletePass() = default;
 
 void TensorMoveDeletePass::Init() {
   rules_.reset();
-  symbols_ = std::make_unique<SymbolTable>(graph_);
-  rules_ = MakeRules(graph_, *symbols_, settings_.rules, settings_.add_edges, settings_.all_copies);
+  symbols_ = SymbolsFor(graph_, settings_.rules);
+  rules_ = MakeRules(graph_, symbols_.get(), settings_.rules, settings_.add_edges, settings_.all_copies);
   rejected_.resize(graph_.node_limit());
 }
 
@@ -109,6 +114,7 @@ std::vector<Decision> TensorMoveDeletePass::RunAll() {
 
 const SymbolTable& TensorMoveDeletePass::symbols() {
   if (rules_ == nullptr) Init();
+  if (symbols_ == nullptr) symbols_ = std::make_unique<SymbolTable>(graph_);
   return *symbols_;
 }
 
@@ -117,14 +123,14 @@ void TensorMoveDeletePass::Delete(const Deletion& deletion) {
   for (std::uint32_t k = 0; k < sources.size(); ++k) sources[k] = graph_.source({deletion.copy, k});
   rules_->BeforeDeletion(deletion);
   Apply(deletion, graph_);
-  symbols_->FollowDeletion(deletion.copy, sources);
+  if (symbols_ != nullptr) symbols_->FollowDeletion(deletion.copy, sources);
   rules_->AfterDeletion(deletion);
 }
 
 DecisionPreview::DecisionPreview(const Graph& graph, RuleSet rules, bool add_edges)
     : graph_(graph),
-      symbols_(std::make_unique<SymbolTable>(graph)),
-      rules_(MakeRules(graph, *symbols_, rules, add_edges, true)),
+      symbols_(SymbolsFor(graph, rules)),
+      rules_(MakeRules(graph, symbols_.get(), rules, add_edges, true)),
       any_copy_(rules == RuleSet::kMaximal) {}
 
 DecisionPreview::~DecisionPreview() = default;

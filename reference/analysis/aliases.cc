@@ -10,6 +10,7 @@ namespace copyproof::analysis {
 
 Aliases::Aliases(const Graph& graph, const BufferFlow& flow)
     : graph_(graph), flow_(flow), ports_(graph.port_limit()), exposing_(graph.use_limit()) {
+  origins_in_.reserve(graph.lasting_buffers().size());
   for (LastingId id = 0; id < graph.lasting_buffers().size(); ++id) origins_in_.push_back(flow.ports_of(id));
   ForEachPort(graph, [&](Port port) {
     const auto feeds = flow.feeds(port);
@@ -75,9 +76,9 @@ bool Aliases::MayWrite(Use use) {
 
 // Each use is listed once and each port marked once, whatever the number of calls.
 void Aliases::Expose(Use use, bool written) {
-  for (std::vector<Use> open = {use}; !open.empty();) {
-    const Use at = open.back();
-    open.pop_back();
+  for (open_uses_.assign(1, use); !open_uses_.empty();) {
+    const Use at = open_uses_.back();
+    open_uses_.pop_back();
     const Port source = graph_.source(at);
     if (!source.connected()) continue;
     PortLinks& port = links(source);
@@ -85,7 +86,7 @@ void Aliases::Expose(Use use, bool written) {
     if (!exposing_[graph_.use_number(at)]) port.exposing.push_back(at);
     exposing_[graph_.use_number(at)] = true;
     port.written_below |= written;
-    if (news) open.insert(open.end(), flow_.feeds(source).begin(), flow_.feeds(source).end());
+    if (news) open_uses_.insert(open_uses_.end(), flow_.feeds(source).begin(), flow_.feeds(source).end());
   }
 }
 

@@ -85,6 +85,7 @@ class Aliases {
   std::vector<bool> exposing_;  // By use.
   std::vector<std::vector<Port>> origins_in_;
   std::unordered_map<std::uint32_t, std::uint32_t> sole_lasting_;  // By anchor.
+  std::vector<Use> open_uses_;  // Of `Expose`, to spare an allocation a call.
 };
 
 template <typename Visit, typename Skip>

@@ -12,6 +12,7 @@ Order::Order(const Graph& graph)
       events_(std::size_t{graph.node_limit()} + graph.body_limit()),
       bodies_(graph.body_limit()) {
   std::vector<Event> sequence = NumberEvents();
+  edges_.reserve(graph.use_limit() + events_.size());
   for (const Event event : sequence) {
     if (event < graph.node_limit()) AddEdgesInto(event);
   }
@@ -38,6 +39,12 @@ bool Order::InWrapper(Event event, NodeId wrapper) const {
   return position(wrapper) < position(event) && position(event) <= position(ExitOf(wrapper));
 }
 
+BodyId Order::BodyAround(Event event, NodeId wrapper) const {
+  if (!InWrapper(event, wrapper)) return kNone;
+  return *std::ranges::partition_point(graph_.bodies(wrapper),
+                                       [&](BodyId body) { return position(EndOf(body)) < position(event); });
+}
+
 bool Order::Exclusive(Event a, Event b) const {
   for (BodyId body = BarrierOf(BodyOf(a)); !InBody(b, body);) {
     const NodeId wrapper = graph_.body(body).wrapper;
@@ -49,6 +56,7 @@ bool Order::Exclusive(Event a, Event b) const {
 
 std::vector<Event> Order::NumberEvents() {
   std::vector<Event> sequence;
+  sequence.reserve(events_.size());
   std::vector<BodyId> open = {kRoot};
   const auto close_body = [&] {
     sequence.push_back(EndOf(open.back()));

@@ -45,6 +45,7 @@ class Order {
   bool InBody(Event event, BodyId body) const;  // At any depth.
   bool InWrapper(Event event, NodeId wrapper) const;
   BodyId BodyOf(Event event) const;
+  BodyId BodyAround(Event event, NodeId wrapper) const;  // The wrapper's body that holds it, or kNone.
   // The innermost body around `body`, itself included, that belongs to an If, Case or While. Else the root.
   BodyId BarrierOf(BodyId body) const { return bodies_[body].barrier; }
   NodeId LoopAround(Event event) const { return bodies_[BodyOf(event)].loop; }  // The innermost, or kNone.

@@ -28,6 +28,7 @@ class SymbolTable {
   const std::string* Approximation(Port port) const { return classes_[SymbolOf(port)].approximation; }
   // The same for a copy's sources and destinations.
   const std::string* Approximation(NodeId copy) const;
+  bool has_approximations() const { return !beyond_.empty(); }
   // Whether `port` can be the buffer of an unconnected operand.
   bool MayBeUnconnected(Port port) const { return classes_[SymbolOf(port)].unconnected; }
 

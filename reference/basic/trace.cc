@@ -55,7 +55,7 @@ Trace Tracer::TraceUp(Port port) {
   for (; !unknown.empty(); unknown.pop_back()) {
     at = unknown.back();
     if (graph_.uses(at).size() > 1 || Twin(at).connected()) trace.fork = at;
-    if (!graph_.store(at).empty()) trace.stored = at;
+    if (graph_.lasting(at) != kNone && !graph_.store(at).empty()) trace.stored = at;
     if (graph_.node(at.node).part) {
       trace.part = at.node;
       if (analysis::MayRepeat(graph_, {&at.node, 1})) trace.repeating_part = at.node;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <unordered_map>
 
 #include <fmt/format.h>
 
@@ -45,7 +46,8 @@ std::vector<Port> Abridged(std::vector<Port> path) {
 
 class GeRules final : public Rules {
  public:
-  explicit GeRules(const Graph& graph) : graph_(graph), access_(graph), layout_(graph), order_(graph) {
+  explicit GeRules(const Graph& graph)
+      : graph_(graph), tracer_(graph), access_(graph), layout_(graph), order_(graph) {
     for (const NodeId id : graph.Nodes()) {
       ForEachPredecessor(graph, id, [&](NodeId from) {
         if (IsBackEdge(graph, from, id)) back_edges_.push_back({from, id});
@@ -55,7 +57,7 @@ class GeRules final : public Rules {
 
   Decision Decide(NodeId copy) override {
     Candidate candidate = {
-        .copy = copy, .path = Trace(graph_, copy), .consumers = graph_.uses({copy, 0}).ToVector()};
+        .copy = copy, .path = tracer_.Trace(copy), .consumers = graph_.uses({copy, 0}).ToVector()};
     Decision decision = {.copy = copy, .path = Abridged(candidate.path)};
     for (const auto& [id, rule] : kRules) {
       if (Reason reason = (this->*rule)(candidate)) {
@@ -88,6 +90,15 @@ class GeRules final : public Rules {
       }
     }
     return deletion;
+  }
+
+  void BeforeDeletion(const Deletion& deletion) override {
+    for (std::uint32_t k = 0; k < graph_.result_count(deletion.copy); ++k) {
+      const Port source = graph_.source({deletion.copy, k});
+      if (!source.connected()) continue;
+      const auto listed = uses_beyond_reading_.find(graph_.port_number(source));
+      if (listed != uses_beyond_reading_.end()) AddUsesBeyondReading({deletion.copy, k}, listed->second);
+    }
   }
 
   void AfterDeletion(const Deletion& deletion) override {
@@ -143,7 +154,8 @@ class GeRules final : public Rules {
       if (IsMultiBranch(graph_, port.node))
         return fmt::format("its operand comes through the {} '{}'", node.type, node.name);
       if (port.index == kNone) continue;
-      if (HasUsedTwin(port)) return fmt::format("two results of '{}' have its operand's address", node.name);
+      if (HasUsedTwin(graph_, port))
+        return fmt::format("two results of '{}' have its operand's address", node.name);
       if (graph_.uses(port).size() <= 1) continue;
       if (port != candidate.path.front())
         return fmt::format("'{}', further up, has other consumers", node.name);
@@ -152,29 +164,37 @@ class GeRules final : public Rules {
     return std::nullopt;
   }
 
-  bool HasUsedTwin(Port port) const {
-    const std::uint32_t operand = AliasedOperand(graph_, port);
-    for (std::uint32_t k = 0; operand != kNone && k < graph_.result_count(port.node); ++k) {
-      const Port other = {port.node, k};
-      if (other != port && AliasedOperand(graph_, other) == operand && !graph_.uses(other).empty())
-        return true;
+  bool OnlyReads(Use use) const { return HowItPassesOn(use).empty() && !access_.IsWritable(use); }
+
+  // The uses that do more than that, in their order. Some may be gone. Keeping the list spares each of n
+  // copies of one tensor a look at all the others.
+  const std::vector<Use>& UsesBeyondReading(Port port) {
+    const auto [place, is_new] = uses_beyond_reading_.try_emplace(graph_.port_number(port));
+    if (is_new) AddUsesBeyondReading(port, place->second);
+    return place->second;
+  }
+
+  void AddUsesBeyondReading(Port port, std::vector<Use>& uses) const {
+    for (const Use use : graph_.uses(port)) {
+      if (!OnlyReads(use)) uses.push_back(use);
     }
-    return false;
   }
 
   // The siblings are the other consumers of the copy's operand.
   Reason SiblingsAllow(Candidate& candidate) {
-    std::vector<NodeId> readers;
-    for (const Use sibling : graph_.uses(candidate.path.front())) {
-      if (sibling.node == candidate.copy) continue;
+    const auto is_sibling = [&](Use use) { return use.node != candidate.copy && graph_.contains(use.node); };
+    for (const Use sibling : UsesBeyondReading(candidate.path.front())) {
+      if (!is_sibling(sibling)) continue;
       if (const std::string_view deed = HowItPassesOn(sibling); !deed.empty()) {
         return fmt::format("'{}' also consumes its operand, and {}", Name(sibling.node), deed);
       }
-      if (!access_.IsWritable(sibling)) {
-        readers.push_back(sibling.node);
-      } else if (Reason reason = ConsumersReadBefore(sibling.node, candidate)) {
-        return reason;
-      }
+      if (Reason reason = ConsumersReadBefore(sibling.node, candidate)) return reason;
+    }
+    if (std::ranges::none_of(candidate.consumers, [&](Use use) { return access_.IsWritable(use); }))
+      return std::nullopt;
+    std::vector<NodeId> readers;
+    for (const Use use : graph_.uses(candidate.path.front())) {
+      if (is_sibling(use) && OnlyReads(use)) readers.push_back(use.node);
     }
     return OrderReadersBeforeWriters(readers, candidate);
   }
@@ -248,10 +268,12 @@ class GeRules final : public Rules {
   }};
 
   const Graph& graph_;
+  Tracer tracer_;
   AccessClasses access_;
   Layout layout_;
   analysis::Order order_;
   std::vector<ControlEdge> back_edges_;
+  std::unordered_map<std::uint32_t, std::vector<Use>> uses_beyond_reading_;  // By port.
 };
 
 }  // namespace

@@ -15,6 +15,7 @@ constexpr std::size_t kVisitsForEachNode = 10;
 constexpr std::size_t kMostEdgesInTurn = 1000;  // A node with more waits for an empty queue.
 
 std::vector<NodeId> Distinct(std::vector<NodeId> nodes) {
+  if (nodes.size() <= 1) return nodes;
   std::unordered_set<NodeId> met;
   std::erase_if(nodes, [&](NodeId id) { return !met.insert(id).second; });
   return nodes;

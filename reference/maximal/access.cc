@@ -23,6 +23,10 @@ Access ReadBy(const Graph& graph, NodeId copy, std::uint32_t index) {
           {copy, index}};
 }
 
+Access FinalStateOf(const Analysis& analysis, LastingId lasting) {
+  return {.kind = Kind::kFinal, .event = analysis.order.Last(), .index = lasting};
+}
+
 AccessWalker::AccessWalker(Analysis& analysis)
     : analysis_(analysis), graph_(analysis.graph), marks_(graph_.port_limit()) {}
 
@@ -47,25 +51,28 @@ bool AccessWalker::Down(Port port, const AccessVisitor& visit) {
 
 bool AccessWalker::Up(Port port, const AccessVisitor& visit, std::vector<Port>& lasting_origins,
                       const Shortcut& shortcut) {
-  std::vector<Port> open = {port};
-  for (std::size_t k = 0; k < open.size(); ++k) {
-    const Port at = open[k];
+  above_.assign(1, port);
+  for (std::size_t k = 0; k < above_.size(); ++k) {
+    const Port at = above_[k];
     if (!at.connected() || std::exchange(marks_[graph_.port_number(at)].up, walk_) == walk_) continue;
     if (Down(at, visit)) return true;
     if (shortcut && shortcut(at)) continue;
-    for (const Use feed : analysis_.flow.feeds(at)) open.push_back(graph_.source(feed));
+    for (const Use feed : analysis_.flow.feeds(at)) above_.push_back(graph_.source(feed));
     if (analysis_.aliases.IsOrigin(at) && analysis_.aliases.LastingOf(at) != kNone)
       lasting_origins.push_back(at);
   }
   return false;
 }
 
+bool AccessWalker::AtOrigin(Port origin, LastingId lasting, const AccessVisitor& visit) {
+  if (!analysis_.aliases.LiesIn(origin, lasting)) return false;
+  return (IsWritten(graph_, origin) && visit(WriteOf(graph_, origin))) || Down(origin, visit);
+}
+
 bool AccessWalker::AtLasting(LastingId lasting, const AccessVisitor& visit) {
-  if (visit({.kind = Kind::kFinal, .event = analysis_.order.Last(), .index = lasting})) return true;
-  return std::ranges::any_of(analysis_.aliases.origins_in(lasting), [&](Port origin) {
-    if (!analysis_.aliases.LiesIn(origin, lasting)) return false;
-    return (IsWritten(graph_, origin) && visit(WriteOf(graph_, origin))) || Down(origin, visit);
-  });
+  return visit(FinalStateOf(analysis_, lasting)) ||
+         std::ranges::any_of(analysis_.aliases.origins_in(lasting),
+                             [&](Port origin) { return AtOrigin(origin, lasting, visit); });
 }
 
 bool AccessWalker::AtPort(Port port, const AccessVisitor& visit) {
@@ -96,10 +103,8 @@ Use AccessWalker::LatestUse(Port port) {
 }
 
 bool AccessWalker::AtUse(Use use, Port source, const AccessVisitor& visit) {
+  HandOn(use);
   const auto results = analysis_.flow.handed_to(use);
-  for (const Port result : results) {
-    if (!IsOutOfScope(result)) open_.push_back(result);
-  }
   const auto at_operand = [&](Kind kind) { return visit({kind, use.node, use.node, use.index, source}); };
   const auto at_results = [&] {
     return std::ranges::any_of(results, [&](Port result) { return visit(WriteOf(graph_, result)); });
@@ -143,9 +148,25 @@ bool AccessWalker::AtReturn(Use use, Port source, const AccessVisitor& visit) {
   return visit({Kind::kCopyRead, end, loop, slot.index, source, graph_.source(slot)});
 }
 
-bool AccessWalker::IsOutOfScope(Port result) const {
-  return scope_.location != kNone && graph_.role(result.node) == Role::kParameter &&
-         analysis_.order.Exclusive(result.node, scope_.location);
+// Opens the results that take on the buffer at `use`, but for the Data of branches that exclude the location.
+// Where the branches are many, those of the location's own are found sooner.
+void AccessWalker::HandOn(Use use) {
+  const std::span<const Port> results = analysis_.flow.handed_to(use);
+  const BodyId own = graph_.role(use.node) == Role::kBranch && scope_.location != kNone
+                         ? analysis_.order.BodyAround(scope_.location, use.node)
+                         : kNone;
+  if (own != kNone && graph_.parameters(own).size() < results.size()) {
+    for (const NodeId data : graph_.parameters(own)) {
+      if (graph_.node(data).index != use.index) continue;
+      for (std::uint32_t k = 0; k < graph_.result_count(data); ++k) open_.push_back({data, k});
+    }
+    return;
+  }
+  for (const Port result : results) {
+    const bool excluded = scope_.location != kNone && graph_.role(result.node) == Role::kParameter &&
+                          analysis_.order.Exclusive(result.node, scope_.location);
+    if (!excluded) open_.push_back(result);
+  }
 }
 
 }  // namespace copyproof::maximal

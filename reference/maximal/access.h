@@ -68,6 +68,7 @@ using AccessVisitor = std::function<bool(const Access&)>;
 bool IsWritten(const Graph& graph, Port origin);
 Access WriteOf(const Graph& graph, Port result);
 Access ReadBy(const Graph& graph, NodeId copy, std::uint32_t index = 0);
+Access FinalStateOf(const Analysis& analysis, LastingId lasting);
 
 // Walks the flow, and meets each port once in each direction from one `Start` to the next. Every function
 // says whether its visitor ended the walk. A visitor may use another walker, but not this one.
@@ -92,7 +93,9 @@ class AccessWalker {
   // buffer.
   bool Up(Port port, const AccessVisitor& visit, std::vector<Port>& lasting_origins,
           const Shortcut& shortcut = {});
-  // The final state of `lasting`, the writes of the origins that lie in it, and `Down` from each.
+  // If `origin` still lies in `lasting`: its write, and `Down` from it.
+  bool AtOrigin(Port origin, LastingId lasting, const AccessVisitor& visit);
+  // The final state of `lasting`, and `AtOrigin` for each of its origins.
   bool AtLasting(LastingId lasting, const AccessVisitor& visit);
 
  private:
@@ -105,15 +108,16 @@ class AccessWalker {
   bool AtUse(Use use, Port source, const AccessVisitor& visit);
   bool AtReturn(Use use, Port source, const AccessVisitor& visit);
   bool AtSlot(Use slot, Port source, const AccessVisitor& visit);
-  bool IsOutOfScope(Port result) const;
+  void HandOn(Use use);
   Use LatestUse(Port port);
 
   Analysis& analysis_;
   const Graph& graph_;
   Scope scope_;
   std::uint32_t walk_ = 0;
-  std::vector<Marks> marks_;  // By port.
-  std::vector<Port> open_;
+  std::vector<Marks> marks_;                            // By port.
+  std::vector<Port> open_;                              // Of `Down`,
+  std::vector<Port> above_;                             // and of `Up`.
   std::unordered_map<std::uint32_t, Use> latest_uses_;  // By port, for those with many.
 };
 

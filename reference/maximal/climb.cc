@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <span>
 #include <vector>
 
 #include "reference/analysis/lists.h"
@@ -52,12 +53,13 @@ struct State {
 
 class Climbers {
  public:
-  Climbers(Analysis& analysis, Merger& merger, const Access& first, const Access& second)
+  Climbers(Analysis& analysis, Merger& merger, const Access& first, const Access& second, Paths paths)
       : analysis_(analysis),
         graph_(analysis.graph),
         order_(analysis.order),
         merger_(merger),
-        accesses_{&first, &second} {}
+        accesses_{&first, &second},
+        paths_(paths) {}
 
   bool Run(NodeId loop, const Merger::Test& test) {
     constexpr std::size_t kMostViews = 32;
@@ -151,12 +153,23 @@ class Climbers {
     });
   }
 
+  // The one body of the mover's branch that is worth entering, or kNone: that in which the other one stands,
+  // or that which holds the copy. Outside loops the branch runs once, so a path through another body meets no
+  // copy, and has the same buffers on both sides unless the deletion displaces some:
+  //   c = Case(x, f) { a = Data(1); m = TensorMove(a); return m } { b = Data(1); return b }
+  BodyId ChosenBody(const State& state, int mover) const {
+    const NodeId branch = state.climbers[mover].at.node;
+    const BodyId body = state.apart == kNone ? order_.BodyAround(EventOf(state, 1 - mover), branch) : kNone;
+    if (body != kNone || paths_ == Paths::kAll || merger_.MovesLasting() ||
+        order_.LoopAround(branch) != kNone)
+      return body;
+    return order_.BodyAround(merger_.copy(), branch);
+  }
+
   void EnterBranches(const State& state, int mover) {
     const NodeId branch = state.climbers[mover].at.node;
-    const Event other = EventOf(state, 1 - mover);
-    const bool chosen = state.apart == kNone && order_.InWrapper(other, branch);
-    for (const BodyId body : graph_.bodies(branch)) {
-      if (chosen && !order_.InBody(other, body)) continue;
+    const BodyId chosen = ChosenBody(state, mover);
+    for (const BodyId body : chosen == kNone ? graph_.bodies(branch) : std::span(&chosen, 1)) {
       State next = state;
       if (MoveParty(state, mover, [&](int who) { return Return(next, who, body); })) Open(next);
     }
@@ -286,6 +299,7 @@ class Climbers {
   Order& order_;
   Merger& merger_;
   std::array<const Access*, 2> accesses_;
+  Paths paths_;
   std::vector<State> open_;
   std::set<State> seen_;
 };
@@ -293,8 +307,8 @@ class Climbers {
 }  // namespace
 
 bool Climb(Analysis& analysis, Merger& merger, const Access& first, const Access& second, NodeId loop,
-           const Merger::Test& test) {
-  return Climbers(analysis, merger, first, second).Run(loop, test);
+           const Merger::Test& test, Paths paths) {
+  return Climbers(analysis, merger, first, second, paths).Run(loop, test);
 }
 
 }  // namespace copyproof::maximal

@@ -8,6 +8,6 @@ namespace copyproof::maximal {
 
 // `Merger::OnSomePath`.
 bool Climb(Analysis& analysis, Merger& merger, const Access& first, const Access& second, NodeId loop,
-           const Merger::Test& test);
+           const Merger::Test& test, Paths paths);
 
 }  // namespace copyproof::maximal

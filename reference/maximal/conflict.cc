@@ -53,7 +53,7 @@ std::optional<Conflict> PairTest::CheckOutput(const Access& output, const Access
   const auto newly_one = [](const BufferPair& pair) {
     return pair.one_buffer_after && !pair.one_buffer_before;
   };
-  if (allowed || !merger_.OnSomePath(output, other, kNone, newly_one)) return std::nullopt;
+  if (allowed || !merger_.OnSomePath(output, other, kNone, newly_one, Paths::kChanged)) return std::nullopt;
   return Conflict{Conflict::Kind::kOutputAlias, output, other};
 }
 

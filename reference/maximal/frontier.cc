@@ -20,18 +20,20 @@ Frontiers::Frontiers(Analysis& analysis)
       graph_(analysis.graph),
       symbols_(analysis.symbols),
       walker_(analysis),
+      stores_(analysis),
       exposed_at_(graph_.port_limit()) {}
 
-bool Frontiers::AnyAccessToSource(NodeId copy, AccessWalker::Scope scope, bool with_past,
+bool Frontiers::AnyAccessToSource(NodeId copy, AccessWalker::Scope scope, const Window& window,
                                   const AccessVisitor& visit) {
   const Port source = graph_.source({copy, 0});
   const bool exposing_only = scope.exposing_only;
   std::vector<Port> lasting_origins;
   walker_.Start(std::move(scope));
-  if (with_past) return walker_.Up(source, visit, lasting_origins) || WalkLasting(lasting_origins, visit);
+  if (window.start == kNone)
+    return walker_.Up(source, visit, lasting_origins) || WalkLasting(lasting_origins, window, visit);
   ports_climbed_ = 0;
   const bool found =
-      WalkUp(source, exposing_only, visit, lasting_origins) || WalkLasting(lasting_origins, visit);
+      WalkUp(source, exposing_only, visit, lasting_origins) || WalkLasting(lasting_origins, window, visit);
   if (ports_climbed_ > kShortClimb) Prepare(source, exposing_only);
   return found;
 }
@@ -54,7 +56,8 @@ bool Frontiers::WalkUp(Port start, bool exposing_only, const AccessVisitor& visi
          found;
 }
 
-bool Frontiers::WalkLasting(std::vector<Port>& lasting_origins, const AccessVisitor& visit) {
+bool Frontiers::WalkLasting(std::vector<Port>& lasting_origins, const Window& window,
+                            const AccessVisitor& visit) {
   const auto lasting_of = [&](Port origin) { return analysis_.aliases.LastingOf(origin); };
   std::ranges::sort(lasting_origins, {}, [&](Port origin) { return std::pair(lasting_of(origin), origin); });
   lasting_origins.erase(std::unique(lasting_origins.begin(), lasting_origins.end()), lasting_origins.end());
@@ -64,7 +67,7 @@ bool Frontiers::WalkLasting(std::vector<Port>& lasting_origins, const AccessVisi
                                    [&](Port origin) { return lasting_of(origin) != lasting; });
     // The climb has covered what lies below an origin only for the paths that start there.
     if (last - first == 1) walker_.Exclude(*first);
-    if (walker_.AtLasting(lasting, visit)) return true;
+    if (stores_.AnyAccess(lasting, window, walker_, visit)) return true;
     first = last;
   }
   return false;
@@ -134,6 +137,7 @@ Frontiers::Frontier Frontiers::Make(Port port, bool exposing_only) {
 }
 
 void Frontiers::BeforeDeletion(NodeId copy) {
+  stores_.BeforeDeletion(copy);
   for (; !by_rank_.empty() && by_rank_.top().first >= analysis_.order.rank(copy); by_rank_.pop()) {
     for (Table& table : tables_) table.erase(by_rank_.top().second);
   }
@@ -148,6 +152,7 @@ void Frontiers::BeforeDeletion(NodeId copy) {
 void Frontiers::AfterDeletion() { exposed_at_[symbols_.SymbolOf(merged_)] = merged_exposed_at_; }
 
 void Frontiers::ForgetAll() {
+  stores_.ForgetAll();
   tables_ = {Table(), Table()};
   by_rank_ = {};
 }

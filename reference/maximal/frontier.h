@@ -15,6 +15,7 @@
 
 #include "reference/analysis/symbol_table.h"
 #include "reference/maximal/access.h"
+#include "reference/maximal/stores.h"
 
 namespace copyproof::maximal {
 
@@ -23,8 +24,9 @@ class Frontiers {
   explicit Frontiers(Analysis& analysis);
 
   // Visits the accesses that can share a buffer with the copy's source, until `visit` returns true; says
-  // whether it did. Unless `with_past` is set, it may leave out those that run before the copy.
-  bool AnyAccessToSource(NodeId copy, AccessWalker::Scope scope, bool with_past, const AccessVisitor& visit);
+  // whether it did. It may leave out those outside the window, which starts at the copy if at all.
+  bool AnyAccessToSource(NodeId copy, AccessWalker::Scope scope, const Window& window,
+                         const AccessVisitor& visit);
 
   // Call both for each deletion, on either side of the edit.
   void BeforeDeletion(NodeId copy);
@@ -44,7 +46,7 @@ class Frontiers {
   const Frontier* FindIn(bool exposing_table, Port port) const;
   const Frontier* Find(Port port, bool exposing_only) const;
   bool WalkUp(Port start, bool exposing_only, const AccessVisitor& visit, std::vector<Port>& lasting_origins);
-  bool WalkLasting(std::vector<Port>& lasting_origins, const AccessVisitor& visit);
+  bool WalkLasting(std::vector<Port>& lasting_origins, const Window& window, const AccessVisitor& visit);
   void Prepare(Port start, bool exposing_only);
   Frontier Make(Port port, bool exposing_only);
 
@@ -52,6 +54,7 @@ class Frontiers {
   const Graph& graph_;
   const SymbolTable& symbols_;
   AccessWalker walker_;
+  Stores stores_;
   std::array<Table, 2> tables_;  // Of all accesses, and of the exposing ones only.
   std::priority_queue<std::pair<std::uint32_t, std::uint32_t>> by_rank_;  // (rank, port) of each entry.
   std::uint32_t ports_climbed_ = 0;

@@ -53,10 +53,15 @@ std::vector<Cause> Spread(const Graph& graph, const SymbolTable& symbols, OwnCau
 }  // namespace
 
 std::vector<const std::string*> FindApproximations(const Graph& graph, const SymbolTable& symbols) {
+  if (!symbols.has_approximations()) return {};
   return Spread<const std::string*>(graph, symbols, [&](Port port) { return symbols.Approximation(port); });
 }
 
 std::vector<bool> FindRebinding(const Graph& graph, const SymbolTable& symbols) {
+  bool any = false;
+  for (BodyId body = kRoot + 1; body < graph.body_limit(); ++body)
+    any = any || graph.rebinds(graph.body(body).wrapper);
+  if (!any) return {};
   return Spread<bool>(graph, symbols, [&](Port port) {
     return graph.rebinds(graph.role(port.node) == Role::kParameter ? graph.wrapper_of(port.node) : port.node);
   });

@@ -128,9 +128,10 @@ NodeId Merger::FindAboveSource(const std::function<bool(NodeId)>& is_wanted) {
 
 // No path runs both `r` and `w`:
 //   m = TensorMove(f); i = If(x, f, m) { a = Data(1); r = Neg(a) } { b = Data(2); w = Scale(inout b) }
-bool Merger::OnSomePath(const Access& first, const Access& second, NodeId loop, const Test& test) {
+bool Merger::OnSomePath(const Access& first, const Access& second, NodeId loop, const Test& test,
+                        Paths paths) {
   if (loop == kNone && analysis_.order.Exclusive(first.event, second.event)) return false;
-  return Climb(analysis_, *this, first, second, loop, test);
+  return Climb(analysis_, *this, first, second, loop, test, paths);
 }
 
 bool Merger::SharingChanges(const Access& first, const Access& second, NodeId loop) {

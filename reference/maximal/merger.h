@@ -11,6 +11,9 @@ namespace copyproof::maximal {
 
 enum class Side : std::uint8_t { kBefore, kAfter };  // Of the deletion.
 
+// kChanged lets a search pass over paths on which the deletion changes nothing.
+enum class Paths : std::uint8_t { kAll, kChanged };
+
 // The buffer of an access on one path.
 struct PathBuffer {
   Port origin;           // Once the copy is gone. Unconnected for a final state.
@@ -68,7 +71,8 @@ class Merger {
   // Whether `test` is true on some path on which both accesses run and share a buffer, before the deletion or
   // after it. If `loop` is set, `second` runs in a later trip of that loop, which is around both; otherwise
   // in the same trips of all such loops. It also says yes if the paths are too many to try.
-  bool OnSomePath(const Access& first, const Access& second, NodeId loop, const Test& test);
+  bool OnSomePath(const Access& first, const Access& second, NodeId loop, const Test& test,
+                  Paths paths = Paths::kAll);
   // Whether they can share an element on one side of the deletion only.
   bool SharingChanges(const Access& first, const Access& second, NodeId loop = kNone);
 

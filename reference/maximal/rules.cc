@@ -2,8 +2,8 @@
 // GE would put it back for the sake of layout.
 #include "reference/rules.h"
 
-#include <functional>
-#include <map>
+#include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include <fmt/format.h>
@@ -19,14 +19,14 @@ namespace {
 
 using Kind = Access::Kind;
 
-// Equal sizes stay in topological order, and unknown ones come last.
-std::vector<NodeId> LargestFirst(const Graph& graph, const std::vector<NodeId>& in_order) {
-  std::map<std::uint64_t, std::vector<NodeId>, std::greater<>> by_size;
-  for (const NodeId copy : in_order) {
-    by_size[graph.node(copy).results[0].type.Bytes().value_or(0)].push_back(copy);
-  }
-  std::vector<NodeId> copies;
-  for (const auto& [bytes, ids] : by_size) copies.insert(copies.end(), ids.begin(), ids.end());
+// Equal sizes come in topological order, and unknown ones last.
+std::vector<NodeId> LargestFirst(const Graph& graph, const Order& order, std::vector<NodeId> copies) {
+  std::vector<std::tuple<std::uint64_t, std::uint32_t, NodeId>> keys;
+  keys.reserve(copies.size());
+  for (const NodeId copy : copies)
+    keys.emplace_back(~graph.node(copy).results[0].type.Bytes().value_or(0), order.position(copy), copy);
+  std::ranges::sort(keys);
+  std::ranges::transform(keys, copies.begin(), [](const auto& key) { return std::get<2>(key); });
   return copies;
 }
 
@@ -86,20 +86,20 @@ class MaximalRules final : public Rules {
 
   // Edges cost parallelism, so they are added only for the copies that stay without them.
   void Traverse(const Offer& offer) override {
-    std::vector<NodeId> copies = LargestFirst(graph_, TensorMovesInOrder(graph_));
     // The tables still list some writes that a deletion has removed, such as a copy-back that is no more.
     // With new ones for each round, the last round finds what a second run of the pass would.
     const auto renew = [&] {
       if (tables_->edited) tables_.emplace(graph_, symbols_);
     };
     renew();
+    std::vector<NodeId> copies = LargestFirst(graph_, tables_->analysis.order, TensorMoves(graph_));
     const bool add_edges = std::exchange(add_edges_, false);
     OfferUntilNothingChanges(copies, offer, renew);
     // The other copies come second, so that none of them takes a TensorMove's chance.
     if (all_copies_) {
-      std::vector<NodeId> others = TopologicalOrder(graph_);
-      std::erase_if(others, [&](NodeId id) { return !IsCopy(graph_.role(id)) || IsTensorMove(graph_, id); });
-      for (const NodeId copy : LargestFirst(graph_, others)) copies.push_back(copy);
+      std::vector<NodeId> others = Copies(graph_);
+      std::erase_if(others, [&](NodeId id) { return IsTensorMove(graph_, id); });
+      for (const NodeId copy : LargestFirst(graph_, Order(graph_), others)) copies.push_back(copy);
       OfferUntilNothingChanges(copies, offer, renew);
     }
     add_edges_ = add_edges;

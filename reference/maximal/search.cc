@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "graph/traversal.h"
 #include "reference/analysis/lists.h"
 #include "reference/maximal/links.h"
 
@@ -64,7 +65,7 @@ class MovedBuffers {
       buffers.insert({aliases_.LastingOf(origin), merger_.LastingAfter(origin)});
     buffers.erase(kNone);
     for (const LastingId lasting : buffers) {
-      ends_.push_back({.kind = Kind::kFinal, .event = analysis_.order.Last(), .index = lasting});
+      ends_.push_back(FinalStateOf(analysis_, lasting));
       for (const Port origin : aliases_.origins_in(lasting)) {
         if (aliases_.LiesIn(origin, lasting) && overflows(origin)) return false;
       }
@@ -122,6 +123,7 @@ class ConflictSearch::SourceAgainstDestination {
 
   std::optional<Conflict> Find() {
     if (graph_.uses(merger_.result()).empty()) return std::nullopt;
+    if (!IsApproximated() && FeedsOnePlainReader()) return std::nullopt;
     if (destination_written_ && order_.LoopAround(copy_) != kNone) {
       carried_ = !IsSourceRenewedEachTrip();
       if (!carried_) test_.AssumeSourceRenewed();
@@ -130,14 +132,53 @@ class ConflictSearch::SourceAgainstDestination {
     const AccessWalker::Scope scope{.exposing_only = !destination_written_,
                                     .location = carried_ ? kNone : copy_,
                                     .prune = [&](Port port) { return IsHarmlessBelow(port); }};
-    const bool found =
-        search_.frontiers_.AnyAccessToSource(copy_, scope, carried_, [&](const Access& access) {
-          return (carried_ || !order_.NotAfter(access.event, copy_)) && ConflictsWithDestination(access);
-        });
+    Window window{.start = scope.location};
+    if (!IsApproximated()) window.is_past_end = [&](NodeId store) { return FollowsDestination(store); };
+    const bool found = search_.frontiers_.AnyAccessToSource(copy_, scope, window, [&](const Access& access) {
+      return (carried_ || !order_.NotAfter(access.event, copy_)) && ConflictsWithDestination(access);
+    });
     return found ? conflict_ : std::nullopt;
   }
 
  private:
+  // Then it matters which pairs are tested, and not only whether one conflicts: see `weighed_contents`.
+  bool IsApproximated() const { return search_.Approximation(copy_) != nullptr; }
+
+  // The copy can run just before its only successor, which then sees the same with it as without, whatever
+  // else writes the source. `PairTest::CopyRunsBetween` would say so of each write:
+  //   m = TensorMove(f); w = Scale(inout f); r = Neg(m)
+  bool FeedsOnePlainReader() const {
+    const auto uses = graph_.uses(merger_.result());
+    const NodeId reader = (*uses.begin()).node;
+    if (uses.size() > 1 || !graph_.control_out(copy_).empty() || graph_.role(reader) != Role::kOperator ||
+        IsMerge(graph_, reader)) {
+      return false;
+    }
+    for (Use use{reader, 0}; use.index < graph_.operand_count(reader); ++use.index) {
+      if (graph_.writes(use)) return false;
+    }
+    for (Port result{reader, 0}; result.index < graph_.result_count(reader); ++result.index) {
+      if (!aliases_.IsOrigin(result) || aliases_.LastingOf(result) != kNone) return false;
+    }
+    return true;
+  }
+
+  // Whether every access to the destination is over before `store` runs. None of them then sees the store or
+  // a write below it, and the store hides their writes from every read below it:
+  //   m = TensorMove(s); w = Scale(inout m); t = Neg(x) into s after w; r = Abs(t)
+  bool FollowsDestination(NodeId store) {
+    return order_.rank(store) >= order_.rank(copy_) &&
+           AllAccessesAre([&](Event over) { return order_.Before(over, store); });
+  }
+
+  // False also if the accesses to the destination are too many to list.
+  template <typename Test>
+  bool AllAccessesAre(Test test) {
+    constexpr std::size_t kFewReads = 32;
+    if (!std::exchange(tried_listing_, true) && !reads_over_) ListReads(kFewReads);
+    return reads_over_ && std::ranges::all_of(*reads_over_, test);
+  }
+
   // Whether a write to the destination is out of reach of later trips, and of all that follows the loop: the
   // source was made in this trip, or is a slot that the trip ends by copying into:
   //   l = While(f) { test } { d = Data(0); m = TensorMove(d); w = Scale(inout m); return w }
@@ -241,14 +282,11 @@ class ConflictSearch::SourceAgainstDestination {
   //   m = TensorMove(f); a = Neg(m); b = Abs(f)
   //   m = TensorMove(f); r = Neg(m); w = Scale(inout f) after r
   bool IsHarmlessBelow(Port port) {
-    constexpr std::size_t kFewReads = 32;
     if (destination_written_) return false;
     if (!aliases_.written_below(port) && aliases_.first_output(merger_.result()) == kNone) return true;
     const Event exit = order_.ExitOf(port.node);
-    if (order_.rank(exit) < order_.rank(copy_)) return false;
-    if (!std::exchange(tried_listing_, true) && !reads_over_) ListReads(kFewReads);
-    return reads_over_ &&
-           std::ranges::all_of(*reads_over_, [&](Event event) { return order_.NotAfter(event, exit); });
+    return order_.rank(exit) >= order_.rank(copy_) &&
+           AllAccessesAre([&](Event over) { return order_.NotAfter(over, exit); });
   }
 
   ConflictSearch& search_;

@@ -54,6 +54,27 @@ std::vector<Recording> ReadRecordings() {
   return recordings;
 }
 
+// Each trace but the first jumps over most of the chain.
+TEST(GeRules, FindTheForkAndBothEndsOfALongChain) {
+  constexpr int kWriters = 200;
+  constexpr int kFork = 60;
+  std::string text = fmt::format("x = Data(0); w0 = Neg(x); other = Abs(w{})\n", kFork);
+  for (int k = 0; k < kWriters; ++k)
+    text += fmt::format("m{0} = TensorMove(w{0}); w{1} = Scale(inout m{0})\n", k, k + 1);
+  Graph graph = Parse(text);
+  const auto names = [&](const Decision& decision) {
+    std::string line;
+    for (const Port port : decision.path) line += " " + graph.node(port.node).name;
+    return line;
+  };
+  const std::vector<Decision> decisions = TensorMoveDeletePass(graph, {.rules = RuleSet::kGe}).RunAll();
+  ASSERT_EQ(decisions.size(), kWriters);
+  EXPECT_EQ(names(decisions[kFork]), " w60 w59 w58 w57 w56 w55 w54 w53 w7 w6 w5 w4 w3 w2 w1 w0");
+  EXPECT_EQ(names(decisions[kWriters - 2]),
+            " w199 w198 w197 w196 w195 w194 w193 w192 w68 w67 w66 w65 w64 w63 w62 m61");
+  EXPECT_EQ(decisions.back().reason, "'w60', further up, has other consumers");
+}
+
 TEST(GeRules, DecideAsTheRealPassDid) {
   const std::vector<Recording> recordings = ReadRecordings();
   ASSERT_EQ(recordings.size(), 290);

@@ -257,6 +257,37 @@ TEST(Maximal, DecidesAfterManyDeletionsAsItWouldAtFirst) {
   EXPECT_GT(deletions, 1000);
 }
 
+// `middle` stands between the stores `a2` and `a3` of one chain, and holds the copy `m`.
+Decision DecideAmongStores(std::string_view middle, std::string_view a3_after) {
+  const Graph graph = Parse(fmt::format(R"(x = Data(0); s = Variable()
+      a0 = Neg(x) into s; a1 = Neg(x) into s after a0; a2 = Neg(x) into s after a1
+      {}
+      a3 = Neg(x) into s after {}; a4 = Neg(x) into s after a3; a5 = Neg(x) into s after a4)",
+                                        middle, a3_after));
+  return DecisionPreview(graph, RuleSet::kMaximal).Decide(graph.Find("m"));
+}
+
+TEST(Maximal, PassesOverOnlyTheStoresThatCannotMatter) {
+  constexpr std::string_view kWriter = "m = TensorMove(a2); w = Scale(inout m)";
+  EXPECT_EQ(DecideAmongStores(kWriter, "w").fate, Fate::kDeleted);
+  EXPECT_EQ(DecideAmongStores(fmt::format("r = Abs(a0); {}", kWriter), "w, r").reason,
+            "'r' could see what 'w' writes");
+  EXPECT_EQ(DecideAmongStores(fmt::format("r = Abs(s); {}", kWriter), "w, r").reason,
+            "'r' could see what 'w' writes");
+  constexpr std::string_view kReaders = "m = TensorMove(a2); p = Abs(m); q = Abs(m) after p";
+  EXPECT_EQ(DecideAmongStores(kReaders, "q").fate, Fate::kDeleted);
+  EXPECT_EQ(DecideAmongStores(kReaders, "p").reason, "'q' could see what 'a3' writes");
+  // `b` comes in the file after a store that is late enough, but not in its chain.
+  EXPECT_EQ(
+      DecideAmongStores(fmt::format("{}; late = Neg(q) into s; b = Neg(x) into s", kReaders), "q").reason,
+      "'q' could see what 'b' writes");
+}
+
+TEST(Maximal, LooksOnlyAtTheCopysOwnBranchHoweverManyThereAre) {
+  Graph graph = benchmarks::FindShape("case")->Make(300);
+  EXPECT_EQ(CountDeleted(graph), 13 * 300 + 9);
+}
+
 struct ShapeCase {
   const char* shape;
   int per_ten_units;  // Copies that go,
@@ -285,7 +316,8 @@ INSTANTIATE_TEST_SUITE_P(, Shapes,
                                          ShapeCase{"copy-chain", 10, 0}, ShapeCase{"readers", 9, 0},
                                          ShapeCase{"ordered-readers", 9, 1}, ShapeCase{"cache-writes", 10, 0},
                                          ShapeCase{"cache-snapshots", 10, 0}, ShapeCase{"ifs", 30, 0},
-                                         ShapeCase{"passing-ifs", 10, 0}),
+                                         ShapeCase{"passing-ifs", 10, 0}, ShapeCase{"stores", 10, 0},
+                                         ShapeCase{"moe", 40, 0}, ShapeCase{"stream", 20, 0}),
                          [](const auto& test) {
                            std::string name = test.param.shape;
                            std::ranges::replace(name, '-', '_');
