@@ -18,7 +18,7 @@ copyproof_tests(graph copyproof::formats)
 copyproof_tests(verifier copyproof::verifier copyproof::formats copyproof::fuzz)
 copyproof_tests(ge copyproof::fuzz)
 copyproof_tests(corpus copyproof::verifier copyproof::formats copyproof::reference)
-copyproof_tests(explain copyproof::explain copyproof::formats)
+copyproof_tests(explain copyproof::explain copyproof::formats copyproof::fuzz)
 copyproof_tests(cli copyproof::cli)
 add_dependencies(cli_tests copyproof)
 target_compile_definitions(cli_tests PRIVATE COPYPROOF_BINARY="$<TARGET_FILE:copyproof>"

@@ -63,7 +63,7 @@ void AddTogetherLines(const Explanation& explanation, const Graph& graph, bool a
   if (!remedied) return;
   const std::string remedy = PlanText(graph, *remedied, kFewChanges);
   if (remedy.empty()) {
-    lines.emplace_back("No remedy was proved to free a copy beside those.");
+    lines.emplace_back("No remedy was proved to free a copy once the removable ones have gone.");
     return;
   }
   const auto remediable = [&](const Group& group) {

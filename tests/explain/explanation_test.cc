@@ -46,5 +46,21 @@ TEST(Explain, PutsTheLargestFirstAndCountsItsProgress) {
   EXPECT_EQ(explanation.copies.at(1).status, Status::kRemovable);
 }
 
+TEST(Explain, SummarizesTheCopiesThatItHasHandedOutSoFar) {
+  const Graph graph = ReadBytes(R"(x = Data(0); f = Relu(x); a = TensorMove(f) -> float[1]; r = Abs(a)
+                                   g = Relu(x); b = TensorMove(g) -> float[2]; s = Abs(b)
+                                   h = Relu(x); c = TensorMove(h) -> float[4]; t = Abs(c))",
+                                "a")
+                          ->graph;
+  std::vector<ExplainedCopy> judged;
+  const Explanation whole = Explain(
+      graph, TensorMoves(graph), {.on_judged = [&](const ExplainedCopy& copy) { judged.push_back(copy); }});
+  EXPECT_THAT(whole.groups.at(0).members, ElementsAre(0, 1, 2));
+  const Explanation part = Summarize(graph, {judged.at(1), judged.at(0)});
+  EXPECT_EQ(part.copies.at(0).copy, graph.Find("c"));
+  EXPECT_THAT(part.groups.at(0).members, ElementsAre(0, 1));
+  EXPECT_FALSE(part.together);
+}
+
 }  // namespace
 }  // namespace copyproof::explain
