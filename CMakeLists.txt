@@ -7,6 +7,7 @@ project(copyproof VERSION 1.0.0 LANGUAGES CXX
 
 option(COPYPROOF_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(COPYPROOF_WERROR "Treat warnings in the source as errors" OFF)
+option(COPYPROOF_JEMALLOC "Link the command with jemalloc, if it is found" ON)
 set(COPYPROOF_FUZZING_ENGINE "" CACHE STRING "What to link the libFuzzer targets with; empty builds none")
 
 set(CMAKE_CXX_STANDARD 20)

@@ -11,6 +11,7 @@ dependencies:
   - cli11 >=2.1
   - cpp-expected
   - fmt >=9
+  - jemalloc >=5
   - libiconv
   - liblzma-devel
   - libprotobuf >=3.21

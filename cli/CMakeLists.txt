@@ -18,3 +18,13 @@ add_executable(copyproof main/main.cc)
 target_link_libraries(copyproof PRIVATE copyproof::cli)
 set_target_properties(copyproof PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 copyproof_warnings(copyproof)
+
+# The command alone gets jemalloc, where there is one. A sanitizer brings its own allocator.
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+if(COPYPROOF_JEMALLOC AND NOT "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}" MATCHES "-fsanitize=")
+  pkg_check_modules(JEMALLOC QUIET IMPORTED_TARGET jemalloc>=5)
+endif()
+if(TARGET PkgConfig::JEMALLOC)
+  target_sources(copyproof PRIVATE main/jemalloc_settings.cc)
+  target_link_libraries(copyproof PRIVATE PkgConfig::JEMALLOC)
+endif()

@@ -85,7 +85,7 @@ Options Context::overrides() const {
 }
 
 ReadSettings Context::read_settings() const {
-  ReadSettings settings = {.overrides = overrides()};
+  ReadSettings settings = {.overrides = overrides(), .jobs = jobs()};
   if (!flags_.effects.empty())
     settings.operators = std::make_shared<const OperatorTable>(OrStop(ReadEffects(flags_.effects)));
   return settings;

@@ -64,7 +64,7 @@ class Context {
   // These `Stop` on bad input.
   unsigned jobs() const;               // From -j. At least 1.
   Options overrides() const;           // From --option.
-  ReadSettings read_settings() const;  // From --option and --effects.
+  ReadSettings read_settings() const;  // From --option, --effects and -j.
   // Reads with those settings, or the given ones, and passes on the warnings that no earlier file gave.
   Document Read(const std::filesystem::path& path) { return Read(path, read_settings()); }
   Document Read(const std::filesystem::path& path, const ReadSettings& settings);

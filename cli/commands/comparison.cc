@@ -4,6 +4,7 @@
 
 #include "cli/show/summary.h"
 #include "cli/show/text.h"
+#include "graph/identity.h"
 #include "graph/traversal.h"
 
 namespace copyproof::cli {
@@ -89,7 +90,8 @@ Document ReadAfter(const std::string& path, const Document& before, Context& con
   Document after = context.Read(path, {.replacement = before.graph.options(),
                                        .operators = before.graph.shared_operators(),
                                        .similar = before.original,
-                                       .keep_original = false});
+                                       .keep_original = false,
+                                       .jobs = context.jobs()});
   OrIncomparable(CheckSameOptions(before, after, context.overrides()), path);
   return after;
 }
@@ -105,20 +107,22 @@ Judgement Compare(const NameIndex& before, const Graph& after, const std::string
           explain::CountChanges(before.graph(), after, matching)};
 }
 
-Document ReadBack(std::string bytes, const Document& proved, const Context& context) {
+Written ReadBack(std::string bytes, const Document& proved, const Context& context) {
   // Not under the first graph's options: the file must hold its own.
   Expected<Document> written = ReadBytes(std::move(bytes), "the output",
                                          {.overrides = context.overrides(),
                                           .operators = proved.graph.shared_operators(),
                                           .similar = proved.original,
-                                          .keep_original = false});
+                                          .keep_original = false,
+                                          .jobs = context.jobs()});
   if (!written) throw InternalError("what was written cannot be read back: " + written.error().message);
+  if (Identical(proved.graph, written->graph)) return {*std::move(written), true};
   const Expected<void> same = Match(proved.graph, written->graph).and_then([&](const Matching& matching) {
     return CheckSameWiring(proved.graph, written->graph, matching);
   });
   if (!same)
     throw InternalError("what was written is not the graph that was proved: " + same.error().message);
-  return *std::move(written);
+  return {*std::move(written), false};
 }
 
 }  // namespace copyproof::cli

@@ -1,10 +1,13 @@
-#include <chrono>
+#include <memory>
 #include <utility>
 
+#include "cli/background.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/comparison.h"
+#include "cli/commands/judged_pass.h"
 #include "cli/commands/proof_flags.h"
 #include "cli/show/pass_run.h"
+#include "cli/stopwatch.h"
 #include "explain/explanation.h"
 #include "graph/traversal.h"
 
@@ -34,21 +37,20 @@ class Optimize : public Command {
     context.CheckGraphOutput(out_);
 
     Progress progress(context.console(), "reading");
-    document_ = ReadFirstGraph(in_, context);
-    Charge(run_.seconds.reading);
+    document_ = Timed(run_.seconds.reading, [&] { return ReadFirstGraph(in_, context); });
     Graph& graph = document_.graph;
     run_.bytes.resize(graph.node_limit());
     for (const NodeId copy : Copies(graph)) run_.bytes[copy] = explain::CopyBytes(graph, copy);
     run_.coverage = CoverageOf(graph, scope_flag_.scope());
 
     progress.Begin("deleting copies");
-    run_.decisions = no_verify_ ? TensorMoveDeletePass(graph, settings).RunAll()
-                                : RunWithProofs(settings, context, progress);
+    run_.decisions =
+        no_verify_ ? Timed(run_.seconds.pass, [&] { return TensorMoveDeletePass(graph, settings).RunAll(); })
+                   : RunWithProofs(settings, context, progress);
     run_.deleted = Deleted(run_.decisions);
-    Charge(run_.seconds.pass);
     progress.Begin("writing");
-    no_verify_ ? context.Write(document_, out_) : WriteChecked(context, progress);
-    Charge(run_.seconds.writing);
+    Timed(run_.seconds.writing,
+          [&] { no_verify_ ? context.Write(document_, out_) : WriteChecked(context, progress); });
     if (settings.rules == RuleSet::kBasic && run_.deleted.copies < run_.decisions.size()) {
       progress.Begin("comparing with the maximal rules");
       trial_ = AsRead(*document_.original);
@@ -73,12 +75,6 @@ class Optimize : public Command {
     return {.rules = rules, .add_edges = add_edges_, .all_copies = all_copies};
   }
 
-  // Adds the time since the last charge.
-  void Charge(double& seconds) {
-    const auto before = std::exchange(charged_, std::chrono::steady_clock::now());
-    seconds += std::chrono::duration<double>(charged_ - before).count();
-  }
-
   Tally Deleted(const std::vector<Decision>& decisions) const {
     Tally tally;
     for (const Decision& decision : decisions) {
@@ -87,40 +83,56 @@ class Optimize : public Command {
     return tally;
   }
 
-  std::vector<Decision> RunWithProofs(PassSettings settings, Context& context, Progress& progress) {
-    Prover prover(proof_flags_.Settings(context, IsGeFile(document_)));
-    ProofSession session(prover, document_.graph);
-    WarnOfRace(session.FindRace(), in_, context);
-    Charge(run_.seconds.proofs);
+  std::vector<Decision> RunWithProofs(const PassSettings& settings, Context& context, Progress& progress) {
+    std::optional<Prover> prover;
     std::size_t judged = 0;
-    settings.judge = [&](const Deletion& deletion) {
-      progress.Count(++judged, 0);
-      Charge(run_.seconds.pass);
-      Verdict verdict = session.Step(deletion);
-      Charge(run_.seconds.proofs);
-      if (!verdict.assumes.empty()) run_.assumed[deletion.copy] = AssumptionsOf(verdict);
-      run_.assumes.insert(verdict.assumes.begin(), verdict.assumes.end());
-      if (verdict.outcome == Outcome::kProved) return true;
-      exit_ = Worst(exit_, ExitFor(verdict.outcome));
-      run_.rejections.emplace(deletion.copy, std::move(verdict));
-      return false;
+    const auto make_judge = [&](const Graph& graph) -> Judge {
+      prover.emplace(proof_flags_.Settings(context, IsGeFile(document_)));
+      const auto session = std::make_shared<ProofSession>(*prover, graph);
+      WarnOfRace(session->FindRace(), in_, context);
+      return [&, session](const Deletion& deletion) {
+        progress.Count(++judged, 0);
+        return Accepts(deletion.copy, session->Step(deletion));
+      };
     };
-    std::vector<Decision> decisions = TensorMoveDeletePass(document_.graph, settings).RunAll();
-    proof_flags_.Finish(prover, context);
-    return decisions;
+    JudgedRun run = RunJudged(document_, settings, make_judge, context.jobs());
+    run_.seconds.pass = run.pass_seconds;
+    run_.seconds.proofs = run.judge_seconds;
+    proof_flags_.Finish(*prover, context);
+    return std::move(run.decisions);
   }
 
-  // The checker sees the very bytes that the file gets, and sees them before the old file goes.
+  bool Accepts(NodeId copy, Verdict verdict) {
+    if (!verdict.assumes.empty()) run_.assumed[copy] = AssumptionsOf(verdict);
+    run_.assumes.insert(verdict.assumes.begin(), verdict.assumes.end());
+    if (verdict.outcome == Outcome::kProved) return true;
+    exit_ = Worst(exit_, ExitFor(verdict.outcome));
+    run_.rejections.emplace(copy, std::move(verdict));
+    return false;
+  }
+
+  // The very bytes that the file gets are read back, before the old file goes. The checker may start on the
+  // graph in memory, but its word on that one counts only if the bytes turn out to hold an identical graph.
   void WriteChecked(Context& context, Progress& progress) {
+    const auto confirm = [&](const Graph& after, double& seconds) {
+      return Timed(seconds, [&] { return Confirm(AsRead(*document_.original), after); });
+    };
+    const bool keeps_format = FormatOfPath(out_).value_or(document_.format) == document_.format;
+    double early_seconds = 0;
+    auto early = InBackground(keeps_format && context.jobs() > 1,
+                              [&] { return confirm(document_.graph, early_seconds); });
+    double waiting = 0;
     const auto check = [&](std::string bytes, Format /*format*/) -> Expected<void> {
-      Charge(run_.seconds.writing);
+      const Stopwatch stopwatch(waiting);
       progress.Begin("checking");
-      written_ = ReadBack(std::move(bytes), document_, context);
-      run_.confirmation = Confirm(AsRead(*document_.original), written_.graph);
-      Charge(run_.seconds.checker);
+      written_ = Timed(run_.seconds.checker, [&] { return ReadBack(std::move(bytes), document_, context); });
+      run_.confirmation =
+          written_.identical ? early.get() : confirm(written_.document.graph, run_.seconds.checker);
+      if (written_.identical) run_.seconds.checker += early_seconds;
       return {};
     };
     for (const std::string& warning : OrStop(WriteFile(document_, out_, check))) context.Warn(warning);
+    run_.seconds.writing -= waiting;
   }
 
   std::string in_;
@@ -133,10 +145,9 @@ class Optimize : public Command {
   // Members, since freeing three large graphs is work that the end of the process spares.
   Document document_;
   Graph trial_;
-  Document written_;
+  Written written_;
   PassRun run_;
   Exit exit_ = Exit::kSuccess;
-  std::chrono::steady_clock::time_point charged_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace

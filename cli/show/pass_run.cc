@@ -43,12 +43,13 @@ std::string CopyLines(const PassRun& run, const Graph& graph, const Console& con
                         size_width, ReasonText(decision, graph),
                         DeletedInARace(run, decision) ? fmt::format("; proved {}", kOnlyNoWorse) : "");
   }
+  if (run.rejections.empty()) return text.empty() ? text : text + "\n";
   const NameIndex names(graph);
   for (const auto& [copy, verdict] : run.rejections) {
     text +=
         fmt::format("\nThe deletion of {} is {}", Quoted(graph.node(copy).name), VerdictText(verdict, names));
   }
-  return text.empty() ? text : text + "\n";
+  return text + "\n";
 }
 
 std::string MaximalLine(const PassRun& run) {

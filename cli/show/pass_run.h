@@ -19,7 +19,7 @@ struct PassRun {
   Tally deleted;
   std::optional<Tally> deleted_by_maximal;   // After `basic`, for comparison.
   std::optional<Confirmation> confirmation;  // Of the written file. Empty if the proofs were skipped.
-  struct Seconds {
+  struct Seconds {                           // Each stage's own wall time. With several jobs, stages overlap.
     double reading = 0;
     double pass = 0;
     double proofs = 0;

@@ -32,6 +32,7 @@ struct Original {
   std::vector<formats::Span> statements;  // Of the notation, by node id. A wrapper's ends before its bodies.
 
   std::vector<GeGraph> ge_graphs;
+  std::vector<formats::Span> outline;  // Of GE text.
   // They point into `content`. Null if a later file cannot use them.
   std::shared_ptr<const formats::OpForms> op_forms;
   bool bare_graph = false;  // The content is one GraphDef, not a ModelDef.

@@ -92,15 +92,17 @@ std::vector<UntypedCopy> UntypedCopies(const ge_ir::OpDef& op, const Node& node,
 void InferTypes(const std::vector<UntypedCopy>& copies, Graph& graph) {
   for (auto copy = copies.begin(); copy != copies.end();) {
     const NodeId id = copy->result.node;
-    Node node = graph.node(id);
+    std::optional<Node> typed;
     for (; copy != copies.end() && copy->result.node == id; ++copy) {
       const std::uint32_t k = copy->result.index;
-      const TensorType* type = &node.description.operand(k)->type;
+      const TensorType* type = &graph.node(id).description.operand(k)->type;
       if (!type->IsStated()) type = TypeBehind(graph, {id, k});
       if (type == nullptr && copy->by_torch) type = &*copy->by_torch;
-      if (type != nullptr) node.results[k].type = *type;
+      if (type == nullptr) continue;
+      if (!typed) typed = graph.node(id);
+      typed->results[k].type = *type;
     }
-    graph.ReplaceNode(id, std::move(node));
+    if (typed) graph.ReplaceNode(id, *std::move(typed));
   }
 }
 

@@ -9,8 +9,10 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <google/protobuf/message.h>
 
@@ -48,19 +50,25 @@ class FieldReader {
   Span all() const { return {0, content_.size()}; }
   // What `BadInput` takes for the span: only text has lines.
   std::size_t place(Span span) const { return is_text() ? span.begin : BadInput::kNowhere; }
-  // The first few names of fields and enum values that `Parse` has passed over.
+  // Names of fields and enum values that `Parse` has passed over: the first few by spelling, so that the
+  // order of parsing does not matter.
   const std::set<std::string>& unknown_names() const { return unknown_names_; }
-
- protected:
-  std::set<std::string> unknown_names_;
+  void NoteUnknown(std::string_view name);
 
  private:
   std::string_view content_;
+  std::set<std::string> unknown_names_;
 };
 
-// `content` must outlive the reader.
-std::unique_ptr<FieldReader> TextFieldReader(std::string_view content);
+// The outer messages of a text, which are its graphs and their ops, each from its opening bracket to its
+// closing one and in order. It only spares a reader the search for their ends, so it may lack any, and never
+// fails.
+std::vector<Span> OutlineOfText(std::string_view text);
+
+// The arguments must outlive the reader.
+std::unique_ptr<FieldReader> TextFieldReader(std::string_view content, std::span<const Span> outline = {});
 std::unique_ptr<FieldReader> BinaryFieldReader(std::string_view content);
+std::unique_ptr<FieldReader> FieldReaderOf(const Original& original);
 
 // The first field of `text` if it has this name. Only then is its value scanned, which may throw `BadInput`.
 std::optional<Field> FirstTextField(std::string_view text, std::string_view name);

@@ -58,6 +58,17 @@ void FieldWriter::Put(protobuf::Message& fields) {
   Emit(printed);
 }
 
+void FieldWriter::PutList(protobuf::Message& fields, const protobuf::FieldDescriptor& list) {
+  if (!text_) return Put(fields);
+  std::string value;
+  for (int k = 0; k < fields.GetReflection()->FieldSize(fields, &list); ++k) {
+    protobuf::TextFormat::PrintFieldValueToString(fields, &list, k, &value);
+    levels_.back().one_line ? Emit(" ") : NewLine();
+    for (const std::string_view piece : std::initializer_list<std::string_view>{list.name(), ": ", value})
+      Emit(piece);
+  }
+}
+
 void FieldWriter::Open(const protobuf::FieldDescriptor& type, const Field* like) {
   Level level = {.number = type.number(), .header = pieces_.size(), .start = size_};
   if (!text_) {

@@ -22,6 +22,8 @@ class FieldWriter {
   void Drop(const Field& field);
   // Adds the fields that `fields` has set. In text they are laid out like the last one copied or dropped.
   void Put(protobuf::Message& fields);
+  // The same, if all that is set is `list`, a repeated scalar. It spares the search for set fields.
+  void PutList(protobuf::Message& fields, const protobuf::FieldDescriptor& list);
 
   // What is written between these two is the value of a message field. `like` is that field in the source,
   // or null for a new one.

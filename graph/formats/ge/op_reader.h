@@ -47,6 +47,7 @@ struct Op {
   std::string_view name;
   std::vector<std::string_view> inputs;
   const OpForm* form = nullptr;
+  std::size_t ports() const { return inputs.size() + form->input_descs + form->node.results.size(); }
 };
 
 class OpReader {

@@ -13,6 +13,7 @@
 #include "graph/formats/ge/markers.h"
 #include "graph/formats/ge/op.h"
 #include "graph/formats/ge/op_reader.h"
+#include "graph/formats/ge/read_ahead.h"
 #include "graph/formats/ge/torchair.h"
 #include "graph/formats/notation/defaults.h"
 #include "graph/formats/original.h"
@@ -27,7 +28,8 @@ constexpr std::int64_t kUnranked = std::numeric_limits<std::int64_t>::max();
 
 struct FileGraph {
   std::size_t place = BadInput::kNowhere;
-  std::vector<Span> ops;
+  std::size_t first_op = 0;  // Among all the file's.
+  std::size_t end_op = 0;
   Attributes attributes;
   bool open = false;  // Its ops, or those of a body inside it, are being read.
 };
@@ -72,20 +74,24 @@ class GeReader {
  public:
   GeReader(Original& original, Document& document, const Original* similar,
            std::set<std::string> unknown_names)
-      : in_(original.format == Format::kGeText ? TextFieldReader(original.content)
-                                               : BinaryFieldReader(original.content)),
+      : in_(FieldReaderOf(original)),
         original_(original),
         document_(document),
         graph_(document.graph),
         unknown_names_(std::move(unknown_names)),
-        ops_(*in_, graph_.operators(), *forms_, FormsToReuse(similar, original.format, graph_)) {}
+        earlier_forms_(FormsToReuse(similar, original.format, graph_)),
+        ops_(*in_, graph_.operators(), *forms_, earlier_forms_) {}
 
   void Read(std::string_view name, const ReadSettings& settings) {
     IndexModel(name);
-    std::size_t nodes = 0;
-    for (const FileGraph& graph : graphs_) nodes += graph.ops.size() + 1;  // A NetOutput may be added.
-    graph_.Reserve(nodes);
+    ahead_ =
+        ReadAhead(original_, op_spans_, graphs_[0].end_op, graph_.operators(), earlier_forms_, settings.jobs);
+    graph_.Reserve(op_spans_.size() + graphs_.size());  // Each graph may get a NetOutput.
     for (Open(0, kNone); !frames_.empty();) Step();
+    if (ahead_) {
+      for (OpForms& forms : ahead_->forms) forms_->by_key.merge(forms.by_key);
+      for (const std::string& unknown : ahead_->unknown_names) in_->NoteUnknown(unknown);
+    }
     InferTypes(untyped_copies_, graph_);
     CheckUnusedGraphs();
     document_.from_torchair =
@@ -124,14 +130,14 @@ class GeReader {
 
   void IndexGraph(std::string_view file_name, Span span) {
     guard_.AddNode(in_->place(span));
-    FileGraph graph = {.place = in_->place(span)};
+    FileGraph graph = {.place = in_->place(span), .first_op = op_spans_.size()};
     GraphDef header;
     GraphDef scratch;
     in_->ForEach(span, *GraphDef::descriptor(), [&](const Field& field) {
       if (field.name == "node") throw OnnxRefusal(file_name);
       if (field.number == GraphDef::kOpFieldNumber) {
         guard_.AddNode(in_->place(field.whole));
-        return graph.ops.push_back(Inside(field));
+        return op_spans_.push_back(Inside(field));
       }
       in_->Parse(field.whole, scratch);
       if (graphs_.empty() && std::ranges::any_of(scratch.attr(), HoldsOptions)) {
@@ -139,6 +145,7 @@ class GeReader {
       }
       header.MergeFrom(scratch);
     });
+    graph.end_op = op_spans_.size();
     graph.attributes = LiftAttributes(header.attr(), attr::kOfBodies);
     if (graphs_.empty()) {
       document_.file_options = LiftOptions(header.attr());
@@ -169,7 +176,8 @@ class GeReader {
     if (origin.name != default_name) graph_.SetBodyName(origin.body, origin.name);
     graph_.body_attributes(origin.body) = std::move(graphs_[index].attributes);
     graphs_[index].open = true;
-    frames_.push_back({.graph = index});
+    frames_.push_back({.graph = index, .next_op = graphs_[index].first_op});
+    frames_.back().edges.reserve(2 * (graphs_[index].end_op - graphs_[index].first_op));
   }
 
   void OpenBody(const std::string& name, NodeId wrapper) {
@@ -192,8 +200,8 @@ class GeReader {
       const std::string name = std::move(frame.unread_bodies.back());
       frame.unread_bodies.pop_back();
       if (!name.empty()) OpenBody(name, frame.wrapper);
-    } else if (FileGraph& graph = graphs_[frame.graph]; frame.next_op < graph.ops.size()) {
-      ReadOp(graph.ops[frame.next_op++], frame);
+    } else if (FileGraph& graph = graphs_[frame.graph]; frame.next_op < graph.end_op) {
+      ReadOp(frame.next_op++, frame);
     } else {
       AddListedReturn(frame);
       AddEdges(frame);
@@ -203,19 +211,26 @@ class GeReader {
     }
   }
 
-  void ReadOp(Span span, Frame& frame) {
+  const Op& OpAt(std::size_t index, Op& scratch) {
+    if (ahead_) return ahead_->ops[index];
+    ops_.Read(op_spans_[index], index < graphs_[0].end_op, scratch);
+    return scratch;
+  }
+
+  void ReadOp(std::size_t index, Frame& frame) {
     const BodyId body = original_.ge_graphs[frame.graph].body;
-    ops_.Read(span, body == kRoot, op_);
-    const OpForm& form = *op_.form;
-    guard_.AddPorts(op_.inputs.size() + form.input_descs + form.node.results.size(), in_->place(span));
+    const Span span = op_spans_[index];
+    const Op& op = OpAt(index, op_);
+    const OpForm& form = *op.form;
+    guard_.AddPorts(op.ports(), in_->place(span));
     Node node = form.node;
-    node.name = op_.name;
+    node.name = op.name;
     try {
-      ReadInputs(frame.edges);
+      ReadInputs(op, frame.edges);
     } catch (const BadInput& bad) {
-      throw BadInput(fmt::format("node '{}': {}", op_.name, bad.what()), in_->place(span));
+      throw BadInput(fmt::format("node '{}': {}", op.name, bad.what()), in_->place(span));
     }
-    if (node.type == "NetOutput") BindOutputs(frame, node, &op_);
+    if (node.type == "NetOutput") BindOutputs(frame, node, &op);
     frame.wrapper = graph_.AddNode(body, std::move(node));
     places_.push_back(in_->place(span));
     for (const UntypedCopy& copy : form.untyped_copies)
@@ -230,9 +245,9 @@ class GeReader {
   const OutputList::ResultCounts& ResultCounts(Frame& frame) {
     if (frame.result_counts) return *frame.result_counts;
     OutputList::ResultCounts& counts = frame.result_counts.emplace();
-    Op op;
-    for (const Span span : graphs_[frame.graph].ops) {
-      ops_.Read(span, frame.graph == 0, op);
+    Op scratch;
+    for (std::size_t k = graphs_[frame.graph].first_op; k < graphs_[frame.graph].end_op; ++k) {
+      const Op& op = OpAt(k, scratch);
       counts.emplace(op.name, op.form->node.results.size());
     }
     return counts;
@@ -294,14 +309,14 @@ class GeReader {
     }
   }
 
-  void ReadInputs(std::vector<Edge>& edges) {
-    const OpForm& form = *op_.form;
+  void ReadInputs(const Op& op, std::vector<Edge>& edges) {
+    const OpForm& form = *op.form;
     int operand = 0;
-    for (std::size_t k = 0; k < op_.inputs.size(); ++k) {
-      const std::string_view entry = op_.inputs[k];
+    for (std::size_t k = 0; k < op.inputs.size(); ++k) {
+      const std::string_view entry = op.inputs[k];
       if (entry.find(':') == std::string::npos) {
         if (!entry.empty() && portless_input_.empty())
-          portless_input_ = fmt::format("'{}' of '{}'", entry, op_.name);
+          portless_input_ = fmt::format("'{}' of '{}'", entry, op.name);
         ++operand;
         continue;
       }
@@ -351,7 +366,7 @@ class GeReader {
     ge_ir::OpDef op;
     for (std::size_t k = 0; k < graphs_.size(); ++k) {
       if (original_.ge_graphs[k].body != kNone) continue;
-      for (const Span span : graphs_[k].ops) in_->Parse(span, op);
+      for (std::size_t at = graphs_[k].first_op; at < graphs_[k].end_op; ++at) in_->Parse(op_spans_[at], op);
     }
   }
 
@@ -391,7 +406,10 @@ class GeReader {
   std::set<std::string> unknown_names_;  // From before `in_`.
   SizeGuard guard_;
   std::shared_ptr<OpForms> forms_ = std::make_shared<OpForms>();
+  const OpForms* earlier_forms_;
   OpReader ops_;
+  std::vector<Span> op_spans_;
+  std::optional<OpsReadAhead> ahead_;
   std::vector<FileGraph> graphs_;
   std::unordered_map<std::string, std::size_t> graphs_by_name_;  // The root aside.
   std::vector<Frame> frames_;
@@ -411,6 +429,7 @@ void ReadGe(std::string_view name, Original& original, const ReadSettings& setti
     original.content = GraphOfPbtxt(original.content, unknown_names);
     original.format = Format::kGeBinary;
   }
+  if (original.format == Format::kGeText) original.outline = OutlineOfText(original.content);
   if (settings.operators) document.graph.SetOperators(settings.operators);
   GeReader(original, document, settings.similar.get(), std::move(unknown_names)).Read(name, settings);
 }

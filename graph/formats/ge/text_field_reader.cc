@@ -45,6 +45,25 @@ inline std::size_t ClosingQuote(std::string_view text, std::size_t open) {
   RefuseOpenString(open);
 }
 
+bool Opens(char bracket) { return bracket == '{' || bracket == '<'; }
+
+// Calls `go_on` with the place of each bracket from `at` on that is in no string or comment, until it says
+// no.
+template <typename Visit>
+void ForEachBracket(std::string_view text, std::size_t at, Visit go_on) {
+  for (; at < text.size(); ++at) {
+    const char c = text[at];
+    if (!kStructural[static_cast<unsigned char>(c)]) continue;
+    if (IsQuote(c)) {
+      at = ClosingQuote(text, at);
+    } else if (c == '#') {
+      at = std::min(text.find('\n', at), text.size());
+    } else if (!go_on(at)) {
+      return;
+    }
+  }
+}
+
 struct Hidden {
   Span span;
   std::string_view unknown_name;
@@ -52,7 +71,12 @@ struct Hidden {
 
 class Scanner {
  public:
-  Scanner(std::string_view text, Span span) : text_(text.substr(0, span.end)), at_(span.begin) {}
+  Scanner(std::string_view text, Span span, std::span<const Span> outline = {})
+      : text_(text.substr(0, span.end)), at_(span.begin) {
+    constexpr std::size_t kWorthASearch = 512;
+    if (span.end - span.begin >= kWorthASearch)
+      outline_ = {std::ranges::lower_bound(outline, span.begin, {}, &Span::begin), outline.end()};
+  }
 
   bool AtEnd() {
     Peek();
@@ -167,24 +191,20 @@ class Scanner {
     return {open + 1, at_ - 1};
   }
 
-  // Most of a file's bytes pass through here, more than once.
   void SkipToClose(std::size_t open) {
     const std::string_view text = text_;
-    std::size_t unclosed = 1;
-    for (std::size_t at = at_; at < text.size(); ++at) {
-      const char c = text[at];
-      if (!kStructural[static_cast<unsigned char>(c)]) continue;
-      if (IsQuote(c)) {
-        at = ClosingQuote(text, at);
-      } else if (c == '#') {
-        at = std::min(text.find('\n', at), text.size());
-      } else if (c == '{' || c == '<') {
-        ++unclosed;
-      } else if (--unclosed == 0) {
-        at_ = at + 1;
-        return;
-      }
+    while (!outline_.empty() && outline_.front().begin < open) outline_ = outline_.subspan(1);
+    if (!outline_.empty() && outline_.front().begin == open && outline_.front().end < text.size()) {
+      at_ = outline_.front().end + 1;
+      return;
     }
+    std::size_t unclosed = 1;
+    ForEachBracket(text, at_, [&](std::size_t at) {
+      Opens(text[at]) ? ++unclosed : --unclosed;
+      if (unclosed == 0) at_ = at + 1;
+      return unclosed > 0;
+    });
+    if (unclosed == 0) return;
     throw BadInput(fmt::format("the file is cut short: the '{}' of line {} is never closed", text[open],
                                1 + std::ranges::count(text.substr(0, open), '\n')),
                    text.size() - 1);
@@ -192,7 +212,8 @@ class Scanner {
 
   std::string_view text_;
   std::size_t at_;
-  std::vector<Hidden> hidden_;  // In order; none lies inside another.
+  std::span<const Span> outline_;  // What is still ahead of it.
+  std::vector<Hidden> hidden_;     // In order; none lies inside another.
 };
 
 struct ParseError {
@@ -224,12 +245,13 @@ std::optional<ParseError> RunParser(std::string_view text, protobuf::Message& me
 
 class TextReader : public FieldReader {
  public:
-  using FieldReader::FieldReader;
+  TextReader(std::string_view content, std::span<const Span> outline)
+      : FieldReader(content), outline_(outline) {}
 
   bool is_text() const override { return true; }
 
   void ForEach(Span span, const protobuf::Descriptor& type, const FieldVisitor& visit) const override {
-    for (Scanner scanner(content(), span); !scanner.AtEnd();) {
+    for (Scanner scanner(content(), span, outline_); !scanner.AtEnd();) {
       Field field = scanner.NextField(nullptr, 0);
       if (const auto* known = Scanner::Find(type, field.name)) field.number = known->number();
       visit(field);
@@ -273,21 +295,17 @@ class TextReader : public FieldReader {
     return true;
   }
 
+  // `part` is empty. Merging spares the search that `CopyFrom` makes for one message inside the other.
   void ParsePart(const Field& field, protobuf::Message& part) {
     const std::string_view spelling = field.whole.in(content());
     const bool small = spelling.size() <= kMaxMemoBytes;
     if (const auto seen = small ? memo_.find(spelling) : memo_.end(); seen != memo_.end()) {
-      return part.CopyFrom(*seen->second);
+      return part.MergeFrom(*seen->second);
     }
     ParseWhole(*field.inside, part);
     if (!small) return;
     if (memo_.size() == kMaxMemoEntries) memo_.clear();
-    memo_.emplace(spelling, part.New()).first->second->CopyFrom(part);
-  }
-
-  void NoteUnknown(std::string_view name) {
-    if (unknown_names_.size() - unknown_names_.count(kAttrGroups) < kMaxUnknownNames)
-      unknown_names_.emplace(name.substr(0, 60));
+    memo_.emplace(spelling, part.New()).first->second->MergeFrom(part);
   }
 
   // Hidden fields leave their line ends, so that the parser's line numbers hold.
@@ -306,6 +324,7 @@ class TextReader : public FieldReader {
     return copied == span.begin ? rest : known_part_.append(rest);
   }
 
+  std::span<const Span> outline_;
   std::unordered_map<std::string_view, std::unique_ptr<protobuf::Message>> memo_;
   // Reused, to spare allocations.
   std::string known_part_;
@@ -315,8 +334,35 @@ class TextReader : public FieldReader {
 
 }  // namespace
 
-std::unique_ptr<FieldReader> TextFieldReader(std::string_view content) {
-  return std::make_unique<TextReader>(content);
+std::vector<Span> OutlineOfText(std::string_view text) {
+  constexpr std::size_t kShortest = 64;  // Keeps the outline smaller than the text.
+  std::vector<Span> outline;
+  std::array<std::size_t, 2> opened = {};  // By depth.
+  std::size_t depth = 0;
+  std::size_t first_inner = 0;
+  try {
+    ForEachBracket(text, 0, [&](std::size_t at) {
+      if (Opens(text[at])) {
+        if (depth == 0) first_inner = outline.size();
+        if (depth < opened.size()) opened[depth] = at;
+        ++depth;
+        return true;
+      }
+      if (depth == 0) return false;
+      if (--depth < opened.size() && at - opened[depth] >= kShortest) {
+        const std::size_t place = depth == 0 ? first_inner : outline.size();
+        outline.insert(outline.begin() + static_cast<std::ptrdiff_t>(place), {opened[depth], at});
+      }
+      return true;
+    });
+  } catch (const BadInput&) {
+    return outline;  // The reader will come to this fault, or to an earlier one.
+  }
+  return outline;
+}
+
+std::unique_ptr<FieldReader> TextFieldReader(std::string_view content, std::span<const Span> outline) {
+  return std::make_unique<TextReader>(content, outline);
 }
 
 std::optional<Field> FirstTextField(std::string_view text, std::string_view name) {

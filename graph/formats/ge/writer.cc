@@ -26,6 +26,9 @@ const protobuf::FieldDescriptor& GraphField() {
 const protobuf::FieldDescriptor& OpField() {
   return *GraphDef::descriptor()->FindFieldByNumber(GraphDef::kOpFieldNumber);
 }
+const protobuf::FieldDescriptor& InputField() {
+  return *OpDef::descriptor()->FindFieldByNumber(OpDef::kInputFieldNumber);
+}
 
 // The values of `kRankAttribute`.
 class Ranks {
@@ -369,7 +372,7 @@ class EditWriter {
       if (std::exchange(inputs_written, true)) return;
       op_.Clear();
       LowerInputs(graph_, id, OwnOperands(id), op_);
-      out_.Put(op_);
+      out_.PutList(op_, InputField());
     };
     out_.Open(OpField(), &op_field);
     in_.ForEach(*op_field.inside, *OpDef::descriptor(), [&](const Field& field) {
@@ -423,11 +426,7 @@ const std::string* NameInTwoBodies(const Graph& graph) {
 std::vector<std::string> WriteGe(const Graph& graph, const Options* options, const Original* original,
                                  Format format, const Sink& sink) {
   const bool text = format == Format::kGeText;
-  std::unique_ptr<FieldReader> in;
-  if (original != nullptr) {
-    in = original->format == Format::kGeText ? TextFieldReader(original->content)
-                                             : BinaryFieldReader(original->content);
-  }
+  const std::unique_ptr<FieldReader> in = original != nullptr ? FieldReaderOf(*original) : nullptr;
   FieldWriter out(in.get(), text, sink);
   ScratchWriter scratch(graph, options, original, out);
   if (in) EditWriter(graph, *original, options != nullptr, *in, out, scratch).WriteModel();
