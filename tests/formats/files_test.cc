@@ -219,5 +219,19 @@ TEST(IncludeCheck, CatchesThePassIncludingItsJudge) {
                              HasSubstr("1 forbidden")));
 }
 
+TEST(WriteCheck, ARefusalLeavesTheOldFileAndNoOther) {
+  const ScratchFolder folder;
+  const Document document = Read("x = Data(0)\n");
+  Must(WriteFile(Read("old = Data(0)\n"), folder / "a.graph"));
+  const auto refuse = [&](const std::string& bytes, Format) -> Expected<void> {
+    EXPECT_EQ(folder.entries(), 1);
+    return Fail(bytes);
+  };
+  for (const std::filesystem::path& path : {folder / "a.graph", folder / "b.graph", {"-"}, {"/dev/full"}})
+    EXPECT_EQ(ErrorOf(WriteFile(document, path, refuse)), "x = Data(0)\n");
+  EXPECT_EQ(Must(ReadWholeFile(folder / "a.graph")), "old = Data(0)\n");
+  EXPECT_EQ(folder.entries(), 1);
+}
+
 }  // namespace
 }  // namespace copyproof
