@@ -161,7 +161,7 @@ Expected<Warnings> WriteFile(const Document& document, const std::filesystem::pa
     if (document.original) bytes.reserve(document.original->content.size());
     written = produce([&](std::string_view piece) { bytes += piece; });
     if (!written) return Fail(fmt::format("{}: cannot write: {}", path.string(), written.error().message));
-    written = WriteIfApproved(path, bytes, [&] { return check(bytes, *format); });
+    written = check(bytes, *format).and_then([&] { return WriteAtomically(path, bytes); });
   } else {
     written = StreamAtomically(path, produce);
   }

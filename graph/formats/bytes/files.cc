@@ -19,7 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Producer = std::function<Expected<void>(const Sink&)>;
-using Approval = std::function<Expected<void>()>;
 
 constexpr std::size_t kChunkBytes = std::size_t{1} << 16;
 constexpr mode_t kNewFileMode = 0666;  // Less the umask.
@@ -70,8 +69,6 @@ struct TemporaryName {
 
 tl::unexpected<Error> FailWith(int error) { return Fail(std::generic_category().message(error)); }
 
-Expected<void> ApproveAny() { return {}; }
-
 int WriteAll(int fd, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = write(fd, bytes.data(), bytes.size());
@@ -102,13 +99,10 @@ Expected<void> Fill(int fd, const Producer& produce) {
 }
 
 // Old content is given up only once the new is on the disk.
-Expected<void> FillReplacement(int fd, const fs::path& target, const Producer& produce,
-                               const Approval& approve) {
+Expected<void> FillReplacement(int fd, const fs::path& target, const Producer& produce) {
   if (auto filled = Fill(fd, produce); !filled) return filled;
   struct stat old = {};
-  const bool replaces = stat(target.c_str(), &old) == 0;
-  if (replaces) sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);  // The disk can work meanwhile.
-  if (auto approved = approve(); !approved || !replaces) return approved;
+  if (stat(target.c_str(), &old) != 0) return {};
   fchmod(fd, old.st_mode & ACCESSPERMS);  // Not every file system has modes.
   if (fsync(fd) != 0 && errno != EINVAL) return FailWith(errno);
   return {};
@@ -120,51 +114,41 @@ Expected<void> Rename(const TemporaryName& temporary, const fs::path& target) {
 }
 
 // A file with no name vanishes with the process, even on SIGKILL. Where there are none, a named one must do.
-Expected<void> Replace(const fs::path& target, const Producer& produce, const Approval& approve) {
+Expected<void> Replace(const fs::path& target, const Producer& produce) {
   if (access(target.c_str(), W_OK) != 0 && errno != ENOENT) return FailWith(errno);
   const fs::path folder = target.has_parent_path() ? target.parent_path() : ".";
   if (const Descriptor file(open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kNewFileMode));
       file.valid()) {
-    if (auto filled = FillReplacement(file.get(), target, produce, approve); !filled) return filled;
+    if (auto filled = FillReplacement(file.get(), target, produce); !filled) return filled;
     const SignalsHeld held;
     const TemporaryName temporary(folder);
     const std::string self = fmt::format("/proc/self/fd/{}", file.get());
     if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, temporary.path.c_str(), AT_SYMLINK_FOLLOW) == 0) {
       return Rename(temporary, target);
     }
-  } else if (auto approved = approve(); !approved) {
-    return approved;
   }
   const SignalsHeld held;
   const TemporaryName temporary(folder);
   const Descriptor file(open(temporary.path.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kNewFileMode));
-  return FillReplacement(file.get(), target, produce, ApproveAny).and_then([&] {
-    return Rename(temporary, target);
-  });
+  return FillReplacement(file.get(), target, produce).and_then([&] { return Rename(temporary, target); });
 }
 
-Expected<void> Write(fs::path path, const Producer& produce, const Approval& approve) {
-  const auto fill = [&](int fd) { return approve().and_then([&] { return Fill(fd, produce); }); };
+Expected<void> Write(fs::path path, const Producer& produce) {
   // Opening these by name would truncate a file that the shell has opened for appending.
-  if (path == "-" || path == "/dev/stdout" || path == "/dev/fd/1") return fill(STDOUT_FILENO);
-  if (path == "/dev/stderr" || path == "/dev/fd/2") return fill(STDERR_FILENO);
+  if (path == "-" || path == "/dev/stdout" || path == "/dev/fd/1") return Fill(STDOUT_FILENO, produce);
+  if (path == "/dev/stderr" || path == "/dev/fd/2") return Fill(STDERR_FILENO, produce);
   struct stat status = {};
   if (stat(path.c_str(), &status) != 0) {
     if (errno != ENOENT) return FailWith(errno);
   } else if (!S_ISREG(status.st_mode)) {
-    return approve().and_then(
-        [&] { return Fill(Descriptor(open(path.c_str(), O_WRONLY | O_CLOEXEC)).get(), produce); });
+    return Fill(Descriptor(open(path.c_str(), O_WRONLY | O_CLOEXEC)).get(), produce);
   }
   // A loop of links has failed `stat` already.
   for (std::error_code error; fs::is_symlink(path, error);) {
     path = path.parent_path() / fs::read_symlink(path, error);
     if (error) return FailWith(error.value());
   }
-  return Replace(path, produce, approve);
-}
-
-Expected<void> CannotWrite(const fs::path& path, const Error& error) {
-  return Fail(fmt::format("{}: cannot write: {}", path.string(), error.message));
+  return Replace(path, produce);
 }
 
 Expected<std::string> ReadAll(int fd) {
@@ -207,22 +191,16 @@ Expected<std::string> ReadTextFile(const fs::path& path) {
 }
 
 Expected<void> StreamAtomically(const fs::path& path, const Producer& produce) {
-  const auto written = Write(path, produce, ApproveAny);
-  return written ? written : CannotWrite(path, written.error());
+  const auto written = Write(path, produce);
+  if (!written) return Fail(fmt::format("{}: cannot write: {}", path.string(), written.error().message));
+  return {};
 }
 
 Expected<void> WriteAtomically(const fs::path& path, std::string_view bytes) {
-  return WriteIfApproved(path, bytes, ApproveAny);
-}
-
-Expected<void> WriteIfApproved(const fs::path& path, std::string_view bytes, const Approval& approve) {
-  const auto produce = [&](const Sink& sink) -> Expected<void> {
+  return StreamAtomically(path, [&](const Sink& sink) -> Expected<void> {
     sink(bytes);
     return {};
-  };
-  Expected<void> approved;
-  const auto written = Write(path, produce, [&] { return approved = approve(); });
-  return written || !approved ? approved : CannotWrite(path, written.error());
+  });
 }
 
 }  // namespace copyproof

@@ -22,11 +22,7 @@ Expected<std::string> ReadTextFile(const std::filesystem::path& path);
 // directly: a device, a pipe, or "-" for standard output.
 Expected<void> WriteAtomically(const std::filesystem::path& path, std::string_view bytes);
 
-// The same, but nobody can see a byte unless `approve` agrees. Its error is returned as it is.
-Expected<void> WriteIfApproved(const std::filesystem::path& path, std::string_view bytes,
-                               const std::function<Expected<void>()>& approve);
-
-// `WriteAtomically` for content too large to hold: `produce` hands it to the sink piece by piece.
+// The same for content too large to hold: `produce` hands it to the sink piece by piece.
 using Sink = std::function<void(std::string_view)>;
 Expected<void> StreamAtomically(const std::filesystem::path& path,
                                 const std::function<Expected<void>(const Sink&)>& produce);
