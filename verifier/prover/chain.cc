@@ -187,7 +187,7 @@ class Verification {
     if (wrong_) return *wrong_;
     Graph ordered = before_;
     AddNewEdges(ordered);
-    return wrong_.emplace(workspace_, std::move(ordered), ends());
+    return wrong_.emplace(workspace_, std::move(ordered), after_, matching_, ends());
   }
 
   void DeleteMissingCopies() {

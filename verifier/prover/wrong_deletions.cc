@@ -1,4 +1,4 @@
-// A deletion that fails alone does not refute the second graph, which may have a new copy in its place. Only
+// A deletion that fails alone does not refute the second graph, which may make up for it in some way. Only
 // a failure between the two ends does. But that failure may be any copy's, as their buffers have merged:
 //
 //   h1 = TensorMove(a); m1 = TensorMove(a); b = Update(inout m1)      h1 = TensorMove(a); b = Update(inout a)
@@ -7,7 +7,9 @@
 // So the ends give the verdict, and each copy's own deletion gives its story.
 #include "verifier/prover/wrong_deletions.h"
 
+#include <algorithm>
 #include <limits>
+#include <map>
 
 #include "verifier/prover/analysis/structure.h"
 
@@ -18,15 +20,50 @@ constexpr std::size_t kSmallCone = 64;
 // Each takes time with the size of the graph. Without one, the verdict still comes from the two ends.
 constexpr int kMostLargeCones = 4;
 
+// Each operand that a new copy feeds in the second graph gets that copy here. So a copy that was only renamed can go.
+Graph WithNewCopies(Graph ordered, const Graph& after, const Matching& matching) {
+  std::vector<NodeId> inserted = after.Nodes();
+  std::erase_if(inserted, [&](NodeId id) {
+    return matching.in_before[id] != kNone || !IsPlainCopy(after, id) || !IsFresh(after, {id, 0});
+  });
+  if (inserted.empty()) return ordered;
+  Graph amended = ordered;
+  amended.FreezeEffects();
+  for (const NodeId id : inserted) {
+    std::map<Port, NodeId> made;  // Its consumers may have had several sources.
+    for (const Use use : after.uses({id, 0})) {
+      const Use twin = {matching.in_before[use.node], use.index};
+      if (twin.node == kNone || twin.index >= ordered.operand_count(twin.node)) continue;
+      const auto [entry, added] = made.try_emplace(ordered.source(twin));
+      if (added) entry->second = amended.AddExcerpted(ordered.body_of(twin.node), after, id);
+      amended.Connect({entry->second, 0}, entry->first);
+      amended.Connect(twin, {entry->second, 0});
+    }
+    for (const auto& [source, copy] : made) {
+      for (const NodeId from : after.control_in(id)) {
+        if (matching.in_before[from] != kNone) amended.AddControl({matching.in_before[from], copy});
+      }
+      for (const NodeId to : after.control_out(id)) {
+        if (matching.in_before[to] != kNone) amended.AddControl({copy, matching.in_before[to]});
+      }
+    }
+  }
+  return amended.Finish() ? std::move(amended) : std::move(ordered);
+}
+
 }  // namespace
+
+WrongDeletions::WrongDeletions(Workspace& workspace, Graph ordered, const Graph& after, const Matching& matching,
+                               EndToEnd& ends)
+    : amended_(WithNewCopies(std::move(ordered), after, matching)), session_(workspace, amended_), ends_(ends) {}
 
 bool WrongDeletions::Consider(NodeId copy, const Verdict& step) {
   std::optional<Counterexample> alone =
-      session_.Judge(PlanDeletion(ordered_, copy), {.follow = false, .effort = Session::Effort::kCone})
+      session_.Judge(PlanDeletion(amended_, copy), {.follow = false, .effort = Session::Effort::kCone})
           .counterexample;
   if (!alone && (confirmed_ || !step.counterexample)) return true;
   std::optional<Outcome> around =
-      MustStay(ordered_, copy) ? Outcome::kRefuted : ends_.JudgeAround(copy, kSmallCone);
+      MustStay(amended_, copy) ? Outcome::kRefuted : ends_.JudgeAround(copy, kSmallCone);
   if (!around && !confirmed_alone_ && large_cones_++ < kMostLargeCones)
     around = ends_.JudgeAround(copy, std::numeric_limits<std::size_t>::max());
   if (around == Outcome::kProved) return false;

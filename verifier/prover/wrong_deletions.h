@@ -12,8 +12,7 @@ namespace copyproof::prover {
 class WrongDeletions {
  public:
   // `ordered` is the first graph with the second's new control edges.
-  WrongDeletions(Workspace& workspace, Graph ordered, EndToEnd& ends)
-      : ordered_(std::move(ordered)), session_(workspace, ordered_), ends_(ends) {}
+  WrongDeletions(Workspace& workspace, Graph ordered, const Graph& after, const Matching& matching, EndToEnd& ends);
 
   // For a missing copy whose step, after the deletions before it, was not proved. Returns false if the second
   // graph is seen to make up for it.
@@ -27,7 +26,7 @@ class WrongDeletions {
   std::vector<WrongDeletion> Take() && { return std::move(wrong_); }
 
  private:
-  const Graph ordered_;
+  const Graph amended_;  // It has the second graph's new copies too.
   Session session_;
   EndToEnd& ends_;
   std::vector<WrongDeletion> wrong_;

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/traversal.h"
+
 namespace copyproof::prover {
 
 Cone::Cone(Analysis& analysis, std::size_t most, Extent extent)
@@ -128,8 +130,9 @@ void Cone::AddCopy(NodeId copy) {
   AddPortsOf(copy);
   nodes_.insert(copy);
   copies_.insert(copy);
+  // The cut states no order through this copy but by its own edges, so even a sample keeps all its neighbours.
   for (const NodeId from : analysis_.graph.control_in(copy)) Touch(from);
-  for (const NodeId to : analysis_.graph.control_out(copy)) Touch(to);
+  ForEachSuccessor(analysis_.graph, copy, [&](NodeId to) { Touch(to); });
 }
 
 // Two nodes on either side of a Merge are ordered or not by which of its inputs is live.
