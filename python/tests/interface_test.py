@@ -1,0 +1,137 @@
+"""explain, verify, the backend, the command line, and the messages for what is missing."""
+import copy
+import inspect
+import subprocess
+import sys
+
+import pytest
+import torch
+from support import export, trace
+
+import copyproof
+import copyproof.backend
+from copyproof.__main__ import main
+
+aten = torch.ops.aten
+X = torch.arange(24.0).reshape(4, 6)
+
+
+class Block(torch.nn.Module):
+    def forward(self, x):
+        h = x * 2
+        old = h.clone()  # <old>
+        h.add_(1)
+        return h + old.sum()
+
+
+def test_explain_speaks_of_the_source(tmp_path):
+    program = torch.export.export(torch.nn.Sequential(Block(), Block()), (X,))
+    explanation = copyproof.explain(program)
+    first, second = explanation.copies
+    line = inspect.getsourcelines(Block)[1] + 3
+    assert (first.file, first.line, first.module, second.module, first.bytes) == (__file__, line, "0", "1", 96)
+    assert first.remedy == (f"compute 'sum_1' (interface_test.py:{line + 2}) before 'add_' "
+                            f"(interface_test.py:{line + 1}), then drop the clone")
+    assert str(explanation).count("2 copies (192 B)") == 2
+    assert "# &lt;old&gt;" in explanation._repr_html_()
+    explanation.write_html(tmp_path / "page.html")
+    assert f"interface_test.py:{line}" in (tmp_path / "page.html").read_text()
+
+
+def test_explain_offers_the_in_place_form_and_donation():
+    def remedies(function):
+        return [each.remedy for each in copyproof.explain(trace(function, X, X + 1)).copies]
+    assert "x.add_(...)" in remedies(lambda x, y: x.copy_(x + y))[0]
+    assert remedies(lambda x, y: x.clone().relu_() + y) == ["if nothing looks at 'x_1' after this call, drop the clone"]
+
+
+def edited(program, edit):
+    after = copy.deepcopy(program)
+    edit({node.name: node for node in after.graph.nodes})
+    after.recompile()
+    return after
+
+
+def erase(node):
+    node.replace_all_uses_with(node.args[0])
+    node.graph.erase_node(node)
+
+
+def test_verify_judges_other_passes():
+    def function(x):
+        y = x + 1
+        a, b = y.clone().relu_(), y.sin()
+        c = y.cos()
+        return a + b, c.clone() * 3
+    program = trace(function, X)
+
+    def verify(edit):
+        return copyproof.verify(program, edited(program, edit))
+
+    assert verify(lambda nodes: erase(nodes["clone_1"]))
+    assert verify(lambda nodes: nodes["sin"].prepend(nodes["cos"]))
+    assert verify(lambda nodes: setattr(nodes["cos"], "target", aten.cos_.default))
+    assert verify(lambda nodes: setattr(nodes["sin"], "target", aten.sin_.default)).verdict == "refuted"
+    wrong = verify(lambda nodes: erase(nodes["clone"]))
+    assert not wrong and str(wrong).startswith("refuted: without 'clone', 'sin' reads")
+    with pytest.raises(copyproof.Error, match="'mul' has other arguments"):
+        verify(lambda nodes: nodes["mul"].update_arg(1, 4))
+
+
+def test_the_backend_optimizes_forward_and_backward(monkeypatch):
+    class Twice(torch.autograd.Function):
+        @staticmethod
+        def forward(context, x):
+            return (x * 2).clone()
+
+        @staticmethod
+        def backward(context, gradient):
+            return (gradient * 2).clone()
+
+    def function(x):
+        return Twice.apply(x.sin()).t().clone()
+
+    def step(run):
+        x = X.clone().requires_grad_()
+        y = run(x).mul_(3)
+        y.sum().backward()
+        return y.tolist(), x.grad.tolist()
+
+    clones = []
+
+    def counting(module):
+        after = copyproof.optimize(module)
+        clones.append([each.code.count("aten.clone") for each in (module, after)])
+        return after
+
+    monkeypatch.setattr(copyproof.backend, "optimize", counting)
+    assert step(torch.compile(function, backend="copyproof")) == step(function)
+    assert clones == [[2, 0], [1, 0]]
+
+
+def test_the_command_line(tmp_path, monkeypatch, capsys):
+    def run(*words):
+        monkeypatch.setattr(sys, "argv", ["copyproof", *map(str, words)])
+        return main(), "".join(capsys.readouterr())
+
+    model, bad = tmp_path / "model.pt2", tmp_path / "bad.pt2"
+    torch.export.save(export(lambda x: (x + 1).t()[1:].clone().clone().relu_(), X), model)
+    bad.write_text("no zip")
+    status, said = run("explain", model)
+    assert status == 0 and "removable: 1 copy (80 B); needed: 1 copy (80 B)" in said
+    assert run("verify", model, model) == (0, "proved\n")
+    assert "clone = TensorMove(slice_1) converts" in run("convert", model)[1]
+    status, said = run("explain", bad)
+    assert status == 2 and f"{bad}: is no program" in said
+
+
+def test_what_is_missing_is_said_plainly(monkeypatch):
+    with pytest.raises(copyproof.Error, match="no shapes: input 'x'"):
+        copyproof.explain(torch.fx.symbolic_trace(Block()))
+    with pytest.raises(copyproof.Error, match="this is a Block"):
+        copyproof.optimize(Block())
+    monkeypatch.setenv("COPYPROOF", "no-such-program")
+    with pytest.raises(copyproof.Error, match="'no-such-program', which is no program"):
+        copyproof.explain(trace(torch.sin, X))
+    ran = subprocess.run([sys.executable, "-S", "-m", "copyproof", "explain", "model.pt2"], capture_output=True, text=True)
+    assert (ran.returncode, ran.stderr.partition(";")[0]) == (2, "error: PyTorch is not installed in this Python")
