@@ -9,7 +9,7 @@ namespace {
 std::string Ops(std::string_view between) {
   std::string text;
   for (int k = 0; k < 10; ++k)
-    text += fmt::format(R"(op < name: "}}>\"{0}" {1} type: 'Const' output_desc {{ name: '{{"#' }} {2:64}>)",
+    text += fmt::format(R"(op < name: "}}>\"{0}" {1} type: 'Const' output_desc {{ name: '{{"#' }} {2:64}> )",
                         k, between, "");
   return text;
 }

@@ -12,10 +12,10 @@ using test::Without;
 
 TEST(Identical, LooksPastRemovedNodesAndTheOrderOfControlEdges) {
   const Graph edited = Without(
-      Parse("x = Data(0); m = TensorMove(x); v = Variable(); c = If(m) { p = Data(0) } after x, v; return v"),
+      Parse("x = Data(0); m = TensorMove(x); v = Variable(); c = If(m) after x, v { p = Data(0) }; return v"),
       "m");
   EXPECT_TRUE(Identical(
-      edited, Parse("x = Data(0); v = Variable(); c = If(x) { p = Data(0) } after v, x; return v")));
+      edited, Parse("x = Data(0); v = Variable(); c = If(x) after v, x { p = Data(0) }; return v")));
 }
 
 TEST(Identical, SeesEachDifference) {
