@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "graph/formats/bytes/decoding.h"
 #include "graph/formats/bytes/files.h"
 
 namespace copyproof {
@@ -76,6 +77,7 @@ PassResult Exchange::Collect(const Graph& before) const {
   std::string bytes(missing ? 0 : size, '\0');
   if (!bytes.empty() && !std::ifstream(out_, std::ios::binary).read(bytes.data(), std::ssize(bytes)))
     return Garbage("its output cannot be read");
+  if (formats::UnpacksToMoreThan(bytes, quota_.largest_file)) return Oversized();
   if (bytes.empty() && !before.Nodes().empty()) {
     return {.kind = TrialKind::kUnreadable, .cause = "nothing", .detail = "the pass wrote nothing"};
   }

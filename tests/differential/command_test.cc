@@ -87,6 +87,7 @@ TEST_F(DiffCommand, ReportsEachWayToFailAndGoesOn) {
       {R"(echo '}{' > "$2"; exit 0)", "unreadable_garbage"},
       {R"(truncate -s 3G "$2"; exit 0)", "unreadable_oversized"},
       {R"(truncate -s 3G "$2"; sleep 600)", "unreadable_oversized"},
+      {R"(head -c 20M /dev/zero | gzip > "$2"; exit 0)", "unreadable_oversized"},
       {R"sh(echo 'z = Other()' > "$2"; exit 0)sh", "unreadable_other-graph"}};
   for (const auto& [failure, folder] : failures) {
     Write("pass.sh", fmt::format(R"(if grep -q Sqrt "$1"; then {}; fi; cp "$1" "$2")", failure));

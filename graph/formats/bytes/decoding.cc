@@ -69,6 +69,16 @@ void Unxz(std::string_view packed, const Sink& sink) {
   }
 }
 
+// Null for bytes that are not compressed.
+Unpacker UnpackerFor(std::string_view bytes) {
+  if (bytes.starts_with("\x1f\x8b")) return Gunzip;
+  return bytes.starts_with(
+             "\xfd"
+             "7zXZ\0"sv)
+             ? Unxz
+             : nullptr;
+}
+
 // Large content is measured before any of it is kept, so that a bomb is refused in little memory.
 std::string Unpacked(std::string_view packed, Unpacker unpack) {
   constexpr std::size_t kKeptAtOnce = std::size_t{64} << 20;
@@ -195,11 +205,22 @@ void RefuseFxText(std::string_view text) {
 }  // namespace
 
 std::string Decompressed(std::string bytes) {
-  if (bytes.starts_with("\x1f\x8b")) return Unpacked(bytes, Gunzip);
-  if (bytes.starts_with("\xfd"
-                        "7zXZ\0"sv))
-    return Unpacked(bytes, Unxz);
-  return bytes;
+  const Unpacker unpack = UnpackerFor(bytes);
+  return unpack == nullptr ? std::move(bytes) : Unpacked(bytes, unpack);
+}
+
+bool UnpacksToMoreThan(std::string_view bytes, std::size_t most) {
+  const Unpacker unpack = UnpackerFor(bytes);
+  if (unpack == nullptr) return false;
+  std::size_t size = 0;
+  try {
+    unpack(bytes, [&](std::string_view piece) {
+      if ((size += piece.size()) > most) throw BadInput("it is too large");
+    });
+  } catch (const BadInput&) {
+    return size > most;
+  }
+  return false;
 }
 
 bool IsBinaryProtobuf(std::string_view bytes) {

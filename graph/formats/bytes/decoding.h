@@ -10,6 +10,8 @@ namespace copyproof::formats {
 
 // Undoes gzip or xz. Other bytes pass.
 std::string Decompressed(std::string bytes);
+// Keeps none of the content, and does not throw for damaged data.
+bool UnpacksToMoreThan(std::string_view bytes, std::size_t most);
 
 bool IsBinaryProtobuf(std::string_view bytes);
 
