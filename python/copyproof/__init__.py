@@ -5,6 +5,7 @@ decides. Importing it does not import PyTorch.
 """
 from __future__ import annotations
 
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 from copyproof.command import Error, require_torch
@@ -15,7 +16,8 @@ if TYPE_CHECKING:
 
     from copyproof.fx.program import Program
 
-__all__ = ["Copy", "Error", "Explanation", "Verdict", "explain", "optimize", "to_graph", "verify"]
+__all__ = ["Copy", "Error", "Explanation", "Verdict", "exact_lines", "explain", "optimize", "to_graph",
+           "verify"]
 
 
 def to_graph(program: Program) -> str:
@@ -23,6 +25,13 @@ def to_graph(program: Program) -> str:
     require_torch()
     from copyproof.fx.translator import translate
     return translate(program).in_program_order().text
+
+
+def exact_lines() -> AbstractContextManager[None]:
+    """Export or trace within this, and each node has the line that made it, even outside a `forward`."""
+    require_torch()
+    from copyproof.fx import sources
+    return sources.exact_lines()
 
 
 def explain(program: Program) -> Explanation:

@@ -25,8 +25,9 @@ def load(path: str) -> Any:
 
 
 def parse() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="python -m copyproof", description=__doc__,
-                                     epilog="Loading a .pt2 file can run code in it: load only files that you trust.")
+    parser = argparse.ArgumentParser(
+        prog="python -m copyproof", description=__doc__,
+        epilog="Loading a .pt2 file can run code in it: load only files that you trust.")
     verbs = parser.add_subparsers(dest="verb", required=True)
     explain = verbs.add_parser("explain", help="say why each copy is there, and what to write instead")
     explain.add_argument("model", metavar="MODEL.pt2")
@@ -35,8 +36,9 @@ def parse() -> argparse.Namespace:
     verify.add_argument("model", metavar="BEFORE.pt2")
     verify.add_argument("after", metavar="AFTER.pt2")
     for verb in (explain, verify):
-        verb.add_argument("--json", action="store_true", help="print the command's JSON in place of the text")
-    verbs.add_parser("convert", help="print it in the .graph notation").add_argument("model", metavar="MODEL.pt2")
+        verb.add_argument("--json", action="store_true", help="print the command's JSON, not the text")
+    convert = verbs.add_parser("convert", help="print it in the .graph notation")
+    convert.add_argument("model", metavar="MODEL.pt2")
     return parser.parse_args()
 
 

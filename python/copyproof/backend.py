@@ -1,4 +1,4 @@
-"""torch.compile(model, backend="copyproof"): runs the forward and backward graphs eagerly, less their needless copies."""
+"""torch.compile(model, backend="copyproof"): runs both graphs eagerly, less their needless copies."""
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from torch._dynamo.backends.common import aot_autograd
-from torch._functorch.aot_autograd import make_boxed_func
+from torch._functorch._aot_autograd.utils import make_boxed_func
 
 from copyproof.fx.optimizing import optimize
 
@@ -15,8 +15,8 @@ def compile_graph(module: torch.fx.GraphModule, _inputs: Sequence[Any]) -> Any:
     optimized = optimize(module)
 
     def run(*inputs: Any) -> Any:
-        # AOTAutograd keeps the books on views and versions. An output that is newly a view of a temporary must
-        # not look like one to autograd, which would forbid the caller to write it.
+        # AOTAutograd keeps the books on views and versions. An output that is newly a view of a temporary
+        # must not look like one to autograd, which would forbid the caller to write it.
         with torch._C._AutoDispatchBelowADInplaceOrView():
             return optimized(*inputs)
 

@@ -49,9 +49,10 @@ def run(verb: str, graphs: list[GraphText], *flags: str) -> tuple[dict[str, Any]
             Path(folder, name).write_text(graph.text, encoding="utf-8")
         Path(folder, "pytorch.effects").write_text(graphs[0].effects, encoding="utf-8")
         out = Path(folder, "out.graph")
-        words = [os.path.abspath(find_command()), verb, *names, "--effects", "pytorch.effects", "--json", *flags]
-        ran = subprocess.run(words + ["-o", out.name] * (verb == "optimize"), cwd=folder, capture_output=True,
-                             stdin=subprocess.DEVNULL, encoding="utf-8", errors="replace")
+        words = [os.path.abspath(find_command()), verb, *names, "--effects", "pytorch.effects", "--json",
+                 *flags, *["-o", out.name] * (verb == "optimize")]
+        ran = subprocess.run(words, cwd=folder, capture_output=True, stdin=subprocess.DEVNULL,
+                             encoding="utf-8", errors="replace")
         if ran.returncode not in VERDICT_EXITS or not ran.stdout:
             said = ran.stderr.strip().removeprefix("error: ")
             raise Error(said or f"{words[0]} ended with status {ran.returncode}")

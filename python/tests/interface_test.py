@@ -29,7 +29,9 @@ def test_explain_speaks_of_the_source(tmp_path):
     explanation = copyproof.explain(program)
     first, second = explanation.copies
     line = inspect.getsourcelines(Block)[1] + 3
-    assert (first.file, first.line, first.module, second.module, first.bytes) == (__file__, line, "0", "1", 96)
+    assert (first.file, first.line, first.bytes) == (__file__, line, 96)
+    assert (first.module, second.module) == ("0", "1")
+    assert f"interface_test.py:{line} in *\n" in str(explanation)
     assert first.remedy == (f"compute 'sum_1' (interface_test.py:{line + 2}) before 'add_' "
                             f"(interface_test.py:{line + 1}), then drop the clone")
     assert str(explanation).count("2 copies (192 B)") == 2
@@ -42,7 +44,34 @@ def test_explain_offers_the_in_place_form_and_donation():
     def remedies(function):
         return [each.remedy for each in copyproof.explain(trace(function, X, X + 1)).copies]
     assert "x.add_(...)" in remedies(lambda x, y: x.copy_(x + y))[0]
-    assert remedies(lambda x, y: x.clone().relu_() + y) == ["if nothing looks at 'x_1' after this call, drop the clone"]
+    assert remedies(lambda x, y: x.clone().relu_() + y) == [
+        "if nothing looks at 'x_1' after this call, drop the clone"]
+
+
+def test_explain_never_offers_to_give_up_the_state():
+    class Model(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("table", X.clone())
+
+        def forward(self, x):
+            return self.table.clone().relu_() + x
+
+    kept, = copyproof.explain(torch.export.export(Model(), (X,))).copies
+    assert (kept.outlook, kept.remedy) == ("needed", None)
+    assert kept.why == "without it, 'table' would be overwritten"
+    stored, = copyproof.explain(trace(lambda x, y: x.copy_(y).sum(), X, X + 1)).copies
+    assert (stored.outlook, stored.remedy) == ("needed", None)
+
+
+def test_exact_lines_reach_below_forward_and_only_within_the_block():
+    def helper(x):
+        return (x + 1).clone()
+
+    with copyproof.exact_lines():
+        exact = export(helper, X)
+    assert copyproof.explain(exact).copies[0].code == "return (x + 1).clone()"
+    assert copyproof.explain(export(helper, X)).copies[0].code == "return function(*arguments)"
 
 
 def edited(program, edit):
@@ -133,5 +162,6 @@ def test_what_is_missing_is_said_plainly(monkeypatch):
     monkeypatch.setenv("COPYPROOF", "no-such-program")
     with pytest.raises(copyproof.Error, match="'no-such-program', which is no program"):
         copyproof.explain(trace(torch.sin, X))
-    ran = subprocess.run([sys.executable, "-S", "-m", "copyproof", "explain", "model.pt2"], capture_output=True, text=True)
-    assert (ran.returncode, ran.stderr.partition(";")[0]) == (2, "error: PyTorch is not installed in this Python")
+    ran = subprocess.run([sys.executable, "-S", "-m", "copyproof", "explain", "model.pt2"],
+                         capture_output=True, text=True)
+    assert ran.returncode == 2 and ran.stderr.startswith("error: PyTorch is not installed in this Python;")

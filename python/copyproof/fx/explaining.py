@@ -10,8 +10,9 @@ from torch.fx import Node
 from copyproof import command
 from copyproof.fx import expansions
 from copyproof.fx.effects import aten_name
-from copyproof.fx.program import Program
-from copyproof.fx.sources import mention, source_of
+from copyproof.fx.notation import Statement
+from copyproof.fx.program import Program, unpack
+from copyproof.fx.sources import mention, source_of, was_written_in_place
 from copyproof.fx.translation import CopySite, Translation
 from copyproof.fx.translator import translate
 from copyproof.reports import Copy, Explanation
@@ -22,7 +23,7 @@ Json = dict[str, Any]
 def explain(program: Program) -> Explanation:
     translation = translate(program, unique_names=True)
     report, _ = command.run("explain", [translation.in_program_order()], "--copies", "all")
-    adviser = Adviser(translation)
+    adviser = Adviser(translation, unpack(program).state_names, report["copies"])
     copies = [adviser.describe(entry) for entry in report["copies"]]
     labels = {translation.copies[copy.name].statement: f"{os.path.basename(copy.file)}:{copy.line}"
               for copy in copies if copy.file}
@@ -30,23 +31,29 @@ def explain(program: Program) -> Explanation:
 
 
 class Adviser:
-    def __init__(self, translation: Translation) -> None:
+    def __init__(self, translation: Translation, state_names: dict[str, str], entries: list[Json]) -> None:
         self._translation = translation
+        self._state_names = state_names
+        self._deleted = {each["name"] for each in entries if each["rules"]["maximal"]["fate"] == "deleted"}
         self._places = {statement: k for k, (_, statement) in enumerate(translation.root.walk())}
-        self._named: dict[str, list[Any]] = {}
+        self._named: dict[str, list[Statement]] = {}
         for statement in self._places:
             self._named.setdefault(statement.name, []).append(statement)
 
     def describe(self, entry: Json) -> Copy:
         site = self._translation.copies[entry["name"]]
         source = source_of(site.node)
-        operator = "copy_" if site.statement.type == "Assign" and not site.suffix \
-            else aten_name(site.node.target) or getattr(site.node.target, "__name__", "clone")
-        return Copy(entry["name"], operator + (" (its write)" if site.suffix == expansions.WRITE else ""),
-                    entry["status"], entry["bytes"], source.file, source.line, source.code, source.module,
-                    self._why(entry, site), self._remedy(entry, site))
+        leader = next((remedy["delete"] for remedy in entry["remedies"] if remedy.get("delete")), None)
+        if leader:
+            first = self._translation.copies[leader]
+            why = f"once the copy in {mention(first.node)} is gone, it stores a tensor onto itself"
+            remedy: str | None = self._removal(leader)
+        else:
+            why, remedy = self._why(entry, site), self._remedy(entry, site)
+        return Copy(entry["name"], _operator(site), entry["status"], entry["bytes"], source.file, source.line,
+                    source.code, source.module, why, remedy, leader)
 
-    def _statement(self, name: str, site: CopySite) -> Any:
+    def _statement(self, name: str, site: CopySite) -> Statement:
         """Bodies may use one name. The nearest to the copy is meant."""
         here = self._places[site.statement]
         return min(self._named[name], key=lambda each: abs(self._places[each] - here))
@@ -56,53 +63,98 @@ class Adviser:
 
     def _why(self, entry: Json, site: CopySite) -> str:
         story = entry.get("counterexample")
-        if site.must_stay or not story:
-            return site.must_stay or str(entry.get("reason", "nothing can tell it from its source"))
-        if story["obligation"] == "read" and "overwriter" in story:
-            reader, writer = (mention(self._node(story[key]["node"], site)) for key in ("at", "overwriter"))
-            return f"without it, {reader} would read what {writer} wrote"
+        if site.must_stay:
+            return site.must_stay
+        if entry["status"] == "removable":
+            rivals = ", ".join(mention(self._translation.copies[name].node) for name in entry["excludes"])
+            return "nothing would change without it" + (f", so long as {rivals} stays" if rivals else "")
+        if not story:
+            return str(entry.get("put_back") or entry.get("reason") or "the command gave no reason")
+        at, stores = story.get("at", {}).get("node"), site.statement.type == "Assign"
+        if story["obligation"] == "state":
+            fate = "would not be updated" if stores else "would be overwritten"
+            return f"without it, '{self._state_names.get(at, at)}' {fate}"
+        if story["obligation"] == "read" and at in self._named:
+            reader = mention(self._node(at, site))
+            if stores:
+                return f"without it, {reader} would not see what it stores"
+            if "overwriter" in story:
+                writer = mention(self._node(story["overwriter"]["node"], site))
+                return f"without it, {reader} would read what {writer} wrote"
         return "without it, " + str(story["summary"]).partition("', ")[2]
+
+    def _removal(self, name: str) -> str:
+        site = self._translation.copies[name]
+        if expansions.can_expand(site.node) and was_written_in_place(site.node):
+            deed = "copyproof.optimize undoes that" if name in self._deleted \
+                else f"in the graph, {_without(site)}"
+            return f"this line writes in place, and functionalizing made it copy: {deed}"
+        if aten_name(site.node.target) == "lift_fresh_copy":
+            return "tracing made it, for a tensor constant: make that tensor once, outside the step"
+        return _without(site)
 
     def _remedy(self, entry: Json, site: CopySite) -> str | None:
         if entry["status"] == "removable":
-            return _without(site)
+            return self._removal(entry["name"])
         remedies = entry["remedies"]
         # In program order no edge can be added. With only the order that matters, an edge is a move.
-        if not remedies and not site.must_stay and entry.get("counterexample", {}).get("obligation") == "read":
+        misread = entry.get("counterexample", {}).get("obligation") == "read"
+        if misread and not remedies and not site.must_stay:
             remedies = self._remedies_by_moving.get(entry["name"], [])
-        for remedy in remedies:
-            if words := self._words(remedy, site):
-                return words
-        return None
+        return next(filter(None, (self._words(remedy, site) for remedy in remedies)), None)
 
     @cached_property
     def _remedies_by_moving(self) -> dict[str, list[Json]]:
-        report, _ = command.run("explain", [self._translation.in_dependence_order()], "--copies", "all", "--strict")
+        graph = self._translation.in_dependence_order()
+        report, _ = command.run("explain", [graph], "--copies", "all", "--strict")
         return {entry["name"]: entry["remedies"] for entry in report["copies"]}
 
     def _words(self, remedy: Json, site: CopySite) -> str | None:
-        """None for a remedy that Python cannot say, such as a pair."""
-        if remedy.get("delete"):
-            first = self._translation.copies[remedy["delete"]]
-            return f"it goes along with {mention(first.node)}: {_without(first)}"
-        if remedy["pairs"] or any(self._node(name, site).op == "output" for edge in remedy["edges"] for name in edge):
+        """None for a remedy that Python cannot say, such as a pair, or that would give up the state."""
+        ends = [self._node(name, site) for edge in remedy["edges"] for name in edge]
+        if remedy.get("delete") or remedy["pairs"] or any(node.op == "output" for node in ends):
             return None
         if hand_over := remedy.get("hand_over"):
             return None if remedy["edges"] else self._hand_over(hand_over, site)
+        gifts = [self._translation.inputs[k].name for k in remedy["donate"]]
+        if gifts and (site.statement.type == "Assign" or any(name in self._state_names for name in gifts)):
+            return None
         moves = [f"compute {mention(self._node(early, site))} before {mention(self._node(late, site))}"
                  for early, late in remedy["edges"]
                  if self._places[self._statement(early, site)] > self._places[self._statement(late, site)]]
-        gifts = [f"if nothing looks at '{self._translation.inputs[k].name}' after this call" for k in remedy["donate"]]
-        return ", ".join([*gifts, *moves, ("then " if moves else "") + _without(site)])
+        return ", ".join([*(f"if nothing looks at '{name}' after this call" for name in gifts), *moves,
+                          ("then " if moves else "") + _without(site)])
 
     def _hand_over(self, hand_over: Json, site: CopySite) -> str | None:
         producer = self._node(hand_over["node"], site)
-        name = aten_name(producer.target)
+        name, into = aten_name(producer.target), hand_over.get("into")
         if hand_over.get("operand") == 0 and expansions.in_place_form(producer.target):
-            return f"use the in-place form of {mention(producer)}, x.{name}_(...), and drop the assignment"
-        if "into" in hand_over and name and "out" in getattr(producer.target, "overloadpacket").overloads():
-            return f"give {mention(producer)} out={hand_over['into']}, and drop the assignment"
-        return None
+            change = f"use the in-place form of {mention(producer)}, x.{name}_(...)"
+        elif into and name and _has_out_form(producer):
+            change = f"give {mention(producer)} out={self._state_names.get(into, into)}"
+        else:
+            return None
+        if was_written_in_place(producer):
+            return f"this line writes in place, and functionalizing made it copy: in the graph, {change}"
+        return f"{change}, and {_without(site)}"
+
+
+def _has_out_form(node: Node) -> bool:
+    """With the same operands, and one result."""
+    def operands(schema: Any) -> list[str]:
+        return [str(each.type) for each in schema.arguments if not each.is_out]
+
+    target: Any = node.target
+    forms = (getattr(target.overloadpacket, name)._schema for name in target.overloadpacket.overloads())
+    return any(sum(each.is_out for each in form.arguments) == 1 and operands(form) == operands(target._schema)
+               for form in forms)
+
+
+def _operator(site: CopySite) -> str:
+    name = aten_name(site.node.target) or getattr(site.node.target, "__name__", "clone")
+    if site.suffix == expansions.WRITE:
+        return f"{name}'s write"
+    return "write-back" if site.statement.type == "Assign" and name != "copy_" else name
 
 
 def _without(site: CopySite) -> str:

@@ -22,6 +22,8 @@ class Unpacked:
     mutations: dict[int, str] = field(default_factory=dict)
     # By placeholder: the parameter or buffer that it stands for.
     state: dict[str, Any] = field(default_factory=dict)
+    # By placeholder: what the model calls that.
+    state_names: dict[str, str] = field(default_factory=dict)
 
 
 def unpack(program: Program) -> Unpacked:
@@ -38,7 +40,9 @@ def unpack(program: Program) -> Unpacked:
         program.graph_module,
         {k: str(spec.target) if spec.kind == OutputKind.USER_INPUT_MUTATION else lifted[str(spec.target)]
          for k, spec in enumerate(signature.output_specs) if spec.kind in MUTATIONS},
-        {name: tensors[target] for target, name in lifted.items() if isinstance(tensors.get(target), torch.Tensor)})
+        {name: tensors[target] for target, name in lifted.items()
+         if isinstance(tensors.get(target), torch.Tensor)},
+        {name: target for target, name in lifted.items()})
 
 
 def runnable(program: Program) -> GraphModule:

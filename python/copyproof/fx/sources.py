@@ -1,15 +1,21 @@
 """Where in the author's program a node was made."""
 from __future__ import annotations
 
+import contextlib
 import os
 import re
+import traceback
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch.fx import Node
+from torch.fx.proxy import TracerBase
 
 FRAME = re.compile(r'File "(.*)", line (\d+), in .*(?:\n +(?!File ")(\S.*))?')
 TORCH = os.path.dirname(torch.__file__) + os.sep
+IN_PLACE = re.compile(r"\.(\w*[a-z0-9]_|__setitem__|__i(add|sub|mul|truediv|and|or|xor)__)$")
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,27 @@ class Source:
     line: int | None = None
     code: str | None = None
     module: str | None = None
+
+
+@contextlib.contextmanager
+def exact_lines() -> Iterator[None]:
+    """PyTorch records only the frames that are named `forward`, and has no setting for that."""
+    usual = TracerBase._filter_traceback_frames
+
+    def every_frame(tracer: Any, frames: traceback.StackSummary) -> traceback.StackSummary:
+        own = [frame for frame in frames if not frame.filename.startswith((TORCH, "<eval_with_key>"))]
+        return traceback.StackSummary.from_list(own) if own else usual(tracer, frames)
+
+    setattr(TracerBase, "_filter_traceback_frames", every_frame)
+    try:
+        yield
+    finally:
+        setattr(TracerBase, "_filter_traceback_frames", usual)
+
+
+def was_written_in_place(node: Node) -> bool:
+    """Whether the author's call, which functionalization may have replaced, was an in-place one."""
+    return bool(IN_PLACE.search(node.meta.get("torch_fn", ("", ""))[1]))
 
 
 def source_of(node: Node) -> Source:

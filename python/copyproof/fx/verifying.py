@@ -13,15 +13,16 @@ def verify(before: Program, after: Program) -> Verdict:
     first = translate(before)
     second = translate(after, written=_scatters(first))
     _compare_arguments(first, second)
-    # A pass may reorder what does not depend on each other, which the first graph must then leave unordered.
+    # A pass may reorder independent steps, which the first graph must then leave unordered.
     same_order = _shared_steps(first, second) == _shared_steps(second, first)
-    graphs = [first.in_program_order() if same_order else first.in_dependence_order(), second.in_total_order()]
-    return Verdict(command.run("verify", graphs)[0])
+    original = first.in_program_order() if same_order else first.in_dependence_order()
+    return Verdict(command.run("verify", [original, second.in_total_order()])[0])
 
 
 def _scatters(translation: Translation) -> frozenset[str]:
     return frozenset("/".join(map(str, path[:-1])) + "/" + translation.nodes[statement].name
-                     for path, statement in translation.root.walk() if statement.name.endswith(expansions.WRITE))
+                     for path, statement in translation.root.walk()
+                     if statement.name.endswith(expansions.WRITE))
 
 
 def _shared_steps(translation: Translation, other: Translation) -> list[tuple[object, ...]]:
@@ -35,5 +36,6 @@ def _compare_arguments(first: Translation, second: Translation) -> None:
     for path, statement in first.root.walk():
         twin = twins.get(path)
         if twin and twin.type == statement.type and twin.signature != statement.signature:
-            raise command.Error(f"the programs cannot be compared: node '{statement.name}' has other arguments or "
-                                f"shapes in the second: {statement.signature}, and then {twin.signature}")
+            raise command.Error(
+                f"the programs cannot be compared: node '{statement.name}' has other arguments or "
+                f"shapes in the second: {statement.signature}, and then {twin.signature}")
