@@ -39,7 +39,9 @@ WRITES = {
     "_unsafe_view": lambda c: aten._unsafe_view(c, [24]).zero_(),
     "dropout": lambda c: torch.dropout(c, 0.5, False).zero_(),
     "einsum": lambda c: torch.einsum("ij->ji", c).zero_(),
-    "running mean": lambda c: torch.batch_norm(torch.ones(3, 6), None, None, c[0], torch.ones(6), True, .1, .1, False),
+    "running mean": lambda c: torch.batch_norm(
+        torch.ones(3, 6), None, None, c[0], torch.ones(6), True, 0.1, 0.1, False
+    ),
 }
 
 
@@ -178,7 +180,9 @@ def test_cond():
 def test_while_loop():
     def function(x):
         y = x + 1
-        _, z = while_loop(lambda k, t: k < 3, lambda k, t: (k + 1, (t * 2).clone()), (torch.tensor(0), y.clone()))
+        _, z = while_loop(
+            lambda k, t: k < 3, lambda k, t: (k + 1, (t * 2).clone()), (torch.tensor(0), y.clone())
+        )
         return z + y
     program = export(function, X)
     assert operators(optimized(program, X)).count("aten.clone.default") == 0

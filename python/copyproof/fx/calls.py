@@ -8,17 +8,26 @@ from torch._ops import OpOverload
 from torch.fx import Node
 from torch.fx.node import map_aggregate
 
-from copyproof.fx.effects import (Effects, NotUnderstood, Operand, Prober, Result, aten_name, by_name, is_composite,
-                                  leaves)
+from copyproof.fx.effects import (
+    Effects,
+    NotUnderstood,
+    Operand,
+    Prober,
+    Result,
+    aten_name,
+    by_name,
+    is_composite,
+    leaves,
+)
 from copyproof.fx.geometry import Geometry, Window, find_window, is_same_list, known, plain
 from copyproof.fx.notation import Body, Statement, spelt, type_text
 from copyproof.fx.translation import CopySite, Translation, Value
 
 # The result of each has its first operand's elements in their order, as a view or as a copy.
 KEEP_THE_LIST = frozenset(
-    "clone contiguous reshape reshape_as flatten ravel unflatten view view_as _unsafe_view _reshape_alias squeeze "
-    "unsqueeze alias detach to _to_copy lift_fresh lift_fresh_copy alias_copy detach_copy view_copy _reshape_copy "
-    "squeeze_copy unsqueeze_copy".split())
+    "clone contiguous reshape reshape_as flatten ravel unflatten view view_as _unsafe_view _reshape_alias "
+    "squeeze unsqueeze alias detach to _to_copy lift_fresh lift_fresh_copy alias_copy detach_copy "
+    "view_copy _reshape_copy squeeze_copy unsqueeze_copy".split())
 SEE_STORAGE = frozenset("sym_storage_offset storage_offset as_strided_copy _has_same_storage_numel".split())
 SEE_ALIASES = frozenset("is_set_to _is_alias_of".split())
 
@@ -36,7 +45,13 @@ def type_name(target: Any) -> str:
 
 def describe(arguments: Any) -> str:
     def word(each: Any) -> Any:
-        return plain(each) if not isinstance(each, Value) else each.geometry.type_key if each.geometry else "node"
+        return (
+            plain(each)
+            if not isinstance(each, Value)
+            else each.geometry.type_key
+            if each.geometry
+            else "node"
+        )
     return repr(map_aggregate(arguments, word))
 
 
@@ -68,7 +83,9 @@ class CallWriter:
         self._shared.translation.nodes[statement] = self._node
         return statement
 
-    def result(self, statement: Statement, recorded: Any, geometry: Geometry | None = None, **more: Any) -> Value:
+    def result(
+        self, statement: Statement, recorded: Any, geometry: Geometry | None = None, **more: Any
+    ) -> Value:
         if geometry is None and isinstance(recorded, torch.Tensor):
             geometry = Geometry.of(recorded)
         index = len(statement.results)
@@ -79,8 +96,14 @@ class CallWriter:
     def beyond(self, suffix: str, target: Any, arguments: Any, why: str) -> Any:
         """Its operands and results, and whatever aliases them, get no verdict."""
         operands = values_in(arguments)
-        statement = self.add(suffix, type_name(target), operands, attributes={"_beyond_model": why}, is_barrier=True,
-                             signature=describe(arguments))
+        statement = self.add(
+            suffix,
+            type_name(target),
+            operands,
+            attributes={"_beyond_model": why},
+            is_barrier=True,
+            signature=describe(arguments),
+        )
         self._shared.storage_is_seen += operands
         buffers = statement.reads | {statement}
         return map_aggregate(None if suffix else self._node.meta.get("val"),
@@ -95,12 +118,20 @@ class CallWriter:
         geometry = geometry or (Geometry.of(recorded) if isinstance(recorded, torch.Tensor) else None)
         if source.geometry is None or (geometry is None and not keeps_storage) \
                 or (keeps_storage and source.geometry.may_repeat_elements()):
-            return self.beyond(suffix, self._node.target, source, "copies a tensor whose layout is not understood")
+            return self.beyond(
+                suffix, self._node.target, source, "copies a tensor whose layout is not understood"
+            )
         geometry = source.geometry if keeps_storage or geometry is None else geometry
         site = self._add_copy(suffix, "TensorMove", [source], source)
         site.keeps_storage = keeps_storage
-        site.result = self.result(site.statement, None, geometry, offset=source.offset if keeps_storage else 0,
-                                  sources=[source], fills_new_storage=not keeps_storage or source.fills_new_storage)
+        site.result = self.result(
+            site.statement,
+            None,
+            geometry,
+            offset=source.offset if keeps_storage else 0,
+            sources=[source],
+            fills_new_storage=not keeps_storage or source.fills_new_storage,
+        )
         if geometry.key != source.geometry.key:
             site.keep("converts", "it gives the elements other strides")
         return site.result
@@ -113,8 +144,13 @@ class CallWriter:
 
     def compute(self, target: Any, args: Any, kwargs: Any) -> Any:
         """For a call with no tensor among its arguments."""
-        statement = self.add("", type_name(target), values_in((args, kwargs)), signature=describe((args, kwargs)),
-                             is_barrier=self._node.is_impure())
+        statement = self.add(
+            "",
+            type_name(target),
+            values_in((args, kwargs)),
+            signature=describe((args, kwargs)),
+            is_barrier=self._node.is_impure(),
+        )
         return map_aggregate(self._node.meta.get("val"), lambda each: self.result(statement, each))
 
     def _add_copy(self, suffix: str, type: str, operands: list[Value], source: Value) -> CopySite:
@@ -138,7 +174,11 @@ class CallWriter:
             return self._strided_view(suffix, given)
         if name == "detach_":
             return self._view(suffix, tensors[0], Result(tensors[0].geometry, 0, 0), given, whole=True)
-        if name == "copy_" and len(tensors) == 2 and len({each.geometry.type_key for each in tensors if each.geometry}) == 1:
+        if (
+            name == "copy_"
+            and len(tensors) == 2
+            and len({each.geometry.type_key for each in tensors if each.geometry}) == 1
+        ):
             return self._write_back(suffix, given["self"], given["src"])
         if name in SEE_STORAGE or not name:
             self._shared.storage_is_seen += tensors
@@ -148,9 +188,12 @@ class CallWriter:
                                   else Operand(next(places)) if each.geometry else each.recorded)
         passed = {each.name for each in operator._schema.arguments[:len(args)]}
         effects = self._shared.prober.effects(
-            operator, tuple(value for key, value in dict(stand_ins).items() if key in passed),  # type: ignore
+            operator,
+            tuple(value for key, value in dict(stand_ins).items() if key in passed),  # type: ignore
             {key: value for key, value in dict(stand_ins).items() if key in kwargs},  # type: ignore
-            [each.geometry for each in tensors if each.geometry], None if suffix else self._node.meta.get("val"))
+            [each.geometry for each in tensors if each.geometry],
+            None if suffix else self._node.meta.get("val"),
+        )
         first = effects.results
         if isinstance(first, Result) and first.geometry and tensors and tensors[0].geometry \
                 and first.geometry.type_key[1:] == tensors[0].geometry.type_key[1:] and not effects.writes:
@@ -167,11 +210,19 @@ class CallWriter:
         site.result = self._alias(site.statement, destination, destination.geometry, 0)
         return site.result
 
-    def _alias(self, statement: Statement, operand: Value, geometry: Geometry | None, offset: int | None) -> Value:
+    def _alias(
+        self, statement: Statement, operand: Value, geometry: Geometry | None, offset: int | None
+    ) -> Value:
         whole = bool(geometry and operand.geometry and is_same_list(geometry, offset, operand.geometry))
-        return self.result(statement, None, geometry, buffers=operand.buffers, sources=[operand],
-                           offset=None if offset is None or operand.offset is None else operand.offset + offset,
-                           fills_new_storage=whole and operand.fills_new_storage)
+        return self.result(
+            statement,
+            None,
+            geometry,
+            buffers=operand.buffers,
+            sources=[operand],
+            offset=None if offset is None or operand.offset is None else operand.offset + offset,
+            fills_new_storage=whole and operand.fills_new_storage,
+        )
 
     def _strided_view(self, suffix: str, given: dict[str, Any]) -> Value:
         """It counts from the start of the storage, where other views count from their operand."""
@@ -193,12 +244,16 @@ class CallWriter:
         if not whole and not is_same_list(found.geometry, found.offset, operand.geometry):
             window: Window | None = find_window(found.geometry, found.offset, operand.geometry)
             statement.type = "View"
-            statement.clauses.append(f"at {window.offset} strides {list(window.strides)}" if window else "at ?")
+            statement.clauses.append(
+                f"at {window.offset} strides {list(window.strides)}" if window else "at ?"
+            )
             if window is None:
                 statement.signature = describe(given), str(self._node.target), \
                     [plain(each.recorded) for each in values_in(given)]
             # Only a symbol leaves a window unknown and yet inside the operand.
-            if window is None and (aten_name(self._node.target).startswith("as_strided") or found.geometry.axes):
+            if window is None and (
+                aten_name(self._node.target).startswith("as_strided") or found.geometry.axes
+            ):
                 self._shared.storage_is_seen.append(operand)
         return self._alias(statement, operand, found.geometry, found.offset)
 
@@ -212,9 +267,13 @@ class CallWriter:
         if touched or any(each.operand is None for each in found):
             scalars = [each for each in values_in(given) if not each.geometry]
             statement = self.add(
-                suffix, type_name(operator), [tensors[k] for k in touched] + scalars, signature=describe(given),
+                suffix,
+                type_name(operator),
+                [tensors[k] for k in touched] + scalars,
+                signature=describe(given),
                 writes=frozenset().union(*(tensors[k].buffers for k in effects.writes)),
-                is_barrier=torch.Tag.nondeterministic_seeded in operator.tags or not aten_name(operator))
+                is_barrier=torch.Tag.nondeterministic_seeded in operator.tags or not aten_name(operator),
+            )
             if torch.Tag.pointwise in operator.tags and aten_name(operator) and not is_composite(operator):
                 self._shared.translation.elementwise.add(statement.type)
 
@@ -247,4 +306,6 @@ class CallWriter:
         geometry = Geometry.of(recorded) if isinstance(recorded, torch.Tensor) else result.geometry
         if geometry and geometry.may_repeat_elements():
             statement.attributes["_beyond_model"] = "makes a tensor whose elements may share addresses"
-        return self.result(statement, recorded, geometry, offset=result.offset, fills_new_storage=result.offset == 0)
+        return self.result(
+            statement, recorded, geometry, offset=result.offset, fills_new_storage=result.offset == 0
+        )

@@ -1,8 +1,9 @@
 """What one call of an operator reads, writes and aliases.
 
-Its schema says most of that. But a composite operator such as reshape or dropout returns its operand or a copy, as
-the strides and flags decide, and _unsafe_view aliases with no word in its schema. So each call is also run on fake
-tensors, each with a storage of its own, while the operators that it comes down to are watched.
+Its schema says most of that. But a composite operator such as reshape or dropout returns its operand or a
+copy, as the strides and flags decide, and _unsafe_view aliases with no word in its schema. So each call is
+also run on fake tensors, each with a storage of its own, while the operators that it comes down to
+are watched.
 """
 from __future__ import annotations
 
@@ -23,8 +24,8 @@ from copyproof.fx.geometry import Geometry, plain
 SYMBOLS = (torch.SymInt, torch.SymFloat, torch.SymBool)
 # These look at their tensors' sizes, strides or types, and not at the elements.
 READ_NO_ELEMENTS = frozenset(
-    "empty_like zeros_like ones_like full_like rand_like randn_like new_empty new_empty_strided new_zeros new_ones "
-    "new_full sym_size sym_stride sym_numel sym_storage_offset sym_is_contiguous is_same_size "
+    "empty_like zeros_like ones_like full_like rand_like randn_like new_empty new_empty_strided new_zeros "
+    "new_ones new_full sym_size sym_stride sym_numel sym_storage_offset sym_is_contiguous is_same_size "
     "_assert_tensor_metadata _unsafe_view unsafe_split unsafe_split_with_sizes".split())
 KEEP_RUNNING_STATISTICS = ("backward", "functional", "no_training", "no_update")
 
@@ -101,7 +102,9 @@ class Watcher(TorchDispatchMode):
         self.effects = Effects()
 
     def places_of(self, tensors: Any) -> set[int]:
-        return {self.places[storage] for storage in map(storage_of, leaves(tensors)) if storage in self.places}
+        return {
+            self.places[storage] for storage in map(storage_of, leaves(tensors)) if storage in self.places
+        }
 
     def __torch_dispatch__(self, operator: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
@@ -121,7 +124,9 @@ class Prober:
         self._mode = FakeTensorMode(shape_env=ShapeEnv(), allow_fallback_kernels=False)
         self._known: dict[Any, Effects] = {}
 
-    def effects(self, operator: OpOverload, args: Any, kwargs: Any, operands: list[Geometry], value: Any) -> Effects:
+    def effects(
+        self, operator: OpOverload, args: Any, kwargs: Any, operands: list[Geometry], value: Any
+    ) -> Effects:
         """The arguments hold an Operand for each tensor. `value` is the result that the program recorded."""
         key = (operator, repr(map_aggregate((args, kwargs), plain)), *(operand.key for operand in operands))
         if key not in self._known:
@@ -137,8 +142,15 @@ class Prober:
     def _fake(self, symbolic: bool) -> Iterator[None]:
         mode = self._symbolic_mode if symbolic and self._symbolic_mode else self._mode
         shapes: Any = mode.shape_env
-        with (torch.utils._python_dispatch._disable_current_modes(), torch.inference_mode(False), torch.no_grad(),
-              torch._C._DisableAutocast(), mode, shapes.suppress_guards(), shapes.ignore_fresh_unbacked_symbols()):
+        with (
+            torch.utils._python_dispatch._disable_current_modes(),
+            torch.inference_mode(False),
+            torch.no_grad(),
+            torch._C._DisableAutocast(),
+            mode,
+            shapes.suppress_guards(),
+            shapes.ignore_fresh_unbacked_symbols(),
+        ):
             yield
 
     def _run(self, operator: OpOverload, args: Any, kwargs: Any, operands: list[Geometry]) -> Effects:
@@ -147,8 +159,9 @@ class Prober:
         with self._fake(symbolic):
             tensors = [torch.empty_strided(each.shape, each.strides, dtype=each.dtype, device=each.device)
                        for each in operands]
-            given: Any = map_aggregate((args, kwargs),
-                                       lambda each: tensors[each.place] if isinstance(each, Operand) else each)
+            given: Any = map_aggregate(
+                (args, kwargs), lambda each: tensors[each.place] if isinstance(each, Operand) else each
+            )
             with Watcher(tensors) as watcher:
                 returned = operator(*given[0], **given[1])
         for k, (tensor, was) in enumerate(zip(tensors, operands)):
@@ -195,8 +208,11 @@ def _with_declared_aliases(operator: OpOverload, args: Any, kwargs: Any, results
                            and each.alias_info.before_set == declared.alias_info.before_set])
         if len(sources) != 1:
             raise NotUnderstood("has a result that may be one of several operands")
-        return map_aggregate(found, lambda each: Result(each.geometry, min(sources),  # type: ignore[union-attr]
-                                                        0 if declared.alias_info.is_write else None))
+        offset = 0 if declared.alias_info.is_write else None
+
+        def aliased(each: Any) -> Any:
+            return Result(each.geometry, min(sources), offset)
+        return map_aggregate(found, aliased)
 
     return results if not returns else amend(returns[0], results) if len(returns) == 1 \
         else tuple(map(amend, returns, results))
@@ -208,6 +224,8 @@ def _by_schema(operator: OpOverload, args: Any, kwargs: Any, operands: list[Geom
     if aten_name(operator) or is_composite(operator) or (value is None and operator._schema.returns):
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise NotUnderstood(f"does not run on fake tensors: {cause}") from error
-    results = map_aggregate(value, lambda each: Result(_geometry(each) if isinstance(each, torch.Tensor) else None))
+    results = map_aggregate(
+        value, lambda each: Result(_geometry(each) if isinstance(each, torch.Tensor) else None)
+    )
     return Effects(_with_declared_aliases(operator, args, kwargs, results), set(range(len(operands))),
                    _places(written_arguments(operator, args, kwargs)))

@@ -1,4 +1,4 @@
-"""Nodes that are a copy and a write in place, spelt out. The translator and the rewriter both follow these."""
+"""Nodes that are a copy and a write in place, spelt out. The translator and the rewriter follow these."""
 from __future__ import annotations
 
 from typing import Any, Protocol
@@ -11,9 +11,13 @@ from copyproof.fx.effects import aten_name, by_name
 
 aten = torch.ops.aten
 # Each writes a view of a copy of its operand's whole storage.
-VIEW_OF_SCATTER = {aten.slice_scatter.default: aten.slice.Tensor, aten.select_scatter.default: aten.select.int,
-                   aten.diagonal_scatter.default: aten.diagonal.default,
-                   aten.as_strided_scatter.default: aten.as_strided.default, aten.copy.default: None}
+VIEW_OF_SCATTER = {
+    aten.slice_scatter.default: aten.slice.Tensor,
+    aten.select_scatter.default: aten.select.int,
+    aten.diagonal_scatter.default: aten.diagonal.default,
+    aten.as_strided_scatter.default: aten.as_strided.default,
+    aten.copy.default: None,
+}
 # Each clones its first operand, and calls the in-place operator of the same name.
 INDEXED_SCATTERS = frozenset("index_put index_copy index_add index_fill index_reduce scatter scatter_add "
                              "scatter_reduce masked_scatter put".split())
@@ -33,13 +37,17 @@ class Builder(Protocol):
 def in_place_form(operator: Any) -> OpOverload | None:
     if not aten_name(operator):
         return None
-    form: OpOverload | None = getattr(getattr(aten, aten_name(operator) + "_", None), operator._overloadname, None)
+    form: OpOverload | None = getattr(
+        getattr(aten, aten_name(operator) + "_", None), operator._overloadname, None
+    )
     return form
 
 
 def is_scatter(operator: Any) -> bool:
     return isinstance(operator, OpOverload) and (
-        operator in VIEW_OF_SCATTER or (aten_name(operator) in INDEXED_SCATTERS and bool(in_place_form(operator))))
+        operator in VIEW_OF_SCATTER
+        or (aten_name(operator) in INDEXED_SCATTERS and bool(in_place_form(operator)))
+    )
 
 
 def can_expand(node: torch.fx.Node) -> bool:
@@ -60,7 +68,12 @@ def expand(target: Any, args: Any, kwargs: Any, builder: Builder) -> Any:
         return copy
     source = given.pop("src")
     view = VIEW_OF_SCATTER[target]
-    builder.call(WRITE, aten.copy_.default, builder.call("/view", view, copy, *given.values()) if view else copy, source)
+    builder.call(
+        WRITE,
+        aten.copy_.default,
+        builder.call("/view", view, copy, *given.values()) if view else copy,
+        source,
+    )
     return copy
 
 
@@ -78,7 +91,9 @@ def _expand_functionalized(operator: OpOverload, kwargs: dict[str, Any], builder
     def view(info: Any) -> Any:
         base, suffix = copies[info.base_index], f"/view{next(count)}"
         if isinstance(info, auto_functionalize.AsStridedViewInfo):
-            return builder.call(suffix, aten.as_strided.default, base, info.size, info.stride, info.storage_offset)
+            return builder.call(
+                suffix, aten.as_strided.default, base, info.size, info.stride, info.storage_offset
+            )
         if isinstance(info, auto_functionalize.SliceViewInfo):
             return builder.call(suffix, aten.slice.Tensor, base, info.dim, info.start, info.end)
         return base

@@ -25,7 +25,7 @@ def known(size: Size) -> Size:
 
 @dataclass(frozen=True)
 class Window:
-    """Element (i, j) of a view is element offset + i * strides[0] + j * strides[1] of its operand, in row-major order."""
+    """Element (i, j) of a view is number offset + i * strides[0] + j * strides[1] in its operand's list."""
 
     offset: int
     strides: tuple[int, ...]
@@ -72,7 +72,9 @@ class Geometry:
                 reach += (size - 1) * stride
             return False
         # With symbols, it must be dense. A stride says Max(1, n) where n might be 0.
-        left = [(plain(size), plain(stride)) for size, stride in zip(self.shape, self.strides) if plain(size) != 1]
+        left = [
+            (plain(size), plain(stride)) for size, stride in zip(self.shape, self.strides) if plain(size) != 1
+        ]
         exact = at_least_one = 1
         while axis := next((each for each in left if each[1] in (exact, at_least_one)), None):
             left.remove(axis)
@@ -102,17 +104,27 @@ def is_same_list(view: Geometry, offset: int | None, operand: Geometry) -> bool:
 def find_window(view: Geometry, offset: int | None, operand: Geometry) -> Window | None:
     """None if the view's elements are not evenly spaced among the operand's, or not all among them.
 
-    A distance in storage is split into steps along the operand's axes, largest stride first. If the steps to the
-    view's last element stay within each axis, no index carries, so places in the list add up as distances do.
+    A distance in storage is split into steps along the operand's axes, largest stride first. If the steps
+    to the view's last element stay within each axis, no index carries, so places in the list add up as
+    distances do.
     """
-    if view.axes is None or operand.axes is None or offset is None or offset < 0 or view.dtype != operand.dtype:
+    if (
+        view.axes is None
+        or operand.axes is None
+        or offset is None
+        or offset < 0
+        or view.dtype != operand.dtype
+    ):
         return None
     if 0 in view.shape:
         return Window(0, (0,) * len(view.shape))
     runs = _runs(operand.axes)
     last = [0] * len(runs)
     places = []
-    for times, distance in [(1, offset), *((size - 1, stride if size > 1 else 0) for size, stride in view.axes)]:
+    for times, distance in [
+        (1, offset),
+        *((size - 1, stride if size > 1 else 0) for size, stride in view.axes),
+    ]:
         place = 0
         for k in sorted((k for k, run in enumerate(runs) if run[1] > 0), key=lambda k: -runs[k][1]):
             steps, distance = divmod(distance, runs[k][1])

@@ -11,12 +11,21 @@ from copyproof.fx.geometry import Geometry
 DTYPES = {"float32": "float", "bfloat16": "bf16", "float64": "double"} | {name: name for name in (
     "float16 bool int8 uint8 int16 uint16 int32 uint32 int64 uint64 complex32 complex64 complex128 "
     "float8_e5m2 float8_e4m3fn").split()}
-KEYWORDS = frozenset("_ after as clobber graph inout into into_ref option pinned return reuse special version with".split())
+KEYWORDS = frozenset(
+    "_ after as clobber graph inout into into_ref option pinned return reuse special version with".split())
 
 
 def quoted(text: str) -> str:
-    return '"' + "".join(each if each.isprintable() and each not in '"\\' else
-                         "".join(f"\\x{byte:02x}" for byte in each.encode(errors="replace")) for each in text) + '"'
+    return (
+        '"'
+        + "".join(
+            each
+            if each.isprintable() and each not in '"\\'
+            else "".join(f"\\x{byte:02x}" for byte in each.encode(errors="replace"))
+            for each in text
+        )
+        + '"'
+    )
 
 
 def spelt(name: str) -> str:
@@ -93,7 +102,9 @@ def dependence_order(statements: list[Statement]) -> Edges:
     return edges
 
 
-def lines(body: Body, order: Callable[[list[Statement]], Edges], labels: dict[Statement, str]) -> Iterator[str]:
+def lines(
+    body: Body, order: Callable[[list[Statement]], Edges], labels: dict[Statement, str]
+) -> Iterator[str]:
     """`labels` stand beside names on the page."""
     def after(earlier: list[Statement]) -> list[str]:
         return [f"after {', '.join(sorted({spelt(step.name) for step in earlier}))}"] if earlier else []
@@ -101,7 +112,9 @@ def lines(body: Body, order: Callable[[list[Statement]], Edges], labels: dict[St
     end = Statement("", "", is_barrier=True)  # A call is over when its return is.
     edges = order([*body.statements, end])
     for statement in body.statements:
-        attributes = statement.attributes | ({"_fx_tensor_name": labels[statement]} if statement in labels else {})
+        attributes = statement.attributes | (
+            {"_fx_tensor_name": labels[statement]} if statement in labels else {}
+        )
         results = statement.results or ["_"]
         words = [f"{spelt(statement.name)} = {spelt(statement.type)}({', '.join(statement.operands)})",
                  *statement.clauses, *after(edges.get(statement, [])),

@@ -37,7 +37,7 @@ def optimize(program: Program) -> GraphModule:
 
 
 def _own_copy(module: GraphModule) -> GraphModule:
-    """Copies the graphs and no tensor. Each use of a body gets its own, as a deletion is proved for one use."""
+    """Copies the graphs and no tensor. Each use of a body gets its own, as a proof is for one use."""
     graph = copy.deepcopy(module.graph)
     own = GraphModule(module, graph)
     for node in graph.find_nodes(op="get_attr"):
@@ -61,8 +61,11 @@ def _delete(node: Node, suffixes: set[str]) -> None:
         with node.graph.inserting_before(node):
             replacement = expansions.expand(node.target, node.args, node.kwargs, Splicer(node, suffixes))
     else:
-        replacement = by_name(node.target, node.args, node.kwargs)["self"] if isinstance(node.target, OpOverload) \
+        replacement = (
+            by_name(node.target, node.args, node.kwargs)["self"]
+            if isinstance(node.target, OpOverload)
             else node.args[0]
+        )
     _replace(node, replacement)
 
 
@@ -77,7 +80,7 @@ def _replace(node: Node, replacement: Any) -> None:
 
 
 class Splicer:
-    """Builds an expansion in FX, less its deleted steps. The write takes the node's name, for verify to match."""
+    """Builds an expansion in FX, less its deleted steps. The write takes the node's name, for verify."""
 
     def __init__(self, node: Node, deleted: set[str]) -> None:
         self._node = node
@@ -85,7 +88,9 @@ class Splicer:
 
     def _add(self, target: Any, *args: Any, **kwargs: Any) -> Node:
         made = self._node.graph.call_function(target, args, kwargs)
-        made.meta = {key: value for key, value in self._node.meta.items() if key not in ("val", "tensor_meta")}
+        made.meta = {
+            key: value for key, value in self._node.meta.items() if key not in ("val", "tensor_meta")
+        }
         return made
 
     def copy(self, suffix: str, source: Any, keeps_storage: bool) -> Any:

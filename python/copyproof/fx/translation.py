@@ -74,6 +74,10 @@ class Translation:
     def in_dependence_order(self) -> GraphText:
         return self._text(notation.dependence_order, {})
 
-    def _text(self, order: Callable[[list[Statement]], notation.Edges], labels: dict[Statement, str]) -> GraphText:
-        return GraphText("".join(f"{line}\n" for line in ["version 2", *notation.lines(self.root, order, labels)]),
-                         "".join(f"{notation.spelt(name)}: elementwise\n" for name in sorted(self.elementwise)))
+    def _text(
+        self, order: Callable[[list[Statement]], notation.Edges], labels: dict[Statement, str]
+    ) -> GraphText:
+        return GraphText(
+            "".join(f"{line}\n" for line in ["version 2", *notation.lines(self.root, order, labels)]),
+            "".join(f"{notation.spelt(name)}: elementwise\n" for name in sorted(self.elementwise)),
+        )

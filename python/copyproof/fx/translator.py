@@ -1,4 +1,4 @@
-"""Turns a program into statements: its inputs, attributes, bodies and outputs. calls.py does the operators."""
+"""Turns a program's inputs, attributes, bodies and outputs into statements. calls.py does the operators."""
 from __future__ import annotations
 
 import operator
@@ -25,14 +25,18 @@ SCALAR_MODULES = ("_operator", "builtins", "math", "torch", "torch.fx.experiment
 INPUT_CHECK = "_guards_fn"  # ExportedProgram.module() adds this call, which looks at shapes alone.
 
 
-def translate(program: Program, unique_names: bool = False, written: frozenset[str] = frozenset()) -> Translation:
+def translate(
+    program: Program, unique_names: bool = False, written: frozenset[str] = frozenset()
+) -> Translation:
     """With `unique_names`, no two copies have one name, and the translation's `copies` go by those names.
 
     `written` names nodes that are scatters in another graph, and may be that scatter's write in this one.
     """
     unpacked = unpack(program)
     nodes = list(unpacked.module.graph.nodes)
-    shared = Shared(Prober(_mode_with_symbols(unpacked.module)), {node.name for node in nodes} if unique_names else None)
+    shared = Shared(
+        Prober(_mode_with_symbols(unpacked.module)), {node.name for node in nodes} if unique_names else None
+    )
     translation = shared.translation
     translation.inputs = [node for node in nodes if node.op == "placeholder"]
     root = BodyTranslator(shared, unpacked.module, translation.root, "", written, {})
@@ -44,7 +48,10 @@ def translate(program: Program, unique_names: bool = False, written: frozenset[s
 
 def _mode_with_symbols(module: GraphModule) -> Any:
     tensors = (each for node in module.graph.nodes for each in leaves(node.meta.get("val")))
-    return next((each.fake_mode for each in tensors if isinstance(each, FakeTensor) and each.fake_mode.shape_env), None)
+    return next(
+        (each.fake_mode for each in tensors if isinstance(each, FakeTensor) and each.fake_mode.shape_env),
+        None,
+    )
 
 
 def _keep_copies_whose_storage_shows(shared: Shared) -> None:
@@ -79,7 +86,9 @@ class BodyTranslator:
                 raise Error(f"the graph has no shapes: input '{node.name}' has no meta['val']; make it with "
                             "torch.export.export, or with make_fx(function, tracing_mode='fake')")
             recorded = node.meta.get("val")
-            self._values[node] = self._add_lasting(node, "Data", str(index), recorded, state.get(node.name, recorded))
+            self._values[node] = self._add_lasting(
+                node, "Data", str(index), recorded, state.get(node.name, recorded)
+            )
 
     def _add_lasting(self, node: Node, type: str, index: str, recorded: Any, real: Any) -> Value:
         writer = self._writer(node)
@@ -101,8 +110,10 @@ class BodyTranslator:
             value.buffers, value.sources = first.buffers, [first]
         elif first is not value:
             if not own_body:
-                raise Error(f"'{node.name}' shares its storage with a tensor of another graph in the program; "
-                            "pass it in as an operand, as torch.export.export does")
+                raise Error(
+                    f"'{node.name}' shares its storage with a tensor of another graph in the program; "
+                    "pass it in as an operand, as torch.export.export does"
+                )
             value.buffers = first.buffers
             writer.beyond("/shared", "input", [first, value], "stands for two inputs that share a storage")
         if value.geometry.may_repeat_elements():
@@ -137,10 +148,16 @@ class BodyTranslator:
         target, writer = node.target, self._writer(node)
         if node.op == "get_attr":
             held = operator.attrgetter(str(target))(self._module)
-            return held if isinstance(held, GraphModule) else self._add_lasting(node, "Variable", "", held, held)
+            return (
+                held if isinstance(held, GraphModule) else self._add_lasting(node, "Variable", "", held, held)
+            )
         if node.op == "call_module" and target == INPUT_CHECK:
             return None
-        if target is operator.getitem and isinstance(args[0], (list, tuple)) and isinstance(args[1], (int, slice)):
+        if (
+            target is operator.getitem
+            and isinstance(args[0], (list, tuple))
+            and isinstance(args[1], (int, slice))
+        ):
             return args[0][args[1]]
         if expansions.can_expand(node):
             return expansions.expand(target, args, kwargs, writer)
@@ -155,7 +172,9 @@ class BodyTranslator:
         tensors = any(isinstance(each, torch.Tensor) for each in leaves(node.meta.get("val")))
         if node.op == "call_function" and scalars and not tensors and target.__module__ in SCALAR_MODULES:
             return writer.compute(target, args, kwargs)
-        return writer.beyond("", target, (args, kwargs), "is no ATen operator, and has no schema that says what it does")
+        return writer.beyond(
+            "", target, (args, kwargs), "is no ATen operator, and has no schema that says what it does"
+        )
 
     def _wrapper(self, node: Node, args: Any) -> tuple[Any] | None:
         """The results, if it is a branch, a loop or a call that the model has."""
@@ -170,8 +189,15 @@ class BodyTranslator:
             return self._add_wrapper(node, "PartitionedCall", args[5:], args[4:5]),
         return None
 
-    def _add_wrapper(self, node: Node, type: str, operands: list[Any], modules: list[GraphModule], first: int = 0,
-                     carried: int = 0) -> Any:
+    def _add_wrapper(
+        self,
+        node: Node,
+        type: str,
+        operands: list[Any],
+        modules: list[GraphModule],
+        first: int = 0,
+        carried: int = 0,
+    ) -> Any:
         writer = self._writer(node)
         tensors = values_in(operands)
         statement = writer.add("", type, tensors, is_barrier=True, signature=describe(operands))
@@ -182,7 +208,9 @@ class BodyTranslator:
         for k, module in enumerate(modules):
             statement.bodies.append(Body())
             scope = "/".join(filter(None, [self._scope, node.name, str(k)]))
-            inner = BodyTranslator(self._shared, module, statement.bodies[-1], scope, self._written, self._lasting)
+            inner = BodyTranslator(
+                self._shared, module, statement.bodies[-1], scope, self._written, self._lasting
+            )
             known = set(self._shared.translation.copies)
             own = inner._add_parameters(operands[first:], first, carried, statement.reads)
             outputs = values_in(inner.add_nodes({}))
@@ -194,9 +222,13 @@ class BodyTranslator:
             parameter.sources += returned
         buffers = statement.reads.union(*(each.buffers for each in returned))
         return torch.fx.node.map_aggregate(
-            node.meta.get("val"), lambda each: writer.result(statement, each, sources=tensors + returned, buffers=buffers))
+            node.meta.get("val"),
+            lambda each: writer.result(statement, each, sources=tensors + returned, buffers=buffers),
+        )
 
-    def _add_parameters(self, operands: list[Any], first: int, carried: int, buffers: frozenset[Any]) -> list[Value]:
+    def _add_parameters(
+        self, operands: list[Any], first: int, carried: int, buffers: frozenset[Any]
+    ) -> list[Value]:
         for k, (node, operand) in enumerate(zip(self._placeholders, operands, strict=True)):
             writer = self._writer(node)
             statement = writer.add("", "Data", [], is_step=False)
@@ -211,11 +243,18 @@ class BodyTranslator:
             self._values[node] = value
         return [self._values[node] for node in self._placeholders]
 
-    def _keep_contract(self, outer_copies: set[str], parameters: list[Value], outputs: list[Value], wrapper: str) -> None:
+    def _keep_contract(
+        self, outer_copies: set[str], parameters: list[Value], outputs: list[Value], wrapper: str
+    ) -> None:
         """PyTorch forbids such a body to write or return an operand, or to return one tensor twice."""
-        exposed = frozenset().union(*(each.buffers for each in outputs), *(each.writes for each in self._body.statements))
+        exposed = frozenset().union(
+            *(each.buffers for each in outputs), *(each.writes for each in self._body.statements)
+        )
         feeds = Counter(each for output in outputs for each in upstream([output]))
         for name, site in self._shared.translation.copies.items():
             if name not in outer_copies and site.statement.type == "TensorMove" and site.result in exposed \
                     and any(each in parameters or feeds[each] > 1 for each in upstream([site.source])):
-                site.keep("pinned", f"a body of {wrapper} may not write or return its operands, or return one tensor twice")
+                site.keep(
+                    "pinned",
+                    f"a body of {wrapper} may not write or return its operands, or return one tensor twice",
+                )
