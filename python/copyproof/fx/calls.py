@@ -6,7 +6,6 @@ from typing import Any
 import torch
 from torch._ops import OpOverload
 from torch.fx import Node
-from torch.fx.node import map_aggregate
 
 from copyproof.fx.effects import (
     Effects,
@@ -18,6 +17,7 @@ from copyproof.fx.effects import (
     by_name,
     is_composite,
     leaves,
+    map_leaves,
 )
 from copyproof.fx.geometry import Geometry, Window, find_window, is_same_list, known, plain
 from copyproof.fx.notation import Body, Statement, spelt, type_text
@@ -52,7 +52,7 @@ def describe(arguments: Any) -> str:
             if each.geometry
             else "node"
         )
-    return repr(map_aggregate(arguments, word))
+    return repr(map_leaves(arguments, word))
 
 
 class Shared:
@@ -106,7 +106,7 @@ class CallWriter:
         )
         self._shared.storage_is_seen += operands
         buffers = statement.reads | {statement}
-        return map_aggregate(None if suffix else self._node.meta.get("val"),
+        return map_leaves(None if suffix else self._node.meta.get("val"),
                              lambda each: self.result(statement, each, sources=operands, buffers=buffers))
 
     def item(self, results: Any, index: int) -> Any:
@@ -151,7 +151,7 @@ class CallWriter:
             signature=describe((args, kwargs)),
             is_barrier=self._node.is_impure(),
         )
-        return map_aggregate(self._node.meta.get("val"), lambda each: self.result(statement, each))
+        return map_leaves(self._node.meta.get("val"), lambda each: self.result(statement, each))
 
     def _add_copy(self, suffix: str, type: str, operands: list[Value], source: Value) -> CopySite:
         statement = self.add(suffix, type, operands)
@@ -184,13 +184,13 @@ class CallWriter:
             self._shared.storage_is_seen += tensors
 
         places = iter(range(len(tensors)))
-        stand_ins = map_aggregate(given, lambda each: each if not isinstance(each, Value)
+        stand_ins = map_leaves(given, lambda each: each if not isinstance(each, Value)
                                   else Operand(next(places)) if each.geometry else each.recorded)
         passed = {each.name for each in operator._schema.arguments[:len(args)]}
         effects = self._shared.prober.effects(
             operator,
-            tuple(value for key, value in dict(stand_ins).items() if key in passed),  # type: ignore
-            {key: value for key, value in dict(stand_ins).items() if key in kwargs},  # type: ignore
+            tuple(value for key, value in dict(stand_ins).items() if key in passed),
+            {key: value for key, value in dict(stand_ins).items() if key in kwargs},
             [each.geometry for each in tensors if each.geometry],
             None if suffix else self._node.meta.get("val"),
         )
@@ -299,7 +299,7 @@ class CallWriter:
             assert statement
             statement.operands[touched.index(place)] = f"writes {tensors[place].port}"
         in_turn = iter(values)
-        return map_aggregate(effects.results, lambda _: next(in_turn))
+        return map_leaves(effects.results, lambda _: next(in_turn))
 
     def _fresh(self, statement: Statement, result: Result, recorded: Any) -> Value:
         """The program's record has its own symbols for sizes that depend on the data."""

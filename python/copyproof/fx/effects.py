@@ -8,7 +8,7 @@ are watched.
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -55,9 +55,13 @@ class Effects:
     writes: set[int] = field(default_factory=set)
 
 
+def map_leaves(nested: Any, change: Callable[[Any], Any]) -> Any:
+    return map_aggregate(nested, change)
+
+
 def leaves(nested: Any) -> list[Any]:
     found: list[Any] = []
-    map_aggregate(nested, found.append)
+    map_leaves(nested, found.append)
     return found
 
 
@@ -69,7 +73,7 @@ def aten_name(operator: Any) -> str:
 def is_composite(operator: OpOverload) -> bool:
     composite = torch._C.DispatchKey.CompositeImplicitAutograd
     # Some operators, such as sym_size, are known only to TorchScript.
-    return composite in operator.py_kernels or (torch._C._dispatch_has_kernel(operator.name())
+    return composite in operator.py_kernels or (torch._C._dispatch_has_kernel(operator._name)
                                                 and operator.has_kernel_for_dispatch_key(composite))
 
 
@@ -95,9 +99,9 @@ def storage_of(tensor: Any) -> int | None:
     return int(tensor.untyped_storage()._cdata) if strided else None
 
 
-class Watcher(TorchDispatchMode):
+class Watcher(TorchDispatchMode):  # type: ignore[no-untyped-call]
     def __init__(self, operands: list[torch.Tensor]) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.places = {storage_of(tensor): k for k, tensor in enumerate(operands)}
         self.effects = Effects()
 
@@ -128,7 +132,7 @@ class Prober:
         self, operator: OpOverload, args: Any, kwargs: Any, operands: list[Geometry], value: Any
     ) -> Effects:
         """The arguments hold an Operand for each tensor. `value` is the result that the program recorded."""
-        key = (operator, repr(map_aggregate((args, kwargs), plain)), *(operand.key for operand in operands))
+        key = (operator, repr(map_leaves((args, kwargs), plain)), *(operand.key for operand in operands))
         if key not in self._known:
             try:
                 self._known[key] = self._run(operator, args, kwargs, operands)
@@ -159,7 +163,7 @@ class Prober:
         with self._fake(symbolic):
             tensors = [torch.empty_strided(each.shape, each.strides, dtype=each.dtype, device=each.device)
                        for each in operands]
-            given: Any = map_aggregate(
+            given: Any = map_leaves(
                 (args, kwargs), lambda each: tensors[each.place] if isinstance(each, Operand) else each
             )
             with Watcher(tensors) as watcher:
@@ -177,9 +181,9 @@ class Prober:
             return Result(_geometry(value), watcher.places.get(storage_of(value)),
                           offset if isinstance(offset, int) else None)
 
-        effects = watcher.effects
+        effects: Effects = watcher.effects
         effects.writes |= _places(written_arguments(operator, args, kwargs))
-        effects.results = map_aggregate(returned, result)
+        effects.results = map_leaves(returned, result)
         if not aten_name(operator):
             effects.reads = set(range(len(operands)))
             effects.results = _with_declared_aliases(operator, args, kwargs, effects.results)
@@ -212,7 +216,7 @@ def _with_declared_aliases(operator: OpOverload, args: Any, kwargs: Any, results
 
         def aliased(each: Any) -> Any:
             return Result(each.geometry, min(sources), offset)
-        return map_aggregate(found, aliased)
+        return map_leaves(found, aliased)
 
     return results if not returns else amend(returns[0], results) if len(returns) == 1 \
         else tuple(map(amend, returns, results))
@@ -224,7 +228,7 @@ def _by_schema(operator: OpOverload, args: Any, kwargs: Any, operands: list[Geom
     if aten_name(operator) or is_composite(operator) or (value is None and operator._schema.returns):
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise NotUnderstood(f"does not run on fake tensors: {cause}") from error
-    results = map_aggregate(
+    results = map_leaves(
         value, lambda each: Result(_geometry(each) if isinstance(each, torch.Tensor) else None)
     )
     return Effects(_with_declared_aliases(operator, args, kwargs, results), set(range(len(operands))),

@@ -44,10 +44,9 @@ def in_place_form(operator: Any) -> OpOverload | None:
 
 
 def is_scatter(operator: Any) -> bool:
-    return isinstance(operator, OpOverload) and (
-        operator in VIEW_OF_SCATTER
-        or (aten_name(operator) in INDEXED_SCATTERS and bool(in_place_form(operator)))
-    )
+    if aten_name(operator) in INDEXED_SCATTERS:
+        return in_place_form(operator) is not None
+    return any(operator is each for each in VIEW_OF_SCATTER)
 
 
 def can_expand(node: torch.fx.Node) -> bool:

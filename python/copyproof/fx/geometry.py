@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import torch
+from torch.utils._sympy.functions import Max
 
 Size = int | torch.SymInt
 
@@ -78,7 +79,7 @@ class Geometry:
         exact = at_least_one = 1
         while axis := next((each for each in left if each[1] in (exact, at_least_one)), None):
             left.remove(axis)
-            exact, at_least_one = exact * axis[0], at_least_one * torch.utils._sympy.functions.Max(1, axis[0])
+            exact, at_least_one = exact * axis[0], at_least_one * Max(1, axis[0])
         return bool(left)
 
 

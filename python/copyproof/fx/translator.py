@@ -15,7 +15,7 @@ from torch.fx.node import map_arg
 from copyproof.command import Error
 from copyproof.fx import expansions
 from copyproof.fx.calls import CallWriter, Shared, describe, values_in
-from copyproof.fx.effects import SYMBOLS, Prober, leaves, storage_of
+from copyproof.fx.effects import SYMBOLS, Prober, leaves, map_leaves, storage_of
 from copyproof.fx.geometry import plain
 from copyproof.fx.notation import Body
 from copyproof.fx.program import Program, unpack
@@ -55,7 +55,7 @@ def _mode_with_symbols(module: GraphModule) -> Any:
 
 
 def _keep_copies_whose_storage_shows(shared: Shared) -> None:
-    """A clone starts a storage of its own. Without it, as_strided(x[4:].clone(), [2], [1], 0) would be x[:2]."""
+    """A clone starts its own storage. Without it, as_strided(x[4:].clone(), [2], [1], 0) is x[:2]."""
     seen = set(upstream(shared.storage_is_seen))
     for site in shared.translation.copies.values():
         moves = site.statement.type == "TensorMove" and not site.keeps_storage
@@ -221,7 +221,7 @@ class BodyTranslator:
         for parameter in parameters:
             parameter.sources += returned
         buffers = statement.reads.union(*(each.buffers for each in returned))
-        return torch.fx.node.map_aggregate(
+        return map_leaves(
             node.meta.get("val"),
             lambda each: writer.result(statement, each, sources=tensors + returned, buffers=buffers),
         )
