@@ -107,7 +107,7 @@ class CallWriter:
         self._shared.storage_is_seen += operands
         buffers = statement.reads | {statement}
         return map_leaves(None if suffix else self._node.meta.get("val"),
-                             lambda each: self.result(statement, each, sources=operands, buffers=buffers))
+                          lambda each: self.result(statement, each, sources=operands, buffers=buffers))
 
     def item(self, results: Any, index: int) -> Any:
         """What is beyond the model may have one value for all its results."""
@@ -185,7 +185,7 @@ class CallWriter:
 
         places = iter(range(len(tensors)))
         stand_ins = map_leaves(given, lambda each: each if not isinstance(each, Value)
-                                  else Operand(next(places)) if each.geometry else each.recorded)
+                               else Operand(next(places)) if each.geometry else each.recorded)
         passed = {each.name for each in operator._schema.arguments[:len(args)]}
         effects = self._shared.prober.effects(
             operator,

@@ -46,13 +46,13 @@ def in_place_form(operator: Any) -> OpOverload | None:
 def is_scatter(operator: Any) -> bool:
     if aten_name(operator) in INDEXED_SCATTERS:
         return in_place_form(operator) is not None
-    return any(operator is each for each in VIEW_OF_SCATTER)
+    return isinstance(operator, OpOverload) and operator in VIEW_OF_SCATTER
 
 
 def can_expand(node: torch.fx.Node) -> bool:
     if node.target in (auto_functionalize.auto_functionalized, auto_functionalize.auto_functionalized_v2):
         # The out= form makes its own tensors, and copies nothing.
-        return isinstance(node.args[0], OpOverload) and node.kwargs.get("_all_bases") != []
+        return isinstance(node.args[0], OpOverload) and bool(node.kwargs.get("_all_bases", True))
     return is_scatter(node.target)
 
 
