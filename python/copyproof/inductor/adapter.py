@@ -4,17 +4,18 @@ from __future__ import annotations
 import argparse
 import dataclasses
 import itertools
-import json
-import os
 import sys
 import traceback
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch._inductor.fx_passes.post_grad import remove_noop_ops
 from torch._subclasses.fake_tensor import FakeTensorMode
+
+from copyproof.serving import serve
 
 from .functional_graph import VIEWS, FunctionalGraph, Node, OutsideContract, parse, to_notation
 
@@ -82,17 +83,6 @@ def answer(request: dict[str, Any], mode: Any) -> dict[str, str]:
     return {}
 
 
-def serve() -> int:
-    # Whatever PyTorch prints must stay out of the replies.
-    replies = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    mode = FakeTensorMode()
-    print(json.dumps({"protocol": 1, "format": "graph"}), file=replies)
-    for request in map(json.loads, sys.stdin):
-        print(json.dumps({"id": request["id"], **answer(request, mode)}), file=replies)
-    return 0
-
-
 def run_on_tensors(fx: Any, graph: FunctionalGraph) -> dict[str, Any]:
     """What the caller can see afterwards: each input and each output."""
     random = torch.Generator().manual_seed(0)
@@ -143,4 +133,6 @@ def main() -> int:
     confirming = commands.add_parser("confirm", help="exit 0 if real tensors show every finding, else 1")
     confirming.add_argument("findings", nargs="+", type=Path, help="a finding's folder, or a .graph file")
     arguments = parser.parse_args()
-    return confirm(arguments.findings) if arguments.command == "confirm" else serve()
+    if arguments.command == "confirm":
+        return confirm(arguments.findings)
+    return serve({}, partial(answer, mode=FakeTensorMode()))
