@@ -3,6 +3,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,8 @@ from copyproof.serving import Message, serve
 from copyproof.values.evaluating import Ending, Scenario, difference, expected, scenarios
 from copyproof.values.program import OutsideContract, Program
 from copyproof.values.reading import read_program
+
+Read = Callable[[str], Program]
 
 
 class CompilerFailed(Exception):
@@ -86,13 +89,13 @@ The program was generated and reduced by copyproof.
 """
 
 
-def program_in(file: Path) -> Program:
-    return read_program(file.read_text(errors="replace"))
+def program_in(file: Path, read: Read = read_program) -> Program:
+    return read(file.read_text(errors="replace"))
 
 
-def answer(compiler: Compiler, request: Message) -> Message:
+def answer(compiler: Compiler, request: Message, read: Read = read_program) -> Message:
     try:
-        program = program_in(Path(request["in"]))
+        program = program_in(Path(request["in"]), read)
         if "confirm" in request:
             case, wrong = first_wrong_run(compiler, program)
             reproducer = compiler.reproducer(program, case, expected(program, case))
@@ -109,12 +112,12 @@ def answer(compiler: Compiler, request: Message) -> Message:
     return {"deleted": lifted.deleted, "kept": lifted.kept}
 
 
-def confirm(compiler: Compiler, findings: list[Path]) -> int:
+def confirm(compiler: Compiler, findings: list[Path], read: Read = read_program) -> int:
     status = 0
     for finding in findings:
         file = finding / "before.graph" if finding.is_dir() else finding
         try:
-            wrong = first_wrong_run(compiler, program_in(file))[1]
+            wrong = first_wrong_run(compiler, program_in(file, read))[1]
         except CompilerFailed as error:
             wrong = f"it fails: {error}"
         except (OSError, OutsideContract) as error:
@@ -132,7 +135,8 @@ def add_confirm_command(parser: argparse.ArgumentParser) -> None:
     confirming.add_argument("findings", nargs="+", type=Path, help="a finding's folder, or its before.graph")
 
 
-def work(compiler: Compiler, arguments: argparse.Namespace) -> int:
+def work(compiler: Compiler, arguments: argparse.Namespace, read: Read = read_program) -> int:
+    """A compiler that takes fewer kinds of statement gives a `read` that rewrites the others."""
     if arguments.command == "confirm":
-        return confirm(compiler, arguments.findings)
-    return serve({"confirms": True, **compiler.contract}, partial(answer, compiler))
+        return confirm(compiler, arguments.findings, read)
+    return serve({"confirms": True, **compiler.contract}, partial(answer, compiler, read=read))
