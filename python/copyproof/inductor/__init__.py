@@ -1,1 +1,1 @@
-"""PyTorch Inductor's remove_noop_ops as a worker for `copyproof diff`. See docs/inductor.md."""
+"""Two passes of PyTorch Inductor as workers for `copyproof diff`. See docs/inductor.md."""

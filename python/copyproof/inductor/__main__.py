@@ -6,6 +6,6 @@ if importlib.util.find_spec("torch") is None:
     print(f"error: the worker needs PyTorch, which {sys.executable} does not have", file=sys.stderr)
     sys.exit(2)
 
-from .adapter import main
+from .command import main
 
 sys.exit(main())

@@ -1,7 +1,6 @@
 """Runs PyTorch Inductor's remove_noop_ops for `copyproof diff`, and its findings on real tensors."""
 from __future__ import annotations
 
-import argparse
 import dataclasses
 import itertools
 import sys
@@ -83,6 +82,10 @@ def answer(request: dict[str, Any], mode: Any) -> dict[str, str]:
     return {}
 
 
+def work() -> int:
+    return serve({}, partial(answer, mode=FakeTensorMode()))
+
+
 def run_on_tensors(fx: Any, graph: FunctionalGraph) -> dict[str, Any]:
     """What the caller can see afterwards: each input and each output."""
     random = torch.Generator().manual_seed(0)
@@ -125,14 +128,3 @@ def confirm(findings: list[Path]) -> int:
         print(f"{finding}: {verdict}")
         status = max(status, 0 if seen else 1)
     return status
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="worker", description=__doc__)
-    commands = parser.add_subparsers(dest="command")
-    confirming = commands.add_parser("confirm", help="exit 0 if real tensors show every finding, else 1")
-    confirming.add_argument("findings", nargs="+", type=Path, help="a finding's folder, or a .graph file")
-    arguments = parser.parse_args()
-    if arguments.command == "confirm":
-        return confirm(arguments.findings)
-    return serve({}, partial(answer, mode=FakeTensorMode()))

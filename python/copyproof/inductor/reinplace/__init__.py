@@ -1,0 +1,1 @@
+"""The worker for reinplace_inplaceable_ops, which lets a writer overwrite its operand."""
