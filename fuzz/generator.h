@@ -59,8 +59,12 @@ struct Profile {
   // What a graph may hold. Each graph draws its own subset and its own weights, since a feature that is
   // always on hides the faults that need it off.
   std::set<Feature> features = FeaturesOfTheModel();
-  bool racy = false;  // Leave some conflicting accesses unordered.
+  bool racy = false;    // Leave some conflicting accesses unordered.
+  bool values = false;  // See `ValuesProfile`.
 };
+
+// Programs with value semantics: each operand that is overwritten is copied first (docs/fuzzing.md).
+Profile ValuesProfile();
 
 // The default profile with every feature that is within the model, or with those beyond it as well.
 Profile FullProfile(bool beyond_model = false);

@@ -26,8 +26,8 @@ struct Enumeration {
 
 // Holds `after` against `before` on every path and schedule within the limits. Fails if the graphs cannot be
 // compared.
-Expected<Enumeration> Interpret(const Graph& before, const Graph& after,
-                                const InterpreterLimits& limits = {});
+Expected<Enumeration> Interpret(const Graph& before, const Graph& after, const InterpreterLimits& limits = {},
+                                const std::set<Obligation>& waived = {});
 
 // Whether two schedules of one path can differ in a read, an output or the final state; empty if the limits
 // ended the search.
@@ -37,11 +37,12 @@ std::optional<bool> SchedulesDiffer(const Graph& graph, const InterpreterLimits&
 // `Counterexample::copy` empty. Throws InternalError if `after` has no such execution, or if it breaks none.
 // Empty if `max_steps` ended the search for a matching schedule of `before`.
 std::optional<Counterexample> Replay(const Graph& before, const Graph& after, const Execution& execution,
-                                     std::uint64_t max_steps = InterpreterLimits().max_steps);
+                                     std::uint64_t max_steps = InterpreterLimits().max_steps,
+                                     const std::set<Obligation>& waived = {});
 
 // A failure of one of those five under a few likely schedules of one path, if there is one. Takes near linear
 // time unless `before` races.
 std::optional<Counterexample> TrySchedules(const Graph& before, const Graph& after, const Matching& matching,
-                                           std::uint64_t max_steps);
+                                           std::uint64_t max_steps, const std::set<Obligation>& waived);
 
 }  // namespace copyproof

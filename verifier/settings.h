@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <set>
 #include <string_view>
 #include <vector>
 
 #include "graph/node.h"
 #include "graph/options.h"
+#include "verifier/verdict.h"
 
 namespace copyproof {
 
@@ -27,6 +29,8 @@ struct ProverSettings {
   bool strict = false;
   // A cone with more ports is tried in pieces first (docs/proofs.md). The fuzzers lower it, to get there.
   std::uint32_t small_cone = 32;
+  // Obligations that the change need not keep. `proved` then speaks of the others alone.
+  std::set<Obligation> waived;
 };
 
 struct ProverStatistics {

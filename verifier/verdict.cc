@@ -17,6 +17,14 @@ std::string_view ToString(Obligation obligation) {
   return kNames.at(static_cast<std::size_t>(obligation));
 }
 
+std::optional<Obligation> ParseObligation(std::string_view name) {
+  for (int number = 0; number <= static_cast<int>(Obligation::kLayout); ++number) {
+    const auto obligation = static_cast<Obligation>(number);
+    if (ToString(obligation) == name) return obligation;
+  }
+  return std::nullopt;
+}
+
 std::string_view ToString(Cause cause) {
   constexpr std::array kNames = {"budget",       "trips",      "beyond-model", "reaches-beyond-model",
                                  "replay-limit", "assumption", "some-part",    "memory"};

@@ -24,6 +24,7 @@ enum class Obligation : std::uint8_t {
 
 std::string_view ToString(Outcome outcome);        // "proved", "refuted" or "unknown".
 std::string_view ToString(Obligation obligation);  // "read", "output-alias" and so on.
+std::optional<Obligation> ParseObligation(std::string_view name);
 
 // The steps that touch memory. Operators, copies, views and selectors have only the first kind.
 enum class Phase : std::uint8_t {

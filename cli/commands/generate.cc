@@ -8,6 +8,7 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/features.h"
 #include "cli/show/text.h"
+#include "fuzz/differential/specimens.h"
 #include "fuzz/generator.h"
 #include "graph/formats/bytes/files.h"
 #include "graph/formats/notation.h"
@@ -72,16 +73,17 @@ class GenerateGraphs : public Command {
     return {
         .name = "generate",
         .summary = "Write random valid graphs, the same ones for one seed on every machine",
-        .arguments = {{"-o,--output", &folder_, "The folder to write them into", "DIR", /*required=*/true},
-                      {"--seed", &seed_, "Which graphs", "S"},
-                      {"--count", &count_, "How many", "N"},
-                      {"--nodes", &nodes_, "Nodes a graph, besides Data and NetOutput; 0 means 3 to 12", "N"},
-                      {"--racy", &racy_, "Leave some conflicting accesses unordered"},
-                      {"--with", &with_,
-                       "Allow a feature that is off by default, such as parts or write-backs", "FEATURE"},
-                      {"--without", &without_, "Leave this feature out, such as loops or oddities",
-                       "FEATURE"},
-                      {"--no-stats", &no_stats_, "Do not count the rules and obligations that fire"}},
+        .arguments =
+            {{"-o,--output", &folder_, "The folder to write them into", "DIR", /*required=*/true},
+             {"--seed", &seed_, "Which graphs", "S"},
+             {"--count", &count_, "How many", "N"},
+             {"--nodes", &nodes_, "Nodes a graph, besides Data and NetOutput; 0 means 3 to 12", "N"},
+             {"--profile", &profile_, "What they may hold", "NAME", false, {"full", "functional", "values"}},
+             {"--racy", &racy_, "Leave some conflicting accesses unordered"},
+             {"--with", &with_, "Allow a feature that is off by default, such as parts or write-backs",
+              "FEATURE"},
+             {"--without", &without_, "Leave this feature out, such as loops or oddities", "FEATURE"},
+             {"--no-stats", &no_stats_, "Do not count the rules and obligations that fire"}},
         .examples = {"copyproof generate --seed 1 --count 100 -o graphs",
                      "copyproof generate --nodes 1000 --without loops --no-stats -o large"},
         .reads_graphs = false};
@@ -112,7 +114,12 @@ class GenerateGraphs : public Command {
     if (nodes_ > kMaxGeneratedNodes) {
       throw Stop(fmt::format("--nodes {} is too many: the limit is {}", nodes_, kMaxGeneratedNodes));
     }
-    Profile profile{.racy = racy_};
+    Profile profile = profile_ == "values"       ? ValuesProfile()
+                      : profile_ == "functional" ? FunctionalProfile()
+                                                 : Profile();
+    if (racy_ && profile.values)
+      throw Stop("--racy cannot go with --profile values, whose programs have no races");
+    profile.racy = racy_;
     if (nodes_ > 0) profile.min_nodes = profile.max_nodes = static_cast<std::uint32_t>(nodes_);
     for (const std::string& name : with_) profile.features.insert(FeatureNamed(name));
     for (const std::string& name : without_) profile.features.erase(FeatureNamed(name));
@@ -123,6 +130,7 @@ class GenerateGraphs : public Command {
   std::uint64_t seed_ = 1;
   std::uint64_t count_ = 1;
   std::uint64_t nodes_ = 0;
+  std::string profile_ = "full";
   bool racy_ = false;
   std::vector<std::string> with_;
   std::vector<std::string> without_;

@@ -7,6 +7,7 @@
 #include "fuzz/generate/grower.h"
 #include "fuzz/generate/ordering.h"
 #include "fuzz/generate/parts.h"
+#include "fuzz/generate/values.h"
 #include "graph/attribute_names.h"
 #include "graph/beyond_model.h"
 #include "graph/traversal.h"
@@ -143,6 +144,7 @@ Profile FullProfile(bool beyond_model) {
 }
 
 Graph Generate(Choices& choices, const Profile& profile) {
+  if (profile.values) return GenerateValues(choices, profile);
   const Mix mix(profile, choices);
   Draft draft;
   const std::uint32_t inputs = choices.Between(1, profile.max_inputs);

@@ -85,8 +85,8 @@ bool OnAllElements(std::initializer_list<Program*> programs, Vocabulary& vocabul
 class Comparison {
  public:
   Comparison(const Graph& before, const Graph& after, const Matching& matching,
-             const InterpreterLimits& limits)
-      : vocabulary_(before, after, matching), limits_(limits), budget_(limits.max_steps) {
+             const InterpreterLimits& limits, const std::set<Obligation>& waived)
+      : vocabulary_(before, after, matching, waived), limits_(limits), budget_(limits.max_steps) {
     if (const auto story = FindLostOrder(before, after, matching)) Record(*story);
     for (const Counterexample& story : FindLostCopies(before, after, matching)) Record(story);
   }
@@ -110,6 +110,7 @@ class Comparison {
 
  private:
   void Record(const Counterexample& story) {
+    if (vocabulary_.waives(story.obligation)) return;
     result_.broken.insert(story.obligation);
     if (!result_.counterexample || story.obligation < result_.counterexample->obligation) {
       result_.counterexample = story;
@@ -162,9 +163,10 @@ std::optional<bool> HasTwoBehaviours(const Graph& graph, const InterpreterLimits
 }  // namespace
 }  // namespace interpreter
 
-Expected<Enumeration> Interpret(const Graph& before, const Graph& after, const InterpreterLimits& limits) {
+Expected<Enumeration> Interpret(const Graph& before, const Graph& after, const InterpreterLimits& limits,
+                                const std::set<Obligation>& waived) {
   return Comparable::Make(before, after).map([&](const Comparable& pair) {
-    return interpreter::Comparison(pair.before(), pair.after(), pair.matching, limits).Run();
+    return interpreter::Comparison(pair.before(), pair.after(), pair.matching, limits, waived).Run();
   });
 }
 

@@ -16,8 +16,8 @@ namespace {
 
 class Replayer {
  public:
-  Replayer(const Graph& before, const Graph& after, Matching matching)
-      : vocabulary_(before, after, std::move(matching)) {}
+  Replayer(const Graph& before, const Graph& after, Matching matching, const std::set<Obligation>& waived)
+      : vocabulary_(before, after, std::move(matching), waived) {}
 
   std::optional<Counterexample> Run(const Execution& execution, std::uint64_t max_steps) {
     std::vector<Decision> path;
@@ -97,10 +97,10 @@ class Replayer {
 }  // namespace interpreter
 
 std::optional<Counterexample> Replay(const Graph& before, const Graph& after, const Execution& execution,
-                                     std::uint64_t max_steps) {
+                                     std::uint64_t max_steps, const std::set<Obligation>& waived) {
   Expected<Matching> matching = Match(before, after);
   if (!matching) interpreter::Reject(matching.error().message);
-  return interpreter::Replayer(before, after, *std::move(matching)).Run(execution, max_steps);
+  return interpreter::Replayer(before, after, *std::move(matching), waived).Run(execution, max_steps);
 }
 
 }  // namespace copyproof

@@ -64,9 +64,9 @@ std::vector<StepId> Overwriters(const Program& program) {
 }  // namespace interpreter
 
 std::optional<Counterexample> TrySchedules(const Graph& before, const Graph& after, const Matching& matching,
-                                           std::uint64_t max_steps) {
+                                           std::uint64_t max_steps, const std::set<Obligation>& waived) {
   using namespace interpreter;
-  Vocabulary vocabulary(before, after, matching);
+  Vocabulary vocabulary(before, after, matching, waived);
   const Program first = ProgramBuilder(vocabulary, Side::kBefore).Unroll(PathToAChange(before, matching));
   const Program second = ProgramBuilder(vocabulary, Side::kAfter).Follow(first.path);
   if (first.tangled || second.tangled) return std::nullopt;

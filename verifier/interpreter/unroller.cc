@@ -37,6 +37,9 @@ class ProgramBuilder::Unroller {
     }
     ObserveOutputs();
     ObserveState();
+    const auto waived = [&](const auto& each) { return vocabulary_.waives(each.obligation); };
+    std::erase_if(program_.observations, waived);
+    std::erase_if(program_.sharings, waived);
     SortObservations();
     std::ranges::sort(program_.sharings);
     return std::move(program_);

@@ -4,10 +4,12 @@
 
 namespace copyproof::interpreter {
 
-Vocabulary::Vocabulary(const Graph& before, const Graph& after, Matching matching)
+Vocabulary::Vocabulary(const Graph& before, const Graph& after, Matching matching,
+                       std::set<Obligation> waived)
     : before_(before),
       after_(after),
       matching_(std::move(matching)),
+      waived_(std::move(waived)),
       trips_(1),
       lasting_(before.lasting_buffers()),
       after_buffers_(matching_.lasting_in_before),

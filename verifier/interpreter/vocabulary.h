@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <unordered_map>
 #include <utility>
@@ -51,7 +52,7 @@ struct Fact {
 // The graphs must outlive it.
 class Vocabulary {
  public:
-  Vocabulary(const Graph& before, const Graph& after, Matching matching);
+  Vocabulary(const Graph& before, const Graph& after, Matching matching, std::set<Obligation> waived = {});
 
   const Graph& graph(Side side) const { return side == Side::kBefore ? before_ : after_; }
   NodeKey Key(Side side, NodeId id) const;
@@ -63,6 +64,7 @@ class Vocabulary {
   BufferId BufferOf(Side side, LastingId id) const { return side == Side::kBefore ? id : after_buffers_[id]; }
   bool InBoth(Side side, NodeId id) const { return Twin(side, id) != kNone; }
   bool has_parts() const { return has_parts_; }
+  bool waives(Obligation obligation) const { return waived_.contains(obligation); }
   // Whether both graphs let a result lie on this operand.
   bool AdmitsResult(Side side, Use use) const;
 
@@ -84,6 +86,7 @@ class Vocabulary {
   const Graph& before_;
   const Graph& after_;
   Matching matching_;
+  std::set<Obligation> waived_;
   bool has_parts_ = false;
   std::vector<std::pair<TripsId, std::uint32_t>> trips_;  // All but the innermost trip, and that one.
   std::map<std::pair<TripsId, std::uint32_t>, TripsId> trips_ids_;

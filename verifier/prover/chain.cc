@@ -75,7 +75,8 @@ class Verification {
 
  private:
   std::optional<Verdict> DecideWithoutSteps() {
-    if (auto broken = BreaksStructure(before_, after_, matching_)) return Refuted(*std::move(broken));
+    if (auto broken = BreaksStructure(before_, after_, matching_, workspace_.settings.waived))
+      return Refuted(*std::move(broken));
     if (const auto cause = ChangedApproximation()) return BeyondTheModel(*cause);
     if (SecondGraphAdmitsLess()) return ends().Decide();
     return std::nullopt;

@@ -12,7 +12,6 @@
 
 #include "verifier/prover/analysis/races.h"
 #include "verifier/prover/cone/pieces.h"
-#include "verifier/prover/exact/exact.h"
 
 namespace copyproof::prover {
 
@@ -20,7 +19,7 @@ std::size_t LargestCone(const ProverSettings& settings) {
   return 2 * static_cast<std::size_t>(std::sqrt(static_cast<double>(settings.budget)));
 }
 
-Verdict DecideCut(Workspace& workspace, const Cone::Cut& before, const Graph& after) {
+Verdict DecideCut(Workspace& workspace, const Cone::Cut& before, const Graph& after, Depth depth) {
   // The change itself can make a paired output come through a part, or through a loop that rebinds.
   if (!after.reuse().pairs.empty()) {
     const BeyondModel beyond(after);
@@ -29,7 +28,7 @@ Verdict DecideCut(Workspace& workspace, const Cone::Cut& before, const Graph& af
         return BeyondTheModel(*cause);
     }
   }
-  Verdict verdict = DecideExactly(workspace.engine(), workspace.verdicts, before.graph, after);
+  Verdict verdict = DecideExactly(workspace.engine(), workspace.verdicts, before.graph, after, depth);
   before.Renumber(verdict);
   return verdict;
 }
@@ -63,7 +62,7 @@ Verdict EndToEnd::DecideCones(Cone& old_cone, Cone& new_cone) {
     if (const std::string* cause = cone->Approximation()) return ReachesBeyondTheModel(*cause);
   }
   if (old_cone.too_large() || new_cone.too_large()) return OutOfBudget(workspace_.settings);
-  return DecideCut(workspace_, old_cone.CutOut(), new_cone.CutOut().graph);
+  return DecideCut(workspace_, old_cone.CutOut(), new_cone.CutOut().graph, Depth::kFull);
 }
 
 // With the same consumers in both graphs, what the copy brings is seen in the same places.

@@ -8,6 +8,7 @@
 #include "graph/matching.h"
 #include "verifier/prover/analysis/analysis.h"
 #include "verifier/prover/cone/cone.h"
+#include "verifier/prover/exact/exact.h"
 #include "verifier/prover/workspace.h"
 #include "verifier/verdict.h"
 
@@ -16,7 +17,7 @@ namespace copyproof::prover {
 // The most ports or nodes in a cone that the budget can cover.
 std::size_t LargestCone(const ProverSettings& settings);
 
-Verdict DecideCut(Workspace& workspace, const Cone::Cut& before, const Graph& after);
+Verdict DecideCut(Workspace& workspace, const Cone::Cut& before, const Graph& after, Depth depth);
 
 class EndToEnd {
  public:

@@ -180,12 +180,32 @@ void Session::AddToCone(const Deletion& deletion, Cone& cone) {
   for (const ControlEdge edge : deletion.edges) cone.AddEndsOf(edge);
 }
 
+Verdict Session::DecideOn(Cone& cone, const Deletion& deletion, Depth depth) {
+  const Cone::Cut cut = cone.CutOut();
+  const Graph after = After(cut.graph, {cut.ids.at(deletion.copy), InCut(deletion.edges, cut)});
+  return DecideCut(workspace_, cut, after, depth);
+}
+
+// For a deletion that keeps all order, and whose cone races: the races that it could disturb join it
+// (races.h).
+Verdict Session::JudgeWithRaces(const Deletion& deletion) {
+  const RaceSpans spans(analysis());
+  Cone cone(analysis(), LargestCone(workspace_.settings));
+  AddToCone(deletion, cone);
+  while (!cone.too_large()) {
+    const std::vector<VertexId> seeds = spans.Meeting(cone.vertices());
+    if (seeds.empty()) break;
+    for (const VertexId id : seeds) cone.AddVertex(id);
+  }
+  if (const std::string* cause = cone.Approximation()) return ReachesBeyondTheModel(*cause);
+  return cone.too_large() ? OutOfBudget(workspace_.settings) : DecideOn(cone, deletion, Depth::kFull);
+}
+
 // Empty if the cone alone does not settle it.
 std::optional<Verdict> Session::JudgeCone(const Deletion& deletion, Effort effort) {
   const auto ask = [&](Cone& cone) -> std::optional<Verdict> {
-    const Cone::Cut cut = cone.CutOut();
-    Verdict verdict =
-        DecideCut(workspace_, cut, After(cut.graph, {cut.ids.at(deletion.copy), InCut(deletion.edges, cut)}));
+    Verdict verdict = DecideOn(cone, deletion,
+                               cone.is_piece() || effort == Effort::kPiece ? Depth::kShallow : Depth::kFull);
     if (verdict.outcome == Outcome::kProved &&
         (!cone.can_prove() || !MayRace(analysis(), cone.vertices()).empty()))
       return std::nullopt;
@@ -202,7 +222,8 @@ std::optional<Verdict> Session::JudgeCone(const Deletion& deletion, Effort effor
 }
 
 Verdict Session::Decide(const Deletion& deletion, bool keeps_order, Effort effort) {
-  if (auto broken = MustStay(graph_, deletion.copy)) return Refuted(*std::move(broken));
+  if (auto broken = MustStay(graph_, deletion.copy, workspace_.settings.waived))
+    return Refuted(*std::move(broken));
   if (const std::string* cause = Approximation(deletion.copy)) return BeyondTheModel(*cause);
   for (const ControlEdge edge : deletion.edges) {
     if (const std::string* cause = analysis().beyond.Spread(graph_, edge)) return BeyondTheModel(*cause);
@@ -218,9 +239,11 @@ Verdict Session::Decide(const Deletion& deletion, bool keeps_order, Effort effor
   if (auto verdict = keeps_order ? JudgeCone(deletion, effort) : std::nullopt) return *std::move(verdict);
   if (effort != Effort::kWholeGraph)
     return Unknown(Cause::kBudget, "the copy's own buffers do not settle it");
+  if (keeps_order) return JudgeWithRaces(deletion);
   const Graph after = After(graph_, deletion);
   Matching matching = Match(graph_, after).value();
-  if (auto broken = BreaksStructure(graph_, after, matching)) return Refuted(*broken);
+  if (auto broken = BreaksStructure(graph_, after, matching, workspace_.settings.waived))
+    return Refuted(*broken);
   return EndToEnd(workspace_, graph_, after, std::move(matching)).Decide();
 }
 
@@ -270,19 +293,19 @@ bool Session::ClearInsertion(NodeId copy) {
 Verdict Session::JudgeChanged(const Pieces::Change& change, bool resizes,
                               const std::function<void(Cone::Cut&)>& edit) {
   bool races = false;
-  const auto judge = [&](Cone::Cut cut) {
+  const auto judge = [&](Cone::Cut cut, Effort effort = Effort::kWholeGraph) {
     if (!resizes) cut.graph.FreezeEffects();
     edit(cut);
     FinishOrThrow(cut.graph);
     Session changed(workspace_, cut.graph);
     races = !MayRace(changed.analysis()).empty();
-    Verdict verdict =
-        changed.Judge(PlanDeletion(cut.graph, cut.ids.at(change.copy)), {.follow = false, .strict = true});
+    Verdict verdict = changed.Judge(PlanDeletion(cut.graph, cut.ids.at(change.copy)),
+                                    {.follow = false, .effort = effort, .strict = true});
     cut.Renumber(verdict);
     return verdict;
   };
   const auto ask = [&](Cone& cone) -> std::optional<Verdict> {
-    Verdict verdict = judge(cone.CutOut());
+    Verdict verdict = judge(cone.CutOut(), cone.is_piece() ? Effort::kPiece : Effort::kWholeGraph);
     if (verdict.outcome == Outcome::kProved && (races || !cone.can_prove())) return std::nullopt;
     return verdict;
   };

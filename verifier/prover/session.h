@@ -10,6 +10,7 @@
 #include "verifier/prover/analysis/analysis.h"
 #include "verifier/prover/assumptions.h"
 #include "verifier/prover/cone/pieces.h"
+#include "verifier/prover/exact/exact.h"
 #include "verifier/prover/hazards/slicer.h"
 #include "verifier/prover/workspace.h"
 
@@ -19,8 +20,9 @@ class Session {
  public:
   Session(Workspace& workspace, const Graph& graph) : workspace_(workspace), graph_(graph) {}
 
-  // Where to stop, and answer unknown.
-  enum class Effort : std::uint8_t { kSmallCone, kCone, kWholeGraph };
+  // Where to stop, and answer unknown. kPiece is for a graph that is a piece of a cone, and is searched as
+  // one.
+  enum class Effort : std::uint8_t { kSmallCone, kPiece, kCone, kWholeGraph };
   struct Mode {
     bool follow;  // Take a proved deletion as made.
     Effort effort = Effort::kWholeGraph;
@@ -59,6 +61,8 @@ class Session {
   std::vector<Assumption> AssumedBy(const Deletion& deletion);
   bool KeepsOrder(const Deletion& deletion) const;
   static void AddToCone(const Deletion& deletion, Cone& cone);
+  Verdict DecideOn(Cone& cone, const Deletion& deletion, Depth depth);
+  Verdict JudgeWithRaces(const Deletion& deletion);
   std::optional<Verdict> JudgeCone(const Deletion& deletion, Effort effort);
   Verdict Decide(const Deletion& deletion, bool keeps_order, Effort effort);
   Verdict JudgeAndFollow(const Deletion& deletion, Mode mode);

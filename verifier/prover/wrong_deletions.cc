@@ -20,7 +20,8 @@ constexpr std::size_t kSmallCone = 64;
 // Each takes time with the size of the graph. Without one, the verdict still comes from the two ends.
 constexpr int kMostLargeCones = 4;
 
-// Each operand that a new copy feeds in the second graph gets that copy here. So a copy that was only renamed can go.
+// Each operand that a new copy feeds in the second graph gets that copy here. So a copy that was only renamed
+// can go.
 Graph WithNewCopies(Graph ordered, const Graph& after, const Matching& matching) {
   std::vector<NodeId> inserted = after.Nodes();
   std::erase_if(inserted, [&](NodeId id) {
@@ -53,9 +54,12 @@ Graph WithNewCopies(Graph ordered, const Graph& after, const Matching& matching)
 
 }  // namespace
 
-WrongDeletions::WrongDeletions(Workspace& workspace, Graph ordered, const Graph& after, const Matching& matching,
-                               EndToEnd& ends)
-    : amended_(WithNewCopies(std::move(ordered), after, matching)), session_(workspace, amended_), ends_(ends) {}
+WrongDeletions::WrongDeletions(Workspace& workspace, Graph ordered, const Graph& after,
+                               const Matching& matching, EndToEnd& ends)
+    : amended_(WithNewCopies(std::move(ordered), after, matching)),
+      session_(workspace, amended_),
+      ends_(ends),
+      waived_(workspace.settings.waived) {}
 
 bool WrongDeletions::Consider(NodeId copy, const Verdict& step) {
   std::optional<Counterexample> alone =
@@ -63,7 +67,7 @@ bool WrongDeletions::Consider(NodeId copy, const Verdict& step) {
           .counterexample;
   if (!alone && (confirmed_ || !step.counterexample)) return true;
   std::optional<Outcome> around =
-      MustStay(amended_, copy) ? Outcome::kRefuted : ends_.JudgeAround(copy, kSmallCone);
+      MustStay(amended_, copy, waived_) ? Outcome::kRefuted : ends_.JudgeAround(copy, kSmallCone);
   if (!around && !confirmed_alone_ && large_cones_++ < kMostLargeCones)
     around = ends_.JudgeAround(copy, std::numeric_limits<std::size_t>::max());
   if (around == Outcome::kProved) return false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "verifier/prover/end_to_end.h"
@@ -12,7 +13,8 @@ namespace copyproof::prover {
 class WrongDeletions {
  public:
   // `ordered` is the first graph with the second's new control edges.
-  WrongDeletions(Workspace& workspace, Graph ordered, const Graph& after, const Matching& matching, EndToEnd& ends);
+  WrongDeletions(Workspace& workspace, Graph ordered, const Graph& after, const Matching& matching,
+                 EndToEnd& ends);
 
   // For a missing copy whose step, after the deletions before it, was not proved. Returns false if the second
   // graph is seen to make up for it.
@@ -29,6 +31,7 @@ class WrongDeletions {
   const Graph amended_;  // It has the second graph's new copies too.
   Session session_;
   EndToEnd& ends_;
+  const std::set<Obligation>& waived_;
   std::vector<WrongDeletion> wrong_;
   std::optional<Counterexample> confirmed_;
   bool confirmed_alone_ = false;

@@ -63,4 +63,40 @@ std::vector<VertexId> MayRace(Analysis& analysis) {
   return RacingGroups(analysis, std::views::iota(VertexId{0}, analysis.flow.size()));
 }
 
+// Nobody knows when what is beyond the model touches its buffers.
+RaceSpans::RaceSpans(Analysis& analysis) : analysis_(analysis) {
+  const std::vector<VertexId> seeds = MayRace(analysis);
+  analysis.seen_vertices.Clear();
+  for (const VertexId seed : seeds) {
+    Span span = analysis.flow.beyond(seed) != nullptr ? Span{0, kNone} : Span{};
+    for (const VertexId id : analysis.flow.Component(seed, analysis.seen_vertices)) Widen(span, id);
+    groups_.emplace_back(seed, span);
+  }
+}
+
+void RaceSpans::Widen(Span& span, VertexId id) const {
+  const Order& order = analysis_.order;
+  const auto include = [&](EventId event) {
+    if (!analysis_.flow.active(event)) return;
+    NodeId node = order.node(event);
+    const NodeId loop = analysis_.nesting.ViewOf(analysis_.graph.body_of(node), kRoot).loop;
+    if (loop != kNone) node = loop;
+    span = {std::min(span.low, order.rank(order.start(node))),
+            std::max(span.high, order.rank(order.end(node)))};
+  };
+  const Flow::Vertex& vertex = analysis_.flow.vertex(id);
+  if (vertex.kind == Flow::Kind::kFresh) include(order.start(vertex.port.node));
+  for (const Access access : analysis_.flow.accesses()[id]) include(access.event);
+}
+
+std::vector<VertexId> RaceSpans::Meeting(const std::set<VertexId>& cone) const {
+  Span own;
+  for (const VertexId id : cone) Widen(own, id);
+  std::vector<VertexId> seeds;
+  for (const auto& [seed, span] : groups_) {
+    if (span.low <= own.high && own.low <= span.high && !cone.contains(seed)) seeds.push_back(seed);
+  }
+  return seeds;
+}
+
 }  // namespace copyproof::prover

@@ -12,6 +12,7 @@
 #include <functional>
 #include <optional>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "verifier/prover/analysis/analysis.h"
@@ -30,5 +31,32 @@ std::optional<UnorderedPair> FindUnorderedPair(Analysis& analysis, const std::ve
 // the side of racing, and counts what is beyond the model as racing.
 std::vector<VertexId> MayRace(Analysis& analysis, const std::set<VertexId>& vertices);
 std::vector<VertexId> MayRace(Analysis& analysis);
+
+// A match can disturb only a race that lies between two steps of its cone. Give each group the span of the
+// ranks of its accesses, widened to the loops around them. To upset a race, a chain of edges and racing pairs
+// must lead from a step of the cone to one that the match puts earlier. Edges raise the rank, and a pair
+// stays within its group's span. So if no racing span meets the cone's, such a chain rises above the cone and
+// never comes back:
+//
+//   m = TensorMove(f); a = Update(inout f); r = Relu(m)                    # The cone, which races.
+//   g = Neg(r) after a; b = Update(inout g); c = Relu(g)                   # A race that it cannot reach
+//   past.
+class RaceSpans {
+ public:
+  explicit RaceSpans(Analysis& analysis);
+
+  // One vertex of each group that may race, is not in the cone, and whose span meets the cone's.
+  std::vector<VertexId> Meeting(const std::set<VertexId>& cone) const;
+
+ private:
+  struct Span {
+    std::uint32_t low = kNone;
+    std::uint32_t high = 0;
+  };
+  void Widen(Span& span, VertexId id) const;
+
+  Analysis& analysis_;
+  std::vector<std::pair<VertexId, Span>> groups_;
+};
 
 }  // namespace copyproof::prover

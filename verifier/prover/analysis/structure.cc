@@ -61,22 +61,23 @@ std::optional<Bypass> FindBypass(const Graph& graph, const Graph& other, const s
 }
 
 std::optional<Counterexample> BreaksKeptCopy(const Graph& before, const Graph& after,
-                                             const Matching& matching) {
+                                             const Matching& matching, const std::set<Obligation>& waived) {
   for (const NodeId id : before.Nodes()) {
-    std::optional<Counterexample> broken = MustStay(before, id);
+    std::optional<Counterexample> broken = MustStay(before, id, waived);
     if (!broken) continue;
     const NodeId twin = matching.in_after[id];
     if (twin == kNone) return broken;
-    const bool unpinned = IsPinned(before, id) && !IsPinned(after, twin);
-    if (!unpinned && (!before.converts(id) || after.converts(twin))) continue;
+    const bool unpinned = broken->obligation == Obligation::kProtected && !IsPinned(after, twin);
+    if (!unpinned && (!before.converts(id) || after.converts(twin) || waived.contains(Obligation::kLayout)))
+      continue;
     broken->obligation = unpinned ? Obligation::kProtected : Obligation::kLayout;
     broken->other = broken->at.node;
     return broken;
   }
   const auto bypass = FindBypass(before, after, matching.in_after,
-                                 [&](NodeId id) { return IsPinned(before, id) || before.converts(id); });
+                                 [&](NodeId id) { return MustStay(before, id, waived).has_value(); });
   if (!bypass) return std::nullopt;
-  Counterexample broken = *MustStay(before, bypass->copy);
+  Counterexample broken = *MustStay(before, bypass->copy, waived);
   broken.other = before.node(bypass->use.node).name;
   broken.other_port = bypass->use.index;
   return broken;
@@ -84,12 +85,12 @@ std::optional<Counterexample> BreaksKeptCopy(const Graph& before, const Graph& a
 
 }  // namespace
 
-std::optional<Counterexample> MustStay(const Graph& graph, NodeId copy) {
-  if (!IsPinned(graph, copy) && !graph.converts(copy)) return std::nullopt;
+std::optional<Counterexample> MustStay(const Graph& graph, NodeId copy, const std::set<Obligation>& waived) {
+  const bool pinned = IsPinned(graph, copy) && !waived.contains(Obligation::kProtected);
+  if (!pinned && (!graph.converts(copy) || waived.contains(Obligation::kLayout))) return std::nullopt;
   const std::string& name = graph.node(copy).name;
-  return Counterexample{.obligation = IsPinned(graph, copy) ? Obligation::kProtected : Obligation::kLayout,
-                        .copy = name,
-                        .at = {name}};
+  return Counterexample{
+      .obligation = pinned ? Obligation::kProtected : Obligation::kLayout, .copy = name, .at = {name}};
 }
 
 NodeId NewConversion(const Graph& before, const Graph& after, const Matching& matching) {
@@ -103,8 +104,9 @@ NodeId NewConversion(const Graph& before, const Graph& after, const Matching& ma
 }
 
 std::optional<Counterexample> BreaksStructure(const Graph& before, const Graph& after,
-                                              const Matching& matching) {
-  if (auto broken = BreaksKeptCopy(before, after, matching)) return broken;
+                                              const Matching& matching, const std::set<Obligation>& waived) {
+  if (auto broken = BreaksKeptCopy(before, after, matching, waived)) return broken;
+  if (waived.contains(Obligation::kOrder)) return std::nullopt;
   std::vector<NodeId> ordered = matching.in_after;
   for (const NodeId id : before.Nodes()) {
     if (IsCopy(before.role(id)) || before.role(id) == Role::kNoOp) ordered[id] = kNone;

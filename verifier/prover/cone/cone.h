@@ -49,6 +49,7 @@ class Cone {
   static void Align(Cone& before, Cone& after, const Matching& matching);
 
   bool too_large() const { return std::max(vertices_.size(), nodes_.size()) > most_; }
+  bool is_piece() const { return extent_.kind != Extent::Kind::kWhole; }
   bool can_prove() const { return extent_.kind != Extent::Kind::kSample; }
   bool skipped_readers() const { return skipped_readers_; }
   // Whether it lacks something that a whole cone would have.

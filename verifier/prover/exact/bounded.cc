@@ -53,8 +53,12 @@ class FailureSearch {
     const Solver::Scope scope(engine_.solver);
     Budget own(engine_.settings.budget);  // An easy question, worth asking even when the hard one used all.
     Elements elements(engine_, pair_.vocabulary, own);
-    engine_.solver.Assert(BreaksOutputAlias(pair_.before, pair_.after, pair_.vocabulary, elements) |
-                          BreaksOverlap(pair_.before, pair_.after, elements));
+    std::vector<Formula> failures;
+    if (!pair_.vocabulary.waived.contains(Obligation::kOutputAlias))
+      failures.push_back(BreaksOutputAlias(pair_.before, pair_.after, pair_.vocabulary, elements));
+    if (!pair_.vocabulary.waived.contains(Obligation::kOverlap))
+      failures.push_back(BreaksOverlap(pair_.before, pair_.after, elements));
+    engine_.solver.Assert(AnyOf(failures));
     const Answer answer = engine_.solver.Check(own);
     return {answer, answer == Answer::kSat ? ToExecution(engine_.solver.model()) : Execution()};
   }
@@ -234,6 +238,7 @@ std::unique_ptr<UnrolledPair> UnrolledPair::Make(Engine& engine, const Graph& be
   // The order among n steps takes n * n bits, and is charged as that many units.
   const auto most_steps = static_cast<std::size_t>(std::sqrt(static_cast<double>(budget.left())));
   auto pair = std::make_unique<UnrolledPair>(UnrolledPair{Vocabulary(engine.context)});
+  pair->vocabulary.waived = engine.settings.waived;
   auto old_steps = Unroll(before, old_ids, most_trips, most_steps, pair->vocabulary);
   auto new_steps =
       old_steps ? Unroll(after, new_ids, most_trips, most_steps, pair->vocabulary) : std::nullopt;

@@ -250,17 +250,22 @@ Value Contents::Seen(std::size_t step, std::size_t read, const Place& place) {
 }
 
 std::vector<Observation> Contents::Observe(const Unrolling& other, const Place& place) {
+  const auto counts = [&](Obligation obligation) { return !vocabulary_.waived.contains(obligation); };
   std::vector<Observation> observations;
   for (const auto& [symbol, index] : unrolling_.step_of) {
     const Step& step = unrolling_.steps[index];
-    if (step.kind != Step::Kind::kOperator || !other.step_of.contains(symbol)) continue;
+    if (!counts(Obligation::kRead) || step.kind != Step::Kind::kOperator || !other.step_of.contains(symbol))
+      continue;
     for (std::size_t k = 0; k < step.reads.size(); ++k)
       observations.push_back({step.guard, Seen(index, k, place)});
   }
   const std::size_t end = unrolling_.steps.size();
-  for (const Tensor& output : unrolling_.outputs) observations.push_back({true, Read(output, end, place)});
-  for (const Symbol buffer : vocabulary_.state)
-    observations.push_back({true, Read({{buffer, true}}, end, place)});
+  for (const Tensor& output : unrolling_.outputs) {
+    if (counts(Obligation::kOutput)) observations.push_back({true, Read(output, end, place)});
+  }
+  for (const Symbol buffer : vocabulary_.state) {
+    if (counts(Obligation::kState)) observations.push_back({true, Read({{buffer, true}}, end, place)});
+  }
   return observations;
 }
 

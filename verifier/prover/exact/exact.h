@@ -23,7 +23,11 @@ Verdict OutOfMemory();
 Verdict BeyondTheModel(const std::string& cause);
 Verdict ReachesBeyondTheModel(const std::string& cause);
 
+// A shallow search stops at the trips that an induction needs. It suits a piece, behind which stands its
+// cone.
+enum class Depth : std::uint8_t { kShallow, kFull };
+
 // The interpreter has run any counterexample that this returns.
-Verdict DecideExactly(Engine& engine, ExactMemo& memo, const Graph& before, const Graph& after);
+Verdict DecideExactly(Engine& engine, ExactMemo& memo, const Graph& before, const Graph& after, Depth depth);
 
 }  // namespace copyproof::prover

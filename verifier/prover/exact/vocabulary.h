@@ -10,6 +10,7 @@
 
 #include "graph/parts.h"
 #include "verifier/prover/smt/formula.h"
+#include "verifier/verdict.h"
 
 namespace copyproof::prover {
 
@@ -54,6 +55,7 @@ class Vocabulary {
   std::set<Symbol> lasting;
   std::set<Symbol> state;  // The lasting buffers whose final contents count.
   std::set<Symbol> donated;
+  std::set<Obligation> waived;
 
  private:
   std::map<std::tuple<Tag, std::uint32_t, std::uint32_t, Trips>, Symbol> symbols_;
