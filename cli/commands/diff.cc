@@ -7,8 +7,10 @@
 
 #include "cli/commands/commands.h"
 #include "cli/commands/features.h"
+#include "cli/commands/gate_flags.h"
 #include "cli/interrupt.h"
 #include "cli/show/findings.h"
+#include "cli/show/replay_script.h"
 #include "cli/show/text.h"
 #include "fuzz/differential/differential.h"
 #include "fuzz/differential/exchange.h"
@@ -43,13 +45,18 @@ void WarnOfMisspeltOptions(Options overrides, Context& context) {
   for (const std::string& warning : formats::CheckForIdleSettings(empty, {})) context.Warn("--" + warning);
 }
 
+Profile ProfileNamed(const std::string& name) {
+  if (name == "values") return ValuesProfile();
+  return name == "functional" ? FunctionalProfile() : Profile();
+}
+
 class Diff : public Command {
  public:
   Usage Describe() override {
     return {
         .name = "diff",
         .summary = "Test another pass on files or random graphs, and reduce what it gets wrong",
-        .arguments =
+        .arguments = gate_.After(
             {{"FILES", &files_, "The graphs to try; without any, random ones"},
              {"--pass", &pass_,
               "Run this for each graph, with no shell; it may use {in}, {out} and {options}", "CMD"},
@@ -61,12 +68,17 @@ class Diff : public Command {
              {"--seconds", &seconds_, "How long to try random graphs (default: 10, unless --count is given)",
               "N"},
              {"--count", &count_, "How many random graphs to try", "N"},
-             {"--profile", &profile_, "What they may hold", "NAME", false, {"full", "functional"}},
+             {"--profile", &profile_, "What they may hold", "NAME", false, {"full", "functional", "values"}},
              {"--with", &with_, "Allow them a further feature, such as parts or write-backs", "FEATURE"},
+             {"--without", &without_, "Leave this feature out, such as loops or oddities", "FEATURE"},
+             {"--run-every", &run_every_,
+              "Have a worker run one in so many proved graphs for real; 0 for none", "N"},
+             {"--require", &require_, "Fail if fewer deletions than this are judged", "N"},
              {"--findings", &findings_, "Where each new finding gets a folder", "DIR"},
              {"--no-save", &no_save_, "Only report findings"},
              {"--known", &known_, "Signatures that do not fail the run, one a line", "FILE"},
-             {"--reduce-seconds", &reduce_seconds_, "The longest reduction of one finding; 0 for none", "N"}},
+             {"--reduce-seconds", &reduce_seconds_, "The longest reduction of one finding; 0 for none",
+              "N"}}),
         .examples = {
             "copyproof diff --pass './my-pass {in} {out} {options}' --seconds 60 --findings findings",
             "copyproof diff --pass './my-pass {in} {out}' --known known.txt dumps/*.txt",
@@ -83,17 +95,31 @@ class Diff : public Command {
     const DiffReport report = OrStop(RunShowingProgress(subject, settings, context));
     context.Print(DiffText(report, folders_));
     SetDiffReport(context.json(), report, folders_);
+    const std::string shortfall =
+        interrupt.happened() ? "interrupted: the run is not complete" : Shortfall(report);
+    gate_.WriteReports("copyproof diff", CiResults(report, folders_, files_, shortfall));
     if (interrupt.happened()) {
-      context.Warn("interrupted: the run is not complete");
+      context.Warn(shortfall);
       return interrupt.exit();
     }
     if (report.outcomes.size() == 1 && report.outcomes.contains(TrialKind::kSkipped)) {
       context.Warn("every graph was skipped, so nothing was tested");
+    } else if (report.deletions == 0) {
+      context.Warn(
+          "NO DELETION WAS JUDGED, so this run says nothing of the pass's deletions; --require 1 fails such "
+          "a run");
     }
-    return report.findings.empty() ? Exit::kSuccess : Exit::kRefuted;
+    if (!shortfall.empty()) context.Complain(shortfall);
+    return report.findings.empty() && shortfall.empty() ? Exit::kSuccess : Exit::kRefuted;
   }
 
  private:
+  std::string Shortfall(const DiffReport& report) const {
+    if (report.deletions >= require_) return {};
+    return fmt::format("{} judged, and --require asks for {}", Counted(report.deletions, "deletion"),
+                       require_);
+  }
+
   SubjectFactory MakeSubject(Context& context) const {
     if (std::ranges::count(std::array{pass_.empty(), worker_.empty(), rules_.empty()}, false) != 1) {
       throw Stop("name the pass to test with exactly one of --pass, --worker and --rules");
@@ -129,6 +155,8 @@ class Diff : public Command {
       throw Stop("--effects needs FILES: random graphs use no effects file");
     if (!files_.empty() && !with_.empty())
       throw Stop("--with is for random graphs, and cannot go with FILES");
+    if (!files_.empty() && !without_.empty())
+      throw Stop("--without is for random graphs, and cannot go with FILES");
     for (const std::string& file : files_) {
       std::error_code ignored;
       if (file != "-" && !fs::exists(file, ignored))
@@ -139,6 +167,9 @@ class Diff : public Command {
 
   DiffSettings MakeSettings(Context& context) const {
     CheckFlags(context.flags());
+    std::vector<fs::path> inputs(files_.begin(), files_.end());
+    inputs.emplace_back(known_);
+    gate_.CheckReports(context, std::move(inputs));
     const ReadSettings reading = context.read_settings();
     WarnOfMisspeltOptions(reading.overrides, context);
     DiffSettings settings = {
@@ -147,14 +178,18 @@ class Diff : public Command {
         .call_limit = Seconds(timeout_),
         .reduction_limit = Seconds(reduce_seconds_),
         .known = known_.empty() ? std::set<std::string>() : OrStop(ReadKnownSignatures(known_)),
-        .prover = context.prover_settings()};
+        .prover = context.prover_settings(),
+        .run_every = run_every_,
+        .confirm_findings = !no_save_};
+    settings.prover.waived = gate_.Waived();
     if (!files_.empty()) {
       settings.specimens = FileSpecimens({files_.begin(), files_.end()}, reading);
       settings.count = files_.size();
       return settings;
     }
-    Profile profile = profile_ == "functional" ? FunctionalProfile() : Profile();
+    Profile profile = ProfileNamed(profile_);
     for (const std::string& name : with_) profile.features.insert(FeatureNamed(name));
+    for (const std::string& name : without_) profile.features.erase(FeatureNamed(name));
     settings.specimens = GeneratedSpecimens(seed_, std::move(profile));
     settings.prover.budget /= kBudgetDivisorForRandomGraphs;
     if (count_ != 0) settings.count = count_;
@@ -174,7 +209,7 @@ class Diff : public Command {
                                              Counted(finding.before.graph.Nodes().size(), "node")));
       if (no_save_) return {};
       auto extras = Illustrations(finding);
-      extras["replay.sh"] = ReplayScript(finding, context.flags());
+      extras["replay.sh"] = ReplayScript(MakeReplay(context.flags()), ReplayFileOf(finding));
       return SaveFinding(finding, findings_, extras).map([&](const fs::path& folder) {
         folders_[finding.trial.signature] = folder;
       });
@@ -182,29 +217,20 @@ class Diff : public Command {
     return RunDifferential(subject, settings);
   }
 
-  // It works from any folder, and after the finding has moved to a machine with copyproof on its PATH.
-  std::string ReplayScript(const Finding& finding, const SharedFlags& shared) const {
-    const auto [flag, value] = Choice();
-    Words words = {"diff", flag, value};
-    if (rules_.empty())
-      words.insert(words.end(), {"--format", format_, "--timeout", fmt::to_string(timeout_)});
-    if (!shared.effects.empty()) words.insert(words.end(), {"--effects", shared.effects});
+  Replay MakeReplay(const SharedFlags& shared) const {
+    const auto [flag, command] = Choice();
+    Replay replay = {.pass_flag = flag,
+                     .pass = OrStop(SplitWords(command)),
+                     .effects = shared.effects,
+                     .waived = fmt::to_string(fmt::join(NamesOf(gate_.Waived()), ",")),
+                     .defaults = {{"--reduce-seconds", "0"},
+                                  {"--format", format_},
+                                  {"--timeout", fmt::to_string(timeout_)}},
+                     .findings = findings_};
     if (shared.budget != SharedFlags().budget)
-      words.insert(words.end(), {"--budget", fmt::to_string(shared.budget)});
-    words.insert(words.end(), {"--no-save", "--reduce-seconds", "0"});
-    std::ranges::transform(words, words.begin(), ShellQuoted);
-    std::error_code ignored;
-    return fmt::format(R"sh(#!/bin/sh
-# Runs the pass on this finding's graph again. Exits 1 while the fault is there.
-here=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
-program={}
-[ -x "$program" ] || program=copyproof
-cd {} 2>/dev/null || true
-exec "$program" {} "$here/{}" "$@"
-)sh",
-                       ShellQuoted(fs::read_symlink("/proc/self/exe", ignored).string()),
-                       ShellQuoted(fs::current_path(ignored).string()), fmt::join(words, " "),
-                       ReplayFileOf(finding));
+      replay.defaults.emplace_back("--budget", fmt::to_string(shared.budget));
+    if (run_every_ == 0) replay.defaults.emplace_back("--run-every", "0");
+    return replay;
   }
 
   std::vector<std::string> files_;
@@ -218,6 +244,10 @@ exec "$program" {} "$here/{}" "$@"
   std::uint64_t count_ = 0;
   std::string profile_ = "full";
   std::vector<std::string> with_;
+  std::vector<std::string> without_;
+  std::uint64_t run_every_ = DiffSettings().run_every;
+  std::uint64_t require_ = 0;
+  GateFlags gate_;
   std::string findings_ = "findings";
   bool no_save_ = false;
   std::string known_;

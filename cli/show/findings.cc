@@ -1,5 +1,6 @@
 #include "cli/show/findings.h"
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -22,21 +23,42 @@ struct KindNames {
   std::string_view many;
 };
 
-constexpr std::array<KindNames, 7> kKinds = {{
+constexpr std::array<KindNames, 10> kKinds = {{
     {TrialKind::kProved, "proved", "proved"},
     {TrialKind::kWrongDeletion, "wrong deletion", "wrong deletions"},
+    {TrialKind::kWrongResult, "wrong result", "wrong results"},
     {TrialKind::kCrash, "crash", "crashes"},
     {TrialKind::kHang, "hang", "hangs"},
     {TrialKind::kUnreadable, "unreadable output", "unreadable outputs"},
+    {TrialKind::kInsertion, "refuted insertion", "refuted insertions"},
+    {TrialKind::kOddity, "error on an oddity", "errors on oddities"},
     {TrialKind::kUnknown, "unknown", "unknown"},
     {TrialKind::kSkipped, "skipped", "skipped"},
 }};
+
+const Graph& JudgedGraph(const Finding& finding) {
+  return FirstGraph(finding.before.graph, finding.trial.result);
+}
+
+std::vector<std::string> WaivedNames(const DiffReport& report) {
+  std::vector<std::string> names;
+  names.reserve(report.waived.size());
+  for (const Obligation obligation : report.waived) names.emplace_back(ToString(obligation));
+  return names;
+}
+
+std::string RealRunText(const RealRun& run) {
+  if (run.kind == RealRun::Kind::kAgrees) return "Not confirmed: a real run gives the right results.\n";
+  return fmt::format("{}: {}\n", run.differs() ? "Confirmed by a real run" : "Not run for real",
+                     Printable(run.detail));
+}
 
 std::string StoryOf(const Finding& finding) {
   const Trial& trial = finding.trial;
   std::string story = Printable(trial.result.detail) + "\n";
   if (trial.counterexample) {
-    story = VerdictText({Outcome::kRefuted, trial.counterexample}, NameIndex(finding.before.graph));
+    story = VerdictText({Outcome::kRefuted, trial.counterexample}, NameIndex(JudgedGraph(finding)));
+    if (trial.real_run) story += RealRunText(*trial.real_run);
   }
   if (finding.reduction == Reduction::kNotReproduced) {
     story += "Not reduced: a second call, with only what before.graph holds, did not fail in this way.\n";
@@ -70,6 +92,16 @@ std::string MissedText(const DiffReport& report) {
   return text;
 }
 
+// What the run has tested.
+std::string Coverage(const DiffReport& report) {
+  std::string text = Counted(report.deletions, "deletion") + " judged";
+  if (!report.waived.empty()) text += fmt::format(", waiving {}", fmt::join(WaivedNames(report), ", "));
+  if (report.ran + report.not_run != 0)
+    text += fmt::format("; {} run for real", Counted(report.ran, "proved graph"));
+  if (report.not_run != 0) text += fmt::format(", and {} could not be", report.not_run);
+  return text + "\n";
+}
+
 std::string Totals(const DiffReport& report) {
   std::vector<std::string> parts;
   for (const auto& [kind, one, many] : kKinds) {
@@ -91,11 +123,24 @@ Json FindingJson(const Finding& finding, std::uint64_t hits, const SavedFolders&
                               {"reduction", ToString(finding.reduction)},
                               {"folder", folder == folders.end() ? Json() : Json(folder->second.string())}});
   if (trial.counterexample) {
-    SetVerdict(object, {Outcome::kRefuted, trial.counterexample}, NameIndex(finding.before.graph));
+    SetVerdict(object, {Outcome::kRefuted, trial.counterexample}, NameIndex(JudgedGraph(finding)));
   } else {
     object.Set("detail", trial.result.detail);
   }
+  if (trial.real_run) {
+    object.Set("confirmed", trial.real_run->differs());
+    object.Set("difference", trial.real_run->differs() ? trial.real_run->detail : "");
+    if (trial.real_run->kind == RealRun::Kind::kNotRun) object.Set("not_run", trial.real_run->detail);
+  }
   return object;
+}
+
+// The user's own file if one showed it, as that is what a viewer can open.
+std::string FileOf(const Finding& finding, const SavedFolders& folders,
+                   const std::vector<std::string>& files) {
+  if (std::ranges::count(files, finding.origin) != 0) return finding.origin;
+  const auto folder = folders.find(finding.trial.signature);
+  return folder == folders.end() ? "" : (folder->second / ReplayFileOf(finding)).string();
 }
 
 }  // namespace
@@ -113,7 +158,13 @@ std::string DiffText(const DiffReport& report, const SavedFolders& folders) {
     text +=
         fmt::format("first {}: {}: {}\n", ToString(kind), Printable(first.first), Printable(first.second));
   }
-  return text + MissedText(report) + Totals(report);
+  if (report.not_run != 0) {
+    text += fmt::format("first not run: {}: {}\n", Printable(report.first_not_run.first),
+                        Printable(report.first_not_run.second));
+  }
+  for (const std::string& signature : report.unseen)
+    text += fmt::format("known, but not seen: {}\n", Printable(signature));
+  return text + MissedText(report) + Coverage(report) + Totals(report);
 }
 
 void SetDiffReport(Json& object, const DiffReport& report, const SavedFolders& folders) {
@@ -135,11 +186,43 @@ void SetDiffReport(Json& object, const DiffReport& report, const SavedFolders& f
   object.Set("findings", std::move(findings));
   object.Set("known", std::move(known));
   object.Set("missed", std::move(missed));
+  object.Set("deletions", report.deletions);
+  object.Set("ran", report.ran);
+  object.Set("not_run", report.not_run);
+  object.Set("unseen", std::vector<std::string>(report.unseen.begin(), report.unseen.end()));
+  object.Set("waived", WaivedNames(report));
+}
+
+std::vector<CiResult> CiResults(const DiffReport& report, const SavedFolders& folders,
+                                const std::vector<std::string>& files, const std::string& shortfall) {
+  using Status = CiResult::Status;
+  std::vector<CiResult> results = {
+      {.name = "deletions judged", .message = Coverage(report) + Totals(report)}};
+  if (!shortfall.empty()) {
+    results.front().status = Status::kFailed;
+    results.front().rule = "too-little-tested";
+    results.front().message.insert(0, shortfall + "\n");
+  }
+  for (const auto& [signature, hits] : report.hits) {
+    if (const auto found = report.findings.find(signature); found != report.findings.end()) {
+      results.push_back({signature, FileOf(found->second, folders, files), Status::kFailed, signature,
+                         FindingText(found->second, hits, folders)});
+    } else {
+      results.push_back({signature, "", Status::kSkipped, signature, "known: " + Counted(hits, "graph")});
+    }
+  }
+  for (const auto& [kind, first] : report.first_undecided) {
+    const std::string name(ToString(kind));
+    results.push_back({name, "", Status::kSkipped, name,
+                       fmt::format("{}; the first is {}: {}", Counted(report.outcomes.at(kind), "graph"),
+                                   Printable(first.first), Printable(first.second))});
+  }
+  return results;
 }
 
 std::map<std::string, std::string> Illustrations(const Finding& finding) {
   std::map<std::string, std::string> files = {{"story.txt", StoryOf(finding)}};
-  const Graph& graph = finding.before.graph;
+  const Graph& graph = JudgedGraph(finding);
   const auto& counterexample = finding.trial.counterexample;
   if (!counterexample && graph.node_limit() > kLargestWholePicture) return files;
   files["picture.dot"] = counterexample ? DrawCounterexample(graph, *counterexample) : DrawGraph(graph);

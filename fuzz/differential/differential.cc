@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "fuzz/differential/bench.h"
 #include "fuzz/differential/ledger.h"
 #include "fuzz/reduce/reducer.h"
 
@@ -29,7 +30,7 @@ struct Shared {
 class Job {
  public:
   Job(const SubjectFactory& subject, Shared& shared)
-      : shared_(shared), settings_(shared.settings), subject_(subject()), prover_(settings_.prover) {}
+      : shared_(shared), settings_(shared.settings), bench_(subject(), settings_.prover) {}
 
   Expected<void> Run() {
     while (!over()) {
@@ -37,12 +38,14 @@ class Job {
       if (index >= settings_.count) break;
       auto specimen = settings_.specimens(index);
       if (!specimen) return tl::unexpected(specimen.error());
+      const bool run = settings_.run_every != 0 && index % settings_.run_every == 0;
       try {
-        if (auto examined = Examine(*specimen); !examined) return examined;
+        if (auto examined = Examine(*specimen, run); !examined) return examined;
       } catch (const InternalError& error) {
         throw InternalError(fmt::format("{}: {}", specimen->origin, error.what()));
       }
     }
+    shared_.ledger.NoteWaived(bench_.waived());
     return {};
   }
 
@@ -53,31 +56,31 @@ class Job {
     return std::max<Seconds>(settings_.duration - (Clock::now() - shared_.start), Seconds(0));
   }
 
-  Expected<Trial> Try(const Document& before, Seconds limit) {
-    const Clock::time_point start = Clock::now();
-    return subject_->Run(before, {limit, shared_.stop.get_token()}).map([&](PassResult result) {
-      if (result.after) last_good_call_ = Clock::now() - start;
-      return JudgeTrial(before.graph, std::move(result), prover_);
-    });
-  }
+  WaitLimit Within(Seconds limit) const { return {limit, shared_.stop.get_token()}; }
 
-  Expected<void> Examine(Specimen& specimen) {
-    auto trial = Try(specimen.document, settings_.call_limit);
+  Expected<void> Examine(Specimen& specimen, bool run) {
+    auto trial = bench_.Try(specimen.document, Within(settings_.call_limit), run);
     if (!trial) return tl::unexpected(trial.error());
     if (stopped()) return {};
     std::vector<std::string> missed;
-    if (trial->result.kind == TrialKind::kProved) missed = MissedDeletions(trial->result, prover_);
+    if (trial->result.kind == TrialKind::kProved) missed = bench_.Missed(*trial);
     if (!shared_.ledger.Enter(specimen, *trial, missed)) return {};
     const std::string first_signature = trial->signature;
     Finding finding = {specimen.origin, std::move(specimen.document), *std::move(trial)};
     if (settings_.reduction_limit > Seconds(0)) Shrink(finding);
-    return shared_.ledger.Settle(first_signature, std::move(finding), over());
+    const bool run_is_over = over();
+    if (settings_.confirm_findings && finding.trial.counterexample && !stopped() &&
+        shared_.ledger.WouldKeep(finding, run_is_over)) {
+      if (auto ran = bench_.RunForReal(finding.before, Within(settings_.call_limit), finding.trial); !ran)
+        return ran;
+    }
+    return shared_.ledger.Settle(first_signature, std::move(finding), run_is_over);
   }
 
   // Makes `graph` the finding's, if the pass fails on it in the same way. An error here will be met again.
   bool Adopt(const Graph& graph, Seconds limit, Finding& finding) {
     Document document = {graph};
-    auto trial = Try(document, limit);
+    auto trial = bench_.Try(document, Within(limit), finding.trial.result.kind == TrialKind::kWrongResult);
     if (!trial || !ShowsSameFault(*trial, finding.trial)) return false;
     finding.before = std::move(document);
     finding.trial = *std::move(trial);
@@ -87,7 +90,7 @@ class Job {
   // Waiting out the whole limit at every step would take minutes, so a hang is chased with a short one.
   Seconds LimitWhileReducing(bool hang) const {
     if (!hang) return settings_.call_limit;
-    return std::min(settings_.call_limit, std::max(settings_.call_limit / 20, last_good_call_ * 10));
+    return std::min(settings_.call_limit, std::max(settings_.call_limit / 20, bench_.last_good_call() * 10));
   }
 
   void Shrink(Finding& finding) {
@@ -113,9 +116,7 @@ class Job {
 
   Shared& shared_;
   const DiffSettings& settings_;
-  std::unique_ptr<Subject> subject_;
-  Prover prover_;
-  Seconds last_good_call_{0};
+  Bench bench_;
 };
 
 // A job that fails stops the others.

@@ -30,6 +30,10 @@ struct DiffSettings {
   Seconds reduction_limit{60};  // For each finding. Zero: none is reduced.
   std::set<std::string> known;  // Signatures that are only counted.
   ProverSettings prover;
+  // For a pass that can run graphs for real: one in so many, if it is proved (zero: none), and each wrong
+  // deletion that is kept.
+  std::uint64_t run_every = 50;
+  bool confirm_findings = true;
 
   // These are called by one job at a time. A finding comes again if a smaller graph shows it.
   std::function<Expected<void>(const Finding&)> on_finding;
@@ -43,8 +47,14 @@ struct DiffReport {
   std::map<std::string, std::uint64_t> hits;    // Graphs, by signature, known or new.
   std::map<std::string, Finding> findings;      // The new ones, by signature.
   std::map<std::string, std::uint64_t> missed;  // Copies, by cause.
-  // For the unknown and the skipped: the first graph's origin, and the reason.
+  // For each outcome that is neither a proof nor a finding: the first graph's origin, and the reason.
   std::map<TrialKind, std::pair<std::string, std::string>> first_undecided;
+  std::uint64_t deletions = 0;                        // In the graphs that got a verdict.
+  std::uint64_t ran = 0;                              // Proved graphs that were run for real.
+  std::uint64_t not_run = 0;                          // Those that were to be, and could not.
+  std::pair<std::string, std::string> first_not_run;  // Its origin, and the reason.
+  std::set<std::string> unseen;                       // Known signatures that no graph had.
+  std::set<Obligation> waived;                        // By the settings or by the pass.
 };
 
 // Whatever the pass does, the run goes on. It fails if the pass cannot be started, a specimen cannot be had,

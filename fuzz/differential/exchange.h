@@ -18,17 +18,26 @@ class Exchange {
 
   const std::string& in() const { return in_; }
   const std::string& out() const { return out_; }
+  const std::string& first() const { return first_; }
   const std::string& options() const { return options_; }
   const Process::Quota& quota() const { return quota_; }
 
   PassResult Collect(const Graph& before) const;
 
+  Expected<std::string> MakeFolderForRealRun() const;
+  // The plain files in it, by name. Those beyond a bound on number and size are left out.
+  std::map<std::string, std::string> CollectRealRun() const;
+
  private:
   Exchange(ScratchFolder folder, Format format);
+
+  tl::expected<Document, PassResult> ReadGraph(const std::string& path, std::string_view name,
+                                               const ReadSettings& settings, bool may_be_empty) const;
 
   ScratchFolder folder_;
   std::string in_;
   std::string out_;
+  std::string first_;
   std::string options_;
   Process::Quota quota_;
 };
@@ -39,6 +48,7 @@ std::string ExtensionOf(Format format);
 std::string OptionLines(const Options& options);  // KEY=VALUE
 
 PassResult Garbage(std::string_view why);
+PassResult BadFirstGraph(std::string_view why);
 
 // For a wait that ended in another way than it should have.
 PassResult Unanswered(Process& process, Process::Event event, const WaitLimit& limit);

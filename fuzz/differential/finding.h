@@ -37,7 +37,7 @@ std::string ReplayFileOf(const Finding& finding);
 Expected<std::filesystem::path> SaveFinding(const Finding& finding, const std::filesystem::path& parent,
                                             const std::map<std::string, std::string>& extras = {});
 
-// One signature a line; '#' starts a comment.
+// One signature a line; '#' starts a comment. Any other line is an error.
 Expected<std::set<std::string>> ReadKnownSignatures(const std::filesystem::path& path);
 
 }  // namespace copyproof

@@ -18,15 +18,26 @@ bool Waits(const Finding& finding) { return !PartialSignatures(finding.trial).em
 
 }  // namespace
 
-bool Ledger::Enter(const Specimen& specimen, const Trial& trial, const std::vector<std::string>& missed) {
-  const std::lock_guard lock(mutex_);
+void Ledger::Count(const Specimen& specimen, const Trial& trial) {
   const TrialKind kind = trial.result.kind;
   ++report_.graphs;
   ++report_.outcomes[kind];
-  for (const std::string& cause : missed) ++report_.missed[cause];
-  if (kind == TrialKind::kUnknown || kind == TrialKind::kSkipped) {
+  report_.deletions += trial.deletions;
+  if (kind != TrialKind::kProved && trial.signature.empty()) {
     report_.first_undecided.try_emplace(kind, specimen.origin, trial.result.detail);
   }
+  if (!trial.real_run) return;
+  if (trial.real_run->kind != RealRun::Kind::kNotRun) {
+    ++report_.ran;
+  } else if (report_.not_run++ == 0) {
+    report_.first_not_run = {specimen.origin, trial.real_run->detail};
+  }
+}
+
+bool Ledger::Enter(const Specimen& specimen, const Trial& trial, const std::vector<std::string>& missed) {
+  const std::lock_guard lock(mutex_);
+  Count(specimen, trial);
+  for (const std::string& cause : missed) ++report_.missed[cause];
   if (settings_.on_warning) std::ranges::for_each(specimen.document.warnings, settings_.on_warning);
   if (settings_.on_progress) settings_.on_progress(report_.graphs);
   if (trial.signature.empty()) return false;
@@ -58,18 +69,29 @@ bool Ledger::IsSettled(const Trial& trial, bool run_is_over) {
   return IsKnownOrSmall(trial.signature) || (run_is_over && ReportedPart(trial));
 }
 
+bool Ledger::IsNews(const Finding& finding) const {
+  const auto earlier = report_.findings.find(finding.trial.signature);
+  return !IsKnownOrSmall(finding.trial.signature) &&
+         (earlier == report_.findings.end() || Size(finding) < Size(earlier->second));
+}
+
+bool Ledger::WouldKeep(const Finding& finding, bool run_is_over) {
+  const std::lock_guard lock(mutex_);
+  return IsNews(finding) && !(run_is_over && ReportedPart(finding.trial));
+}
+
+void Ledger::NoteWaived(const std::set<Obligation>& waived) {
+  const std::lock_guard lock(mutex_);
+  report_.waived.insert(waived.begin(), waived.end());
+}
+
 Expected<void> Ledger::Settle(const std::string& first_signature, Finding finding, bool run_is_over) {
   const std::lock_guard lock(mutex_);
   const auto part = run_is_over ? ReportedPart(finding.trial) : std::nullopt;
   const std::string signature = part.value_or(finding.trial.signature);
   sightings_[first_signature].reduces_to = signature;
   ++report_.hits[signature];
-  if (part || settings_.known.contains(signature)) return {};
-  const auto earlier = report_.findings.find(signature);
-  if (earlier != report_.findings.end() &&
-      (Size(earlier->second) <= Size(finding) || IsKnownOrSmall(signature))) {
-    return {};
-  }
+  if (part || !IsNews(finding)) return {};
   const Finding& kept = report_.findings.insert_or_assign(signature, std::move(finding)).first->second;
   return Waits(kept) ? Expected<void>() : Announce(kept);
 }
@@ -99,6 +121,9 @@ Expected<DiffReport> Ledger::Close() {
     }
     ++entry;
   }
+  report_.unseen = settings_.known;
+  std::erase_if(report_.unseen,
+                [&](const std::string& signature) { return report_.hits.contains(signature); });
   return std::move(report_);
 }
 

@@ -24,8 +24,12 @@ class Ledger {
   // it hides a fault other than a reported one is not enough.
   bool IsSettled(const Trial& trial, bool run_is_over);
 
+  bool WouldKeep(const Finding& finding, bool run_is_over);  // If it were settled now.
+
   // `first_signature` is the one that the finding had before it was reduced.
   Expected<void> Settle(const std::string& first_signature, Finding finding, bool run_is_over);
+
+  void NoteWaived(const std::set<Obligation>& waived);
 
   Expected<DiffReport> Close();  // Once the jobs have ended.
 
@@ -35,6 +39,8 @@ class Ledger {
     std::string reduces_to;  // The signature that the latest reduction ended with.
   };
 
+  void Count(const Specimen& specimen, const Trial& trial);
+  bool IsNews(const Finding& finding) const;
   bool DeservesReduction(const Trial& trial, const Sightings& sightings) const;
   std::optional<std::string> ReportedPart(const Trial& trial) const;
   Expected<void> Announce(const Finding& finding) const;

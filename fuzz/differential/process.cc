@@ -41,9 +41,11 @@ void ReadInto(std::string& text, int& descriptor) {
   }
 }
 
-bool IsLarger(const std::filesystem::path& file, std::uintmax_t bytes) {
-  std::error_code missing;
-  return !file.empty() && std::filesystem::file_size(file, missing) > bytes && !missing;
+bool AnyIsTooLarge(const Process::Quota& quota) {
+  return std::ranges::any_of(quota.files, [&](const std::filesystem::path& file) {
+    std::error_code missing;
+    return std::filesystem::file_size(file, missing) > quota.largest_file && !missing;
+  });
 }
 
 }  // namespace
@@ -135,7 +137,7 @@ Process::Event Process::Await(const WaitLimit& limit, const Quota& quota) {
       ReadSome(0);
       return TakeLine(quota.longest_line).value_or(Event::kEnded);
     }
-    if (IsLarger(quota.file, quota.largest_file)) return Event::kOversized;
+    if (AnyIsTooLarge(quota)) return Event::kOversized;
     if (std::chrono::steady_clock::now() - start > limit.time) return Event::kTimedOut;
     if (!ReadSome(kMillisecondsBetweenLooks)) std::this_thread::sleep_for(kPauseBeforeEnd);
   }

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <sys/types.h>
 
@@ -28,7 +29,7 @@ class Process {
   // When a program has put out too much.
   struct Quota {
     std::size_t longest_line = std::size_t{1} << 24;
-    std::filesystem::path file;  // May be empty.
+    std::vector<std::filesystem::path> files;
     std::uintmax_t largest_file = 0;
   };
   struct Ending {

@@ -42,8 +42,9 @@ SubjectFactory Called(Call call) {
 }  // namespace
 
 std::string_view ToString(TrialKind kind) {
-  constexpr std::array<std::string_view, 7> kNames = {"proved",     "wrong-deletion", "crash",  "hang",
-                                                      "unreadable", "unknown",        "skipped"};
+  constexpr std::array<std::string_view, 10> kNames = {
+      "proved",  "wrong-deletion", "crash",        "hang",      "unreadable",
+      "unknown", "skipped",        "wrong-result", "insertion", "oddity"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "graph/error.h"
 #include "graph/formats/io.h"
 #include "reference/pass.h"
+#include "verifier/verdict.h"
 
 namespace copyproof {
 
@@ -24,7 +26,10 @@ enum class TrialKind : std::uint8_t {
   kHang,
   kUnreadable,
   kUnknown,
-  kSkipped,  // The graph is outside the pass's contract.
+  kSkipped,      // The graph is outside the pass's contract.
+  kWrongResult,  // It is proved, and yet a real run of it goes wrong.
+  kInsertion,    // Only the copies that the pass inserts are refuted.
+  kOddity,       // The pass gives an error, but not once the graph's oddities are mended.
 };
 
 std::string_view ToString(TrialKind kind);  // "proved", "wrong-deletion" and so on.
@@ -38,6 +43,23 @@ struct PassResult {
   std::string log;                       // The end of what the pass printed.
   std::string output;                    // The start of an output that could not be read.
   std::map<std::string, std::string> kept;  // If the pass says: its reason for keeping a copy, by name.
+  // If the pass says: the label of the rule that deleted a copy, by name. "*" stands for all others.
+  std::map<std::string, std::string> deleted;
+  std::optional<Graph> first;  // Finished. If the pass gives one, `after` is judged against it.
+};
+
+// What a pass says of itself.
+struct Contract {
+  std::set<Obligation> waived;  // It does not promise these.
+  bool runs_for_real = false;   // It answers `Subject::RunForReal`.
+};
+
+// What came of compiling a graph with the pass and running it, against reference values.
+struct RealRun {
+  enum class Kind : std::uint8_t { kNotRun, kAgrees, kDiffers } kind = Kind::kNotRun;
+  std::string detail;                        // The difference, or why it was not run.
+  std::map<std::string, std::string> files;  // A reproducer and a report, by file name.
+  bool differs() const { return kind == Kind::kDiffers; }
 };
 
 // One job uses one, a call at a time.
@@ -47,6 +69,10 @@ class Subject {
   // An error ends the run: the pass cannot be started at all, or the disk is full. A call that the limit's
   // token stops counts as skipped.
   virtual Expected<PassResult> Run(const Document& before, const WaitLimit& limit) = 0;
+  virtual Contract contract() const { return {}; }  // Asked only after a call of `Run`.
+  virtual Expected<RealRun> RunForReal(const Document& /*before*/, const WaitLimit& /*limit*/) {
+    return RealRun();
+  }
 };
 
 using SubjectFactory = std::function<std::unique_ptr<Subject>()>;

@@ -5,8 +5,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "fuzz/differential/exchange.h"
+#include "fuzz/differential/insertions.h"
 #include "fuzz/differential/links.h"
 #include "fuzz/reduce/signature.h"
+#include "graph/traversal.h"
 
 namespace copyproof {
 namespace {
@@ -19,32 +22,81 @@ bool HasWriteBack(const Graph& graph) {
   return std::ranges::any_of(graph.Nodes(), [&](NodeId id) { return graph.role(id) == Role::kWriteBack; });
 }
 
-void Prove(const Graph& before, Trial& trial, Prover& prover) {
+// Against a graph that races, a proof would only mean "no worse than the worker made it".
+bool RefuseRacyFirstGraph(PassResult& result, Prover& prover) {
+  const std::optional<Race> race =
+      result.first ? ProofSession(prover, *result.first).FindRace() : std::nullopt;
+  if (!race) return false;
+  const PassResult refusal = BadFirstGraph(fmt::format("'{}' and '{}' race", race->writer, race->other));
+  result.kind = refusal.kind;
+  result.cause = refusal.cause;
+  result.detail = refusal.detail;
+  return true;
+}
+
+// A refutation is excused only by a proof of all else that the pass did.
+void SetInsertionsApart(const Graph& first, const Matching& matching, Trial& trial, Prover& prover) {
+  const auto harmful = FindHarmfulInsertions(first, *trial.result.after, matching, prover);
+  if (!harmful) return;
+  const Expected<Verdict> rest = prover.Verify(first, harmful->rest);
+  if (!rest) return;
+  if (rest->outcome == Outcome::kProved) {
+    const Counterexample& failure = harmful->failure;
+    trial.result.kind = TrialKind::kInsertion;
+    trial.result.detail = fmt::format("inserting {} breaks {} at '{}'",
+                                      failure.copy.empty() ? "copies" : "'" + failure.copy + "'",
+                                      ToString(failure.obligation), failure.at.node);
+    trial.counterexample.reset();
+  } else if (rest->counterexample && first.Find(trial.counterexample->copy) == kNone) {
+    trial.counterexample = rest->counterexample;
+  }
+}
+
+void Prove(const Graph& first, Trial& trial, Prover& prover) {
   PassResult& result = trial.result;
-  Expected<Verdict> verdict = prover.Verify(before, *result.after);
+  Expected<Verdict> verdict = prover.Verify(first, *result.after);
   if (!verdict) {
     result.kind = TrialKind::kUnreadable;
     result.cause = "other-graph";
     result.detail =
         "the pass gave a graph that cannot be compared with its input: " + verdict.error().message;
-  } else if (verdict->outcome == Outcome::kRefuted) {
-    result.kind = TrialKind::kWrongDeletion;
-    trial.counterexample = std::move(verdict->counterexample);
-  } else {
-    result.kind = verdict->outcome == Outcome::kProved ? TrialKind::kProved : TrialKind::kUnknown;
-    result.detail = verdict->reason;
+    return;
   }
+  result.detail = verdict->reason;
+  if (verdict->outcome == Outcome::kUnknown) {
+    result.kind = TrialKind::kUnknown;
+    return;
+  }
+  result.kind = verdict->outcome == Outcome::kProved ? TrialKind::kProved : TrialKind::kWrongDeletion;
+  trial.counterexample = std::move(verdict->counterexample);
+  const Expected<Matching> matching = Match(first, *result.after);
+  if (!matching) return;
+  trial.deletions =
+      std::ranges::count_if(Copies(first), [&](NodeId id) { return matching->in_after[id] == kNone; });
+  if (trial.counterexample) SetInsertionsApart(first, *matching, trial, prover);
+}
+
+void NameWrongDeletion(const Graph& first, const Counterexample& failure, Trial& trial) {
+  const std::map<std::string, std::string>& labels = trial.result.deleted;
+  const auto label = labels.find(labels.contains(failure.copy) ? failure.copy : "*");
+  trial.labelled = label != labels.end();
+  if (trial.labelled) {
+    trial.signature = fmt::format("{}/{}", label->second, ToString(failure.obligation));
+    return;
+  }
+  trial.links = LinksOf(first, *trial.result.after, failure);
+  trial.signature = trial.links.empty() ? Signature(first, failure) : Through(trial.links);
 }
 
 }  // namespace
 
 Trial JudgeTrial(const Graph& before, PassResult result, Prover& prover) {
   Trial trial = {std::move(result)};
-  if (trial.result.after) Prove(before, trial, prover);
+  const Graph& first = FirstGraph(before, trial.result);
+  if (trial.result.after && !RefuseRacyFirstGraph(trial.result, prover)) Prove(first, trial, prover);
   const TrialKind kind = trial.result.kind;
   if (trial.counterexample) {
-    trial.links = LinksOf(before, *trial.result.after, *trial.counterexample);
-    trial.signature = trial.links.empty() ? Signature(before, *trial.counterexample) : Through(trial.links);
+    NameWrongDeletion(first, *trial.counterexample, trial);
   } else if (kind == TrialKind::kCrash || kind == TrialKind::kUnreadable) {
     trial.signature = fmt::format("{}/{}", ToString(kind), trial.result.cause);
   } else if (kind == TrialKind::kHang) {
@@ -55,6 +107,7 @@ Trial JudgeTrial(const Graph& before, PassResult result, Prover& prover) {
 
 std::vector<std::string> PartialSignatures(const Trial& trial) {
   std::vector<std::string> signatures;
+  if (trial.labelled) return signatures;
   for (unsigned chosen = 1; chosen + 1 < 1U << trial.links.size(); ++chosen) {
     std::set<std::string_view> part;
     for (unsigned bit = 0; const std::string_view link : trial.links) {
@@ -75,7 +128,8 @@ std::vector<std::string> PartialSignatures(const Trial& trial) {
 
 bool ShowsSameFault(const Trial& trial, const Trial& earlier) {
   if (earlier.links.empty()) return trial.signature == earlier.signature;
-  if (!trial.counterexample || !std::ranges::includes(earlier.links, trial.links)) return false;
+  if (!trial.counterexample || trial.labelled || !std::ranges::includes(earlier.links, trial.links))
+    return false;
   return IsAboutBuffers(trial.counterexample->obligation);
 }
 

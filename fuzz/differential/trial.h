@@ -18,7 +18,15 @@ struct Trial {
   std::set<std::string_view> links;  // The ways in which a wrongly deleted copy's buffers are shared.
   // Such as "through/view", "state/writer", "crash/SIGSEGV" or "hang". Empty unless the pass is at fault.
   std::string signature;
+  bool labelled = false;      // The signature has the pass's own label.
+  std::size_t deletions = 0;  // The copies that are gone, if there is a verdict.
+  std::optional<RealRun> real_run;
 };
+
+// The graph that `result.after` is judged against.
+inline const Graph& FirstGraph(const Graph& before, const PassResult& result) {
+  return result.first ? *result.first : before;
+}
 
 // The other signatures that cover the trial, such as those with some but not all of its links.
 std::vector<std::string> PartialSignatures(const Trial& trial);
