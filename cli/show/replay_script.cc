@@ -24,7 +24,7 @@ checkout_with() {{
 }}
 
 given=' '
-for word; do given="$given${{word%%=*}} "; done
+for word; do case $word in --*) given="$given${{word%%=*}} " ;; esac; done
 lacks() {{
   for flag; do case $given in *" $flag "*) return 1 ;; esac; done
 }}

@@ -2,6 +2,7 @@
 #include <stdexcept>
 
 #include "fuzz/differential/differential.h"
+#include "fuzz/differential/signatures.h"
 #include "graph/traversal.h"
 #include "tests/differential/support.h"
 #include "tests/parse.h"
@@ -44,6 +45,30 @@ TEST(Words, SurviveAShellOnceQuoted) {
   for (const std::string word : {"", "plain", "it's", "$(a) `b` \"c\" \\ * ~ #", "two\nlines", "图"}) {
     EXPECT_EQ(test::RunProgram({"sh", "-c", "printf '[%s]' " + ShellQuoted(word)}).printed, "[" + word + "]");
   }
+}
+
+TEST(Signatures, AreToldFromOtherWords) {
+  for (const char* good :
+       {"hang", "wrong-result", "crash/SIGSEGV", "crash/exit-1", "unreadable/other-graph",
+        "through/call+reuse", "protected/copy-gone", "overlap/loop-slots", "my_rule-2/read"}) {
+    EXPECT_TRUE(IsSignature(good)) << good;
+  }
+  for (const char* bad : {"crash", "crash/", "through/", "through/view", "through/reuse+call",
+                          "through/call+", "read/writter", "reed/writer", "Rule/read", "findings/hang"}) {
+    EXPECT_FALSE(IsSignature(bad)) << bad;
+  }
+}
+
+TEST(Signatures, CanAllBeListedAsKnown) {
+  const DiffReport report =
+      RunDifferential(InProcess(DeleteEveryCopy), {.specimens = GeneratedSpecimens(1, FullProfile()),
+                                                   .count = 200,
+                                                   .duration = Seconds(1e6),
+                                                   .reduction_limit = Seconds(0),
+                                                   .prover = {.budget = 100000}})
+          .value();
+  EXPECT_GE(report.hits.size(), 20);
+  for (const auto& [signature, hits] : report.hits) EXPECT_TRUE(IsSignature(signature)) << signature;
 }
 
 TEST(Differential, FindsNothingInASoundPass) {
