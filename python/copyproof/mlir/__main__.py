@@ -24,7 +24,7 @@ def main() -> int:
     parser.add_argument("--fuzzer-seed", type=seed, default=1, metavar="N",
                         help="of the heuristic 'fuzzer' (default: 1)")
     parser.add_argument("--loop", action="append", choices=LOOPS,
-                        help="write loops as scf.for or as scf.while (default: each)")
+                        help="how loops are written; may be repeated (default: each)")
     add_confirm_command(parser)
     checking = sys.argv[1:] == ["check"]
     arguments = parser.parse_args([] if checking else None)

@@ -15,13 +15,14 @@ from copyproof.values.evaluating import Ending, Scenario, expected
 from copyproof.values.program import Program
 from copyproof.values.worker import Lifted, Reproducer
 
+Key = TypeVar("Key")
 Result = TypeVar("Result")
 
 
-def distinct(results: dict[Setting, Result]) -> dict[Setting, Result]:
-    """Each result under the first setting that gave it."""
+def distinct(results: dict[Key, Result]) -> dict[Key, Result]:
+    """Each result under the first key that has it."""
     values = list(results.values())
-    return {setting: each for k, (setting, each) in enumerate(results.items()) if each not in values[:k]}
+    return {key: each for k, (key, each) in enumerate(results.items()) if each not in values[:k]}
 
 
 class OneShotBufferize:
@@ -37,13 +38,12 @@ class OneShotBufferize:
         return {"waive": ["output-alias"], "total_order": True}
 
     def modules(self, program: Program, more: str = "") -> dict[Setting, str]:
-        has_loop = any(each.kind == "while" for each in program.choices)
-        return {each: module_of(program, each.loop) + more for each in self.settings
-                if has_loop or each.loop == self.settings[0].loop}
+        texts = distinct({each.loop: module_of(program, each.loop) for each in self.settings})
+        return {each: texts[each.loop] + more for each in self.settings if each.loop in texts}
 
     def lift(self, program: Program) -> Lifted:
         made = tools.bufferized(self.modules(program), tools.READABLE)
-        found = distinct({setting: copies_in(module, program) for setting, module in made.items()})
+        found = distinct({each: copies_in(module, program, each.loop) for each, module in made.items()})
         second = {setting.prefix: copies for setting, copies in found.items()}
         first = {prefix: with_every_write_copied(program, copies) for prefix, copies in second.items()}
         return Lifted(graph_of(program, first), graph_of(program, second),

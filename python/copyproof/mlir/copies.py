@@ -9,6 +9,7 @@ from collections import deque
 
 from copyproof.mlir.ir import NotUnderstood, Operation, Region, functions_in
 from copyproof.mlir.printing import function_of
+from copyproof.mlir.settings import carried_slots
 from copyproof.mlir.sites import MAIN, Copies, end_of, operand_site, result_site, test_of
 from copyproof.values.program import HALF, SIZE, Block, Kind, Program, Statement
 
@@ -65,7 +66,8 @@ class Cursor:
 
 
 class Follower:
-    def __init__(self, functions: dict[str, Region]) -> None:
+    def __init__(self, functions: dict[str, Region], loop: str) -> None:
+        self.loop = loop
         self.functions = functions
         self.copies: Copies = {}
 
@@ -74,27 +76,33 @@ class Follower:
             raise NotUnderstood(f"there is no @{name}")
         self.block(block, self.functions[name], self.functions[name].arguments, end_of(name))
 
-    def block(self, block: Block, region: Region, arguments: list[str], end: str, scalars: int = 0) -> None:
-        """Its terminator has so many scalars before the block's results."""
+    def block(self, block: Block, region: Region, arguments: list[str], end: str,
+              carried: list[int] | None = None) -> None:
+        """A loop's terminator has only the results that it carries, after any scalars."""
+        followers = {"call": self.call, "if": self.branch, "while": self.repetition,
+                     "update": self.update, "accumulate": self.accumulation}
         buffers = dict(zip(block.parameters, arguments))
         cursor = Cursor(region)
         for statement in block.statements:
             cursor.take_new_buffers(statement.name)
-            follow = self.wrapper if statement.bodies else self.operator
+            follow = followers.get(statement.kind, self.operator)
             results = follow(statement, cursor, [buffers[name] for name in statement.operands])
             buffers |= zip(statement.results, self.results(cursor, results), strict=True)
         cursor.take_new_buffers(end)
         terminator = cursor.take("func.return", "scf.yield", "scf.condition")
-        self.operands(cursor, terminator.operands[scalars:], [buffers[name] for name in block.results])
+        seen = terminator.operands[-len(carried):] if carried else terminator.operands
+        self.operands(cursor, seen, [buffers[name] for name in block.results], carried)
         cursor.take_new_buffers("")
 
-    def operands(self, cursor: Cursor, seen: list[str], wanted: list[str]) -> None:
-        if len(seen) != len(wanted):
-            raise NotUnderstood(f"'{cursor.name}' has {len(seen)} buffers for {len(wanted)} tensors")
-        for k, (buffer, source) in enumerate(zip(seen, wanted)):
-            if buffer == source:
+    def operands(self, cursor: Cursor, seen: list[str], wanted: list[str],
+                 carried: list[int] | None = None) -> None:
+        places = carried or range(len(wanted))
+        if len(seen) != len(places):
+            raise NotUnderstood(f"'{cursor.name}' has {len(seen)} buffers for {len(places)} tensors")
+        for k, buffer in zip(places, seen):
+            if buffer == wanted[k]:
                 continue
-            if buffer not in cursor.unused or cursor.unused[buffer] not in (source, None):
+            if buffer not in cursor.unused or cursor.unused[buffer] not in (wanted[k], None):
                 raise NotUnderstood(f"operand {k} of '{cursor.name}' is another tensor's buffer")
             self.copies[operand_site(cursor.name, k)] = cursor.unused.pop(buffer) is not None
 
@@ -110,15 +118,6 @@ class Follower:
         return buffers
 
     def operator(self, statement: Statement, cursor: Cursor, wanted: list[str]) -> list[str]:
-        if statement.kind == "update":
-            rows = cursor.take_rows(statement)
-            source, destination = cursor.take("memref.copy").operands
-            if destination != rows.results[0]:
-                raise NotUnderstood(f"'{cursor.name}' does not copy into its rows")
-            self.operands(cursor, [rows.operands[0], source], wanted)
-            return rows.operands
-        if statement.kind == "accumulate":
-            return self.accumulation(cursor, wanted)
         form, places = FORMS[statement.kind]
         operation = cursor.take_rows(statement) if statement.kind == "slice" else cursor.take(form)
         seen = dict(zip(places, operation.operands, strict=True))
@@ -127,7 +126,15 @@ class Follower:
         self.operands(cursor, [seen[k] for k in range(len(wanted))], wanted)
         return operation.results or operation.operands[-1:]
 
-    def accumulation(self, cursor: Cursor, wanted: list[str]) -> list[str]:
+    def update(self, statement: Statement, cursor: Cursor, wanted: list[str]) -> list[str]:
+        rows = cursor.take_rows(statement)
+        source, destination = cursor.take("memref.copy").operands
+        if destination != rows.results[0]:
+            raise NotUnderstood(f"'{cursor.name}' does not copy into its rows")
+        self.operands(cursor, [rows.operands[0], source], wanted)
+        return rows.operands
+
+    def accumulation(self, statement: Statement, cursor: Cursor, wanted: list[str]) -> list[str]:
         """Its `outs` is only written. To add into a new buffer is to copy operand 0, and add to the copy."""
         left, right, destination = cursor.take("linalg.add").operands
         self.operands(cursor, [left, right], wanted)
@@ -137,34 +144,39 @@ class Follower:
             raise NotUnderstood(f"'{cursor.name}' writes neither its operand nor a new buffer")
         return [destination]
 
-    def wrapper(self, statement: Statement, cursor: Cursor, wanted: list[str]) -> list[str]:
-        name, body = statement.name, statement.bodies[0]
-        if statement.kind == "call":
-            operation = cursor.take("func.call")
-            if operation.properties != f"callee = @{name}":
-                raise NotUnderstood(f"'{name}' has {operation.properties}")
-            self.operands(cursor, operation.operands[:len(wanted)], wanted)
-            self.function(name, body)
-        elif statement.kind == "if":
-            operation = cursor.take("scf.if")
-            for k, (branch, region) in enumerate(zip(statement.bodies, operation.regions, strict=True)):
-                self.block(branch, region, wanted, end_of(name, k))
-        elif cursor.is_at("scf.for"):
-            operation = cursor.take("scf.for")
-            self.operands(cursor, operation.operands[3:], wanted)  # After the bounds and the step.
-            self.block(body, operation.regions[0], operation.regions[0].arguments[1:], end_of(name))
-        else:
-            operation = cursor.take("scf.while")  # Its slot 0 counts the trips.
-            test, trip = operation.regions
-            self.operands(cursor, operation.operands[1:], wanted)
-            forwarding = Block(body.parameters, [], body.parameters)
-            self.block(forwarding, test, test.arguments[1:], test_of(name), 2)
-            self.block(body, trip, trip.arguments[1:], end_of(name), 1)
-            return operation.results[1:]
+    def call(self, statement: Statement, cursor: Cursor, wanted: list[str]) -> list[str]:
+        operation = cursor.take("func.call")
+        if operation.properties != f"callee = @{statement.name}":
+            raise NotUnderstood(f"'{statement.name}' has {operation.properties}")
+        self.operands(cursor, operation.operands[:len(wanted)], wanted)
+        self.function(statement.name, statement.bodies[0])
         return operation.results
 
+    def branch(self, statement: Statement, cursor: Cursor, wanted: list[str]) -> list[str]:
+        operation = cursor.take("scf.if")
+        for k, (body, region) in enumerate(zip(statement.bodies, operation.regions, strict=True)):
+            self.block(body, region, wanted, end_of(statement.name, k))
+        return operation.results
 
-def copies_in(module: str, program: Program) -> Copies:
-    follower = Follower(functions_in(module))
+    def repetition(self, statement: Statement, cursor: Cursor, wanted: list[str]) -> list[str]:
+        name, body = statement.name, statement.bodies[0]
+        carried = carried_slots(body, self.loop)
+
+        def with_captured(buffers: list[str]) -> list[str]:
+            slots = dict(zip(carried, buffers[-len(carried):], strict=True))
+            return [slots.get(k, outside) for k, outside in enumerate(wanted)]
+
+        operation = cursor.take("scf.for", "scf.while")
+        self.operands(cursor, operation.operands[-len(carried):], wanted, carried)
+        *tests, trip = operation.regions
+        for test in tests:
+            forwarding = Block(body.parameters, [], body.parameters)
+            self.block(forwarding, test, with_captured(test.arguments), test_of(name), carried)
+        self.block(body, trip, with_captured(trip.arguments), end_of(name), carried)
+        return with_captured(operation.results)
+
+
+def copies_in(module: str, program: Program, loop: str) -> Copies:
+    follower = Follower(functions_in(module), loop)
     follower.function(MAIN, function_of(program))
     return follower.copies

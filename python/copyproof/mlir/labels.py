@@ -1,12 +1,18 @@
-"""Names the one known cause, so that listing it as known hides no other fault near a call."""
+"""Names the known causes, so that listing them as known hides no other fault near a call or a loop."""
 from __future__ import annotations
 
 from collections import defaultdict
+from itertools import permutations
 
 from copyproof.mlir.sites import Copies, end_of, operand_site, result_site, test_of
-from copyproof.values.program import WRITERS, Program
+from copyproof.values.program import WRITERS, Block, Program, Statement
 
-ALIASED_RESULTS = "aliased-call-results"
+# Where both fit the later wins, since a loop may only be yielding the two results of a call.
+LABELS = {"while": "aliased-loop-slots", "call": "aliased-call-results"}
+
+
+def slots_of(body: Block) -> list[str]:
+    return [f"{each}_slot" for each in body.parameters]
 
 
 def sources_in(program: Program, copies: Copies) -> dict[str, list[str]]:
@@ -23,7 +29,7 @@ def sources_in(program: Program, copies: Copies) -> dict[str, list[str]]:
         made = [result_site(name, k) for k in range(len(statement.results))]
         if statement.kind == "while":
             body = statement.bodies[0]
-            slots = [f"{each}_slot" for each in body.parameters]
+            slots = slots_of(body)
             link(slots, name, statement.operands)
             link(slots, end_of(name), body.results)
             link(body.parameters, test_of(name), slots)
@@ -39,7 +45,7 @@ def sources_in(program: Program, copies: Copies) -> dict[str, list[str]]:
 
 
 def labels_of(program: Program, copies: Copies) -> dict[str, str]:
-    """By site, for each write in place to what may be two results of one call."""
+    """By site, for each write in place to a buffer that a body may have handed out twice."""
     sources = sources_in(program, copies)
 
     def upstream(value: str, up_to: list[str]) -> set[str]:
@@ -50,10 +56,19 @@ def labels_of(program: Program, copies: Copies) -> dict[str, str]:
                 waiting += [] if each in up_to else sources[each]
         return found
 
-    aliased = set()
-    for call in (each for each in program.main.walk() if each.kind == "call"):
-        results = {each: upstream(each, call.bodies[0].parameters) for each in call.results}
-        aliased |= {a for a in results for b in results if a != b and results[a] & results[b]}
-    return {operand_site(each.name, 0): ALIASED_RESULTS for each in program.main.walk()
-            if each.kind in WRITERS and operand_site(each.name, 0) not in copies
-            and aliased & upstream(each.operands[0], [])}
+    def handed_out_twice(statement: Statement) -> set[str]:
+        body = statement.bodies[0]
+        takers = slots_of(body) if statement.kind == "while" else statement.results
+        origins = {taker: upstream(result, body.parameters)
+                   for k, (taker, result) in enumerate(zip(takers, body.results))
+                   if all(operand_site(each(statement.name), k) not in copies for each in (end_of, test_of))}
+        return {a for a, b in permutations(origins, 2) if origins[a] & origins[b]}
+
+    statements = list(program.main.walk())
+    writes = {operand_site(each.name, 0): upstream(each.operands[0], []) for each in statements
+              if each.kind in WRITERS and operand_site(each.name, 0) not in copies}
+    labels = {}
+    for kind, label in LABELS.items():
+        aliased = {value for each in statements if each.kind == kind for value in handed_out_twice(each)}
+        labels |= {site: label for site, origins in writes.items() if origins & aliased}
+    return labels

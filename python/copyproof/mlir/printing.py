@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
+from copyproof.mlir.settings import carried_slots
 from copyproof.mlir.sites import MAIN, end_of, test_of
 from copyproof.values.program import HALF, SIZE, Block, Program, Statement
 
@@ -111,8 +112,14 @@ class Printer:
 
         lines: list[str] = []
         for statement in block.statements:
-            write = self.wrapper if statement.bodies else operator
-            lines += located(write(statement, values(statement.operands)), statement.name)
+            operands = values(statement.operands)
+            if statement.kind == "while":
+                carried = carried_slots(statement.bodies[0], self.loop)
+                given |= {each: operands[k] for k, each in enumerate(statement.results) if k not in carried}
+                text = self.repetition(statement, operands, carried)
+            else:
+                text = (self.wrapper if statement.bodies else operator)(statement, operands)
+            lines += located(text, statement.name)
         types = listed([*("index" for _ in counter), *matrices(len(block.results))])
         lines += located([f"{terminator} {listed([*counter, *values(block.results)])} : {types}"], end)
         return indented(lines)
@@ -124,19 +131,24 @@ class Printer:
             self.function("func.func private", name, body)
             choices = [f"%{each}_choice" for each in choices_in(body)]
             return [f"{results} = {call(name, body, operands, choices)}"]
+        then, otherwise = (self.block(each, operands, "scf.yield", end_of(name, k))
+                           for k, each in enumerate(statement.bodies))
         types = listed(matrices(len(statement.results)))
-        if statement.kind == "if":
-            then, otherwise = (self.block(each, operands, "scf.yield", end_of(name, k))
-                               for k, each in enumerate(statement.bodies))
-            return [f"{results} = scf.if %{name}_choice -> ({types}) {{", *then, "} else {", *otherwise, "}"]
-        slots = [f"%{each}" for each in body.parameters]
-        starts = listed(f"{slot} = {operand}" for slot, operand in zip(slots, operands))
+        return [f"{results} = scf.if %{name}_choice -> ({types}) {{", *then, "} else {", *otherwise, "}"]
+
+    def repetition(self, statement: Statement, operands: list[str], carried: list[int]) -> list[str]:
+        name, body = statement.name, statement.bodies[0]
+        arguments = [f"%{each}" if k in carried else operands[k] for k, each in enumerate(body.parameters)]
+        body = replace(body, results=[body.results[k] for k in carried])
+        slots, types = [arguments[k] for k in carried], listed(matrices(len(carried)))
+        results = listed(f"%{statement.results[k]}" for k in carried)
+        starts = listed(f"{arguments[k]} = {operands[k]}" for k in carried)
         trip, constants = f"%{name}_trip", [f"%{name}_c{k} = arith.constant {k} : index" for k in (0, 1)]
-        if self.loop == "for":
+        if self.loop.startswith("for"):
             return [*constants,
                     f"{results} = scf.for {trip} = %{name}_c0 to %{name}_choice step %{name}_c1 "
                     f"iter_args({starts}) -> ({types}) {{",
-                    *self.block(body, slots, "scf.yield", end_of(name)), "}"]
+                    *self.block(body, arguments, "scf.yield", end_of(name)), "}"]
         test = [f"%{name}_more = arith.cmpi ult, {trip}, %{name}_choice : index",
                 f"scf.condition(%{name}_more) {trip}, {listed(slots)} : index, {types}"]
         return [*constants,
@@ -145,7 +157,7 @@ class Printer:
                 *indented(located(test, test_of(name))), "} do {",
                 f"^bb0({trip}: index, {listed(f'{slot}: {MATRIX}' for slot in slots)}):",
                 f"  %{name}_next = arith.addi {trip}, %{name}_c1 : index",
-                *self.block(body, slots, "scf.yield", end_of(name), (f"%{name}_next",)), "}"]
+                *self.block(body, arguments, "scf.yield", end_of(name), (f"%{name}_next",)), "}"]
 
 
 def module_of(program: Program, loop: str) -> str:

@@ -3,8 +3,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from copyproof.values.program import Block
+
 HEURISTICS = ("bottom-up", "top-down", "bottom-up-from-terminators", "fuzzer")
-LOOPS = ("for", "while")
+LOOPS = ("for", "while", "for-capturing", "while-capturing")
+
+
+def carried_slots(body: Block, loop: str) -> list[int]:
+    """A capturing loop carries only what it changes, and uses its other operands from outside."""
+    changed = [k for k, parameter in enumerate(body.parameters) if body.results[k] != parameter]
+    return changed if changed and loop.endswith("capturing") else list(range(len(body.parameters)))
 
 
 @dataclass(frozen=True)
@@ -18,10 +26,9 @@ class Setting:
         """Of one-shot-bufferize."""
         seed = f" analysis-fuzzer-seed={self.seed}" if self.heuristic == "fuzzer" else ""
         return ("bufferize-function-boundaries allow-return-allocs-from-loops "
-                "function-boundary-type-conversion=identity-layout-map "
                 f"analysis-heuristic={self.heuristic}{seed}")
 
     @property
     def prefix(self) -> str:
         """Of the names of its nodes."""
-        return f"{self.heuristic.replace('-', '_')}{'_while' if self.loop == 'while' else ''}/"
+        return f"{self.heuristic}{'' if self.loop == 'for' else f'.{self.loop}'}/".replace("-", "_")
