@@ -22,10 +22,10 @@ def lift(program: Program, mode: FakeTensorMode) -> Lifted:
     graph = Builder(program, mode).graph
     module = GraphModule(torch.nn.Module(), graph)
     with V.set_fake_mode(mode):
-        # These come first in post_grad_passes too, and decide what the pass gets to see.
-        post_grad.reorder_for_locality(graph)
+        # torch.compile runs these first too, and they decide what the pass gets to see.
         updater = FakeTensorUpdater(module)
         post_grad.remove_noop_ops(graph)
+        post_grad.reorder_for_locality(graph)
         updater.incremental_update()
 
         first = translate(module, unique_names=True)
@@ -76,10 +76,14 @@ def call_in_place(functionalized: Node) -> None:
 
 
 def left_in_inputs(graph: Graph) -> set[str]:
-    """The writers that work in an input which the graph's ending then returns or copies from."""
-    stores = [node for node in graph.find_nodes(op="call_function", target=aten.copy_.default)
-              if node.all_input_nodes[0].op == "placeholder"]
-    taken = {owner(each) for each in graph.output_node().all_input_nodes}
-    taken |= {owner(store.args[1]) for store in stores if owner(store.args[1]) is not store.args[0]}
+    """The writers that work in an input which is returned, or is copied from after it has been assigned."""
+    needed = {owner(each) for each in graph.output_node().all_input_nodes}
+    assigned = set()
+    for store in graph.find_nodes(op="call_function", target=aten.copy_.default):
+        target, source = store.args[0], owner(store.args[1])
+        if source in assigned:
+            needed.add(source)
+        if source is not target:
+            assigned.add(target)
     return {node.name for node in graph.nodes if node.op == "call_function"
-            and (buffer := owner(node.all_input_nodes[0])).op == "placeholder" and buffer in taken}
+            and (buffer := owner(node.all_input_nodes[0])).op == "placeholder" and buffer in needed}
