@@ -1,0 +1,48 @@
+"""The ways in which XLA is run, and which of them a graph gets."""
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from copyproof.values.program import Program
+from copyproof.values.reading import read_program
+
+STAGES = ("final", "alone")
+REGIONS = ("on", "off")
+
+
+@dataclass(frozen=True)
+class Setting:
+    stage: str
+    regions: bool
+
+    @property
+    def label(self) -> str:
+        return self.stage + "-regions" * self.regions
+
+    @property
+    def flags(self) -> dict[str, Any]:
+        alone = {"xla_enable_hlo_passes_only": "copy-insertion"} if self.stage == "alone" else {}
+        return {"xla_cpu_copy_insertion_use_region_analysis": self.regions, **alone}
+
+
+@dataclass
+class Job(Program):
+    setting: Setting
+
+
+def read_job(stage: str | None, regions: str | None, text: str) -> Job:
+    """Among the settings that the flags leave open, the highest number in a node's name chooses.
+
+    Reduction keeps names, so it keeps the setting for as long as it keeps that one node.
+    """
+    turns = [Setting(each, analysis == "on") for each in STAGES for analysis in REGIONS
+             if stage in (each, None) and regions in (analysis, None)]
+    numbers = re.findall(r"^ *[a-z]+(\d{1,9}) = ", text, re.MULTILINE | re.ASCII)
+    return Job(**vars(read_program(text)), setting=turns[max(map(int, numbers), default=0) % len(turns)])
+
+
+def setting_of(program: Program) -> Setting:
+    assert isinstance(program, Job)
+    return program.setting
