@@ -17,10 +17,12 @@ constexpr int kMostBlamedSingly = 8;
 // A new copy that stores is a new write, which nothing excuses.
 bool IsInserted(const Graph& after, const Matching& matching, NodeId id) {
   return id != kNone && matching.in_before[id] == kNone && after.role(id) == Role::kCopy &&
-         after.operand_count(id) == 1 && after.store({id, 0}).empty();
+         std::ranges::all_of(after.node(id).results,
+                             [](const Result& result) { return result.store.empty(); });
 }
 
 // The first graph, with the second's inserted copies before the same operands, and with its control edges.
+// A copy of several tensors becomes one for each.
 class Graft {
  public:
   Graft(const Graph& before, const Graph& after, const Matching& matching)
@@ -30,7 +32,7 @@ class Graft {
       if (twin == kNone) continue;
       images_[id] = {twin};
       for (std::uint32_t k = 0; k < std::min(after.operand_count(id), before.operand_count(twin)); ++k) {
-        InsertBefore({twin, k}, after.source({id, k}).node);
+        InsertBefore({twin, k}, after.source({id, k}));
       }
     }
     for (const NodeId id : after.Nodes()) {
@@ -41,28 +43,42 @@ class Graft {
   std::optional<Counterexample> Refute(const Graph& before, Prover& prover) {
     if (made_.empty() || !graph_.Finish()) return std::nullopt;
     Expected<Verdict> verdict = prover.Verify(before, graph_);
-    return verdict ? std::move(verdict->counterexample) : std::nullopt;
+    if (!verdict || !verdict->counterexample) return std::nullopt;
+    Counterexample failure = *std::move(verdict->counterexample);
+    for (const auto& [original, made] : made_) {
+      if (graph_.node(made).name == failure.copy) failure.copy = after_.node(original.first.node).name;
+    }
+    return failure;
   }
 
  private:
-  void InsertBefore(Use use, NodeId last) {
-    std::vector<NodeId> chain;
-    for (NodeId id = last; IsInserted(after_, matching_, id); id = after_.source({id, 0}).node) {
-      chain.push_back(id);
+  void InsertBefore(Use use, Port last) {
+    std::vector<Port> chain;
+    for (Port port = last; IsInserted(after_, matching_, port.node);
+         port = after_.source({port.node, port.index})) {
+      chain.push_back(port);
     }
     std::ranges::reverse(chain);
-    for (const NodeId id : chain) {
+    for (const Port port : chain) {
       // Deletions may have given one source to consumers that had several.
       const Port source = graph_.source(use);
-      const auto [entry, added] = made_.try_emplace({id, source});
+      const auto [entry, added] = made_.try_emplace({port, source});
       if (added) {
-        Node node = after_.node(id);
-        if (!images_[id].empty()) node.name += fmt::format("#{}", images_[id].size());
-        entry->second = images_[id].emplace_back(graph_.AddNode(graph_.body_of(use.node), std::move(node)));
+        entry->second = AddImage(port, graph_.body_of(use.node));
         graph_.Connect({entry->second, 0}, source);
       }
       graph_.Connect(use, {entry->second, 0});
     }
+  }
+
+  NodeId AddImage(Port port, BodyId body) {
+    const Node& copy = after_.node(port.node);
+    std::vector<NodeId>& images = images_[port.node];
+    Node image = {.name = images.empty() ? copy.name : fmt::format("{}#{}", copy.name, images.size()),
+                  .type = copy.type,
+                  .operands = {Operand()},
+                  .results = {copy.results[port.index]}};
+    return images.emplace_back(graph_.AddNode(body, std::move(image)));
   }
 
   void AddControl(NodeId from, NodeId to) {
@@ -74,8 +90,8 @@ class Graft {
   const Graph& after_;
   const Matching& matching_;
   Graph graph_;
-  std::vector<std::vector<NodeId>> images_;  // In `graph_`, by the second graph's ids.
-  std::map<std::pair<NodeId, Port>, NodeId> made_;
+  std::vector<std::vector<NodeId>> images_;       // In `graph_`, by the second graph's ids.
+  std::map<std::pair<Port, Port>, NodeId> made_;  // By the second graph's result and our source.
 };
 
 }  // namespace

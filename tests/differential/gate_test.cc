@@ -62,10 +62,11 @@ TEST_F(DiffCommand, LeavesAFeatureOut) {
 }
 
 TEST_F(DiffCommand, ReplaysWithTheCheckoutAtHandOrWithAnotherPass) {
-  Write("pass.sh", "exit 7");
+  const std::string worker = R"(echo '{"protocol": 1}'; read request; exit )";
+  Write("pass.sh", worker + "7");
   Write("effects", "");
-  Diff({"--pass", "sh " + ShellQuoted(Path("pass.sh")) + " {in} {out}", "--effects", "effects", "--format",
-        "graph", "--waive", "output-alias", "--reduce-seconds", "0", Write("a.graph", kReturnsInput)});
+  Diff({"--worker", "sh " + ShellQuoted(Path("pass.sh")), "--effects", "effects", "--format", "graph",
+        "--waive", "output-alias", "--reduce-seconds", "0", Write("a.graph", kReturnsInput)});
   const std::string script = "findings/crash_exit-7/replay.sh";
   const auto replay = [&](const std::string& from, const std::string& path, Words words = {}) {
     words.insert(words.begin(), {"env", "-C", Path(from), Path(path)});
@@ -73,7 +74,7 @@ TEST_F(DiffCommand, ReplaysWithTheCheckoutAtHandOrWithAnotherPass) {
   };
   fs::create_directory(Path("other"));
   fs::copy(Path("findings"), Path("other/findings"), fs::copy_options::recursive);
-  Write("other/pass.sh", "exit 8");
+  Write("other/pass.sh", worker + "8");
   EXPECT_THAT(replay("tmp", script), HasSubstr("crash/exit-7"));
   EXPECT_THAT(replay("other", script), HasSubstr("crash/exit-8"));
 

@@ -38,6 +38,13 @@ TEST(Insertions, AreCountedApartIfAllElseIsProved) {
             TrialKind::kInsertion);
 }
 
+TEST(Insertions, MayCopySeveralTensorsAtOnce) {
+  const Trial trial = Judged(kSeesWrite + "return r, x",
+                             "x = Data(0); a = Relu(x); c = IdentityN(x, a); w = Update(inout c:1); r = "
+                             "Neg(a) after w; return r, c");
+  EXPECT_EQ(trial.result.detail, "inserting 'c' breaks read at 'r'");
+}
+
 TEST(Insertions, HideNoOtherFault) {
   const Trial deleted = Judged(kSeesWrite + "m = TensorMove(x); return r, m", kMissesWrite + "return r, x");
   EXPECT_EQ(deleted.signature, "output-alias/input");
