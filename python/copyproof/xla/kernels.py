@@ -1,6 +1,7 @@
 """How an instruction that computes may share a buffer with its operands."""
 from __future__ import annotations
 
+import math
 import re
 from dataclasses import dataclass
 
@@ -12,10 +13,9 @@ ELEMENTWISE = {"add", "subtract", "multiply", "negate", "compare", "convert", "s
 # All that is known to write nothing but its result.
 KNOWN = ELEMENTWISE | {UPDATE, "slice", "dynamic-slice", "concatenate", "pad", "transpose", "reshape",
                        "bitcast", "broadcast", "iota", "dot", "reduce", "constant", "parameter"}
-FULL_ROWS = re.compile(r"\{\[(\d+):\d+\], \[0:\d+\]\}")
 
-# A read is the number of an operand and a shift: element [i, j] is made of that operand's [i + shift, j].
-# With None it may be made of any.
+# A read is the number of an operand and a shift: element i in memory is made of that operand's element
+# i + shift. With None it may be made of any.
 Reads = set[tuple[int, int | None]]
 
 
@@ -25,8 +25,12 @@ class Kernel:
     out_of_step: set[int]  # Operands of which it may read one element after it has written another.
 
 
-def shifted(reads: Reads, rows: int | None) -> Reads:
-    return {(k, None if shift is None or rows is None else shift + rows) for k, shift in reads}
+def shifted(reads: Reads, by: int | None) -> Reads:
+    return {(k, None if shift is None or by is None else shift + by) for k, shift in reads}
+
+
+def numbers_in(text: str) -> list[int]:
+    return list(map(int, re.findall(r"\d+", text)))
 
 
 def arrangement(instruction: Instruction) -> str:
@@ -34,24 +38,37 @@ def arrangement(instruction: Instruction) -> str:
     return instruction.shape.partition("[")[2]
 
 
-def has_rows_of(a: Instruction, b: Instruction) -> bool:
-    row = arrangement(a).partition(",")[2]
-    return row.endswith("]{1,0}") and row == arrangement(b).partition(",")[2]
+def row_major_sizes(instruction: Instruction) -> list[int] | None:
+    sizes, _, layout = arrangement(instruction).partition("]")
+    rank = len(numbers_in(sizes))
+    return numbers_in(sizes) if numbers_in(layout) == list(reversed(range(rank))) else None
+
+
+def offset_of(part: Instruction, whole: Instruction, starts: list[int]) -> int | None:
+    """Where the part begins in the whole's buffer, if it is one stretch of it."""
+    inner, outer = row_major_sizes(part), row_major_sizes(whole)
+    if inner is None or outer is None or len(starts) != len(outer):
+        return None
+    if any(not 0 <= starts[k] <= outer[k] - inner[k] or (inner[k] != outer[k] and math.prod(inner[:k]) > 1)
+           for k in range(len(outer))):
+        return None
+    return sum(start * math.prod(outer[k + 1:]) for k, start in enumerate(starts))
 
 
 def shift_of(computation: Computation, instruction: Instruction, index: int) -> int | None:
     operand = computation.operand(instruction, index)
-    if instruction.opcode in ELEMENTWISE or (instruction.opcode, index) == (UPDATE, 0):
-        return 0 if arrangement(operand) == arrangement(instruction) else None
-    if not has_rows_of(instruction, operand):
-        return None
-    if instruction.opcode == "slice" and (match := FULL_ROWS.fullmatch(instruction.attribute("slice"))):
-        return int(match[1])
+    if instruction.opcode == "bitcast":
+        return 0
+    if instruction.opcode in ELEMENTWISE | {UPDATE} and arrangement(operand) == arrangement(instruction):
+        return 0
+    if instruction.opcode == "slice":  # One with a stride has three numbers, and gives too few starts.
+        starts = re.findall(r"\[(\d+):\d+\]", instruction.attribute("slice"))
+        return offset_of(instruction, operand, list(map(int, starts)))
     if (instruction.opcode, index) == (UPDATE, 1):
-        if arrangement(operand) == arrangement(instruction):
-            return 0
-        row = computation.operand(instruction, 2)
-        return -int(row.arguments) if row.opcode == "constant" else None
+        indices = [computation.instructions[name] for name in instruction.operands[2:]]
+        constants = [int(each.arguments) for each in indices if each.opcode == "constant"]
+        offset = offset_of(operand, instruction, constants)
+        return None if offset is None else -offset
     return None
 
 

@@ -18,12 +18,15 @@ from copyproof.xla.steps import Body, Buffers, Step, flattened
 TYPES = {"constant": "Variable", "copy": "TensorMove", "while": "While", "conditional": "Case"}
 
 
+def sharing(step: Step, buffers: Buffers) -> list[int]:
+    return [k for k, each in enumerate(step.operands) if buffers.of(each) == buffers.of(step.name)]
+
+
 def overwritten(step: Step, buffers: Buffers) -> list[int]:
     """The operands in whose place the step works."""
     if step.opcode == "while":
         return list(range(len(step.operands)))
-    shared = [k for k in range(step.in_step) if buffers.of(step.operands[k]) == buffers.of(step.name)]
-    return [] if step.opcode == "copy" else shared[:1]
+    return [] if step.opcode == "copy" else [k for k in sharing(step, buffers) if k < step.in_step][:1]
 
 
 def stores_in(root: Body, buffers: Buffers) -> dict[str, str]:
@@ -48,10 +51,17 @@ def opened(body: Body) -> graphs.Body:
     return graphs.Body(parameters, body.results)
 
 
-def node_of(step: Step, operands: list[str], places: list[int]) -> graphs.Node:
-    marked = [f"inout {each}" if k in places and not step.bodies else each for k, each in enumerate(operands)]
-    other_type = "Hlo" + step.opcode.title().replace("-", "")
-    return graphs.Node(step.name, TYPES.get(step.opcode, other_type), marked)
+def type_of(step: Step, buffers: Buffers) -> str:
+    shared = sharing(step, buffers)
+    if len(shared) > 1 and max(shared) < step.in_step:
+        return "Add"  # Only the result of an elementwise type may lie on several operands.
+    return TYPES.get(step.opcode, "Hlo" + step.opcode.title().replace("-", ""))
+
+
+def node_of(step: Step, operands: list[str], buffers: Buffers) -> graphs.Node:
+    places = [] if step.bodies else overwritten(step, buffers)
+    marked = [f"inout {each}" if k in places else each for k, each in enumerate(operands)]
+    return graphs.Node(step.name, type_of(step, buffers), marked)
 
 
 def meaning(body: Body, buffers: Buffers, is_root: bool = False) -> graphs.Body:
@@ -66,7 +76,7 @@ def meaning(body: Body, buffers: Buffers, is_root: bool = False) -> graphs.Body:
     for step in body.steps:
         places = overwritten(step, buffers)
         node = node_of(step, [copied(each, step.name, k) if k in places else each
-                              for k, each in enumerate(step.operands)], places)
+                              for k, each in enumerate(step.operands)], buffers)
         node.bodies = [meaning(each, buffers) for each in step.bodies]
         graph.add(node)
     if is_root:
@@ -78,7 +88,7 @@ def behaviour(body: Body, buffers: Buffers, stores: dict[str, str], scheduled: b
     graph = opened(body)
     previous: list[str] = []
     for step in body.steps:
-        node = node_of(step, step.operands, overwritten(step, buffers))
+        node = node_of(step, step.operands, buffers)
         node.clauses = f"into {stores[step.name]}" if step.name in stores else ""
         node.after = previous if scheduled else [each for each in step.waits_for if each not in step.operands]
         node.bodies = [behaviour(each, buffers, stores, scheduled) for each in step.bodies]

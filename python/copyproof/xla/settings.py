@@ -15,16 +15,20 @@ REGIONS = ("on", "off")
 @dataclass(frozen=True)
 class Setting:
     stage: str
-    regions: bool
+    regions: str
 
     @property
     def label(self) -> str:
-        return self.stage + "-regions" * self.regions
+        return self.stage + "-regions" * (self.regions == "on")
 
     @property
     def flags(self) -> dict[str, Any]:
         alone = {"xla_enable_hlo_passes_only": "copy-insertion"} if self.stage == "alone" else {}
-        return {"xla_cpu_copy_insertion_use_region_analysis": self.regions, **alone}
+        return {"xla_cpu_copy_insertion_use_region_analysis": self.regions == "on", **alone}
+
+
+# The final module under region analysis gets five turns of eight: the most code has a part in it.
+TURNS = [Setting("final", "on")] * 4 + [Setting(stage, regions) for stage in STAGES for regions in REGIONS]
 
 
 @dataclass
@@ -37,8 +41,7 @@ def read_job(stage: str | None, regions: str | None, text: str) -> Job:
 
     Reduction keeps names, so it keeps the setting for as long as it keeps that one node.
     """
-    turns = [Setting(each, analysis == "on") for each in STAGES for analysis in REGIONS
-             if stage in (each, None) and regions in (analysis, None)]
+    turns = [each for each in TURNS if stage in (each.stage, None) and regions in (each.regions, None)]
     numbers = re.findall(r"^ *[a-z]+(\d{1,9}) = ", text, re.MULTILINE | re.ASCII)
     return Job(**vars(read_program(text)), setting=turns[max(map(int, numbers), default=0) % len(turns)])
 
