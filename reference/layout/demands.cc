@@ -11,33 +11,39 @@ namespace {
 constexpr std::int64_t kHbm = 2;
 constexpr std::int64_t kDdr = 4;
 
-bool HoldsFixedAddresses(const Graph& graph, const Node& node, BodyId own) {
+bool HoldsFixedAddresses(const Graph& graph, NodeId id) {
+  const Node& node = graph.node(id);
   if (ge::IsStreamSwitch(node)) return true;
   const auto* library = node.attributes.Get<std::string>(attr::kKernelLibrary);
   if (library == nullptr) return false;
-  if (*library == "ops_kernel_info_hccl") return own == kNone || !FeatureMemoryMoves(graph, own);
+  if (*library == "ops_kernel_info_hccl") return !FeatureMemoryMoves(graph, graph.body_of(id));
   // A custom operator may be registered as refreshable, which no file records.
   return *library == "DNN_VM_CUSTOM_OP_STORE";
 }
 
 DemandSet If(bool condition, Demand demand) { return condition ? SetOf({demand}) : 0; }
 
+DemandSet BlockOfResults(const Node& node) {
+  if (node.results.size() <= 1) return 0;
+  return If(node.attributes.IsTrue(attr::kContinuousOutput), Demand::kContinuousResult) |
+         If(node.attributes.IsTrue(attr::kNoPaddingContinuousOutput), Demand::kUnpaddedResult);
+}
+
+DemandSet BlockOfOperands(const Node& node) {
+  if (node.operands.size() <= 1) return 0;
+  return If(node.attributes.IsTrue(attr::kContinuousInput), Demand::kContinuousOperand) |
+         If(node.attributes.IsTrue(attr::kNoPaddingContinuousInput), Demand::kUnpaddedOperand);
+}
+
 DemandSet DemandsOfResult(const Graph& graph, NodeId id, bool in_own_graph) {
-  const Node& node = graph.node(id);
-  const bool several = node.results.size() > 1;
   return If(in_own_graph && ge::IsDataLike(graph, id), Demand::kUserInput) |
          If(ge::Is(graph, id, Construct::kConstant), Demand::kConstant) |
-         If(ge::Is(graph, id, Construct::kVariable), Demand::kVariable) |
-         If(several && node.attributes.IsTrue(attr::kContinuousOutput), Demand::kContinuousResult) |
-         If(several && node.attributes.IsTrue(attr::kNoPaddingContinuousOutput), Demand::kUnpaddedResult);
+         If(ge::Is(graph, id, Construct::kVariable), Demand::kVariable) | BlockOfResults(graph.node(id));
 }
 
 DemandSet DemandsOfOperand(const Graph& graph, NodeId id, bool in_own_graph) {
-  const Node& node = graph.node(id);
-  const bool several = node.operands.size() > 1;
   return If(in_own_graph && ge::Is(graph, id, Construct::kOutput), Demand::kUserOutput) |
-         If(several && node.attributes.IsTrue(attr::kContinuousInput), Demand::kContinuousOperand) |
-         If(several && node.attributes.IsTrue(attr::kNoPaddingContinuousInput), Demand::kUnpaddedOperand);
+         BlockOfOperands(graph.node(id));
 }
 
 }  // namespace
@@ -47,12 +53,14 @@ DemandSet DemandsOf(const Graph& graph, Anchor anchor, BodyId own) {
   const bool in_own_graph = own == kNone || graph.body_of(anchor.node) == own;
   const DemandSet demands = (anchor.is_result ? DemandsOfResult(graph, anchor.node, in_own_graph)
                                               : DemandsOfOperand(graph, anchor.node, in_own_graph)) |
-                            If(HoldsFixedAddresses(graph, node, own), Demand::kFixedAddress) |
+                            If(HoldsFixedAddresses(graph, anchor.node), Demand::kFixedAddress) |
                             If(SpecialMemoryType(graph, anchor) != 0, Demand::kSpecialMemory);
-  if (demands != 0 || own == kNone) return demands;
+  const DemandSet far_side = anchor.is_result ? If(BlockOfOperands(node) != 0, Demand::kResultOfJoiner)
+                                              : If(BlockOfResults(node) != 0, Demand::kOperandOfSplitter);
+  if (demands != 0 || own == kNone) return demands | far_side;
   const bool aliases = anchor.is_result && (graph.role(anchor.node) == Role::kParameter ||
                                             ge::AliasedOperand(graph, {anchor.node, anchor.index}) != kNone);
-  return If(!aliases, Demand::kPlain);
+  return If(!aliases, Demand::kPlain) | far_side;
 }
 
 std::string_view Describe(Demand demand) {
@@ -78,6 +86,8 @@ std::string_view Describe(Demand demand) {
     case Demand::kSpecialMemory:
       return "needs a special type of memory";
     case Demand::kPlain:
+    case Demand::kResultOfJoiner:
+    case Demand::kOperandOfSplitter:
       break;
   }
   return "uses memory that can move";

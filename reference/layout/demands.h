@@ -22,6 +22,9 @@ enum class Demand : std::uint8_t {
   kUnpaddedResult,
   kSpecialMemory,
   kPlain,  // None of these, and no result that aliases an operand.
+  // These two ask for nothing, but GE counts the node among those on the buffer that have a block.
+  kResultOfJoiner,     // The node's operands are a block.
+  kOperandOfSplitter,  // Its results are.
 };
 
 using DemandSet = std::uint32_t;

@@ -64,7 +64,7 @@ class Scene {
   }
 
   bool TensorIsInTwoBlocks(Anchor, Anchor) const {
-    return OneResultFeedsTwo(kJoinedOperands) || OneFeedsAnother(kJoinedOperands);
+    return OneResultFeedsTwo(kJoinedOperands) || OneFeedsAnother(kJoinedOperands | SetOf({kResultOfJoiner}));
   }
 
   bool UnpaddedBlocksCross(Anchor a, Anchor b) const {
@@ -75,7 +75,9 @@ class Scene {
            OneResultFeedsTwo(SetOf({kUnpaddedOperand}));
   }
 
-  bool BlockIsSplitAgain(Anchor, Anchor) const { return OneFeedsAnother(kJoinedResults); }
+  bool BlockIsSplitAgain(Anchor, Anchor) const {
+    return OneFeedsAnother(kJoinedResults | SetOf({kOperandOfSplitter}));
+  }
 
   bool SplitDoesNotFollowConcat(Anchor operand, Anchor result) const {
     return graph_.operand_count(result.node) == 0 || Source({result.node, 0}) != Port{operand.node, 0};
@@ -156,6 +158,7 @@ struct Clash {
   DemandSet first;
   DemandSet second;
   bool (Scene::*holds)(Anchor, Anchor) const;
+  bool of_whole_symbol = false;  // `holds` looks at all the ports, and GE asks it only for the first pair.
 };
 
 constexpr std::array<Clash, 17> kClashes = {{
@@ -172,9 +175,9 @@ constexpr std::array<Clash, 17> kClashes = {{
     {SetOf({kSpecialMemory}), SetOf({kSpecialMemory}), &Scene::MemoryTypesDiffer},
     {kJoined, SetOf({kSpecialMemory}), &Scene::IsInOrdinaryMemory},
     {SetOf({kContinuousOperand}), SetOf({kContinuousResult}), &Scene::BlocksDoNotLineUp},
-    {SetOf({kContinuousOperand}), kJoinedOperands, &Scene::TensorIsInTwoBlocks},
-    {SetOf({kUnpaddedOperand}), SetOf({kUnpaddedOperand}), &Scene::UnpaddedBlocksCross},
-    {kJoinedResults, kJoinedResults, &Scene::BlockIsSplitAgain},
+    {SetOf({kContinuousOperand}), kJoinedOperands, &Scene::TensorIsInTwoBlocks, true},
+    {SetOf({kUnpaddedOperand}), SetOf({kUnpaddedOperand}), &Scene::UnpaddedBlocksCross, true},
+    {kJoinedResults, kJoinedResults, &Scene::BlockIsSplitAgain, true},
     {SetOf({kUnpaddedOperand}), SetOf({kUnpaddedResult}), &Scene::SplitDoesNotFollowConcat},
     {SetOf({kFixedAddress}), SetOf({kFixedAddress, kSpecialMemory, kPlain}) | kImmutable | kJoined,
      &Scene::AddressesMove},
@@ -190,7 +193,7 @@ std::optional<LayoutConflict> FindClash(const Scene& scene, const Clash& clash,
     for (const PortDemand& b : partners) {
       if (scene.IsExempt(a, b)) continue;
       if ((scene.*clash.holds)(a.anchor, b.anchor)) return LayoutConflict{a, b};
-      if (clash.holds == &Scene::UnpaddedBlocksCross) return std::nullopt;  // GE tests only the first pair.
+      if (clash.of_whole_symbol) return std::nullopt;
     }
   }
   return std::nullopt;
@@ -279,9 +282,15 @@ std::optional<LayoutConflict> Layout::Find(NodeId copy, bool only_new) {
   std::vector<PortDemand> all = above;
   all.insert(all.end(), below.begin(), below.end());
   const Scene scene(graph_, own, only_new ? copy : kNone, all);
+  const auto had = [&](const Clash& clash, std::span<const PortDemand> side) {
+    return FindClash(Scene(graph_, own, kNone, side), clash, side, side).has_value();
+  };
   for (const Clash& clash : kClashes) {
     auto conflict = only_new ? FindClash(scene, clash, above, below) : FindClash(scene, clash, all, all);
     if (!conflict && only_new) conflict = FindClash(scene, clash, below, above);
+    // One side can set two ports of the other against each other.
+    if (!conflict && only_new && clash.of_whole_symbol && !had(clash, above) && !had(clash, below))
+      conflict = FindClash(scene, clash, all, all);
     if (conflict) return conflict;
   }
   return std::nullopt;

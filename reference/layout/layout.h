@@ -28,7 +28,7 @@ class Layout {
  public:
   explicit Layout(const Graph& graph);
 
-  // A conflict that deleting `copy` would make, between a port of its source and one of its destination.
+  // A conflict that deleting `copy` would make.
   std::optional<LayoutConflict> NewConflict(NodeId copy);
 
   // GE's own test: any conflict among the ports of both, even an old one, with the copy still in place.

@@ -84,7 +84,21 @@ constexpr Case kCases[] = {
     {kAbsent, "a = Op(f, g) @NI; m = TensorMove(f); b = Op(m, g) @NI"},
     {kNew, "a = Op(f) -> (_, _) @CO; m = TensorMove(a); b = Op(m) -> (_ reuse 0, _) @NO"},
     {kOnlyForGe, "a = Op(reuse f, g) @NI; m = TensorMove(a); b = Op(m) -> (_ reuse 0, _) @NO"},
-    // Fixed addresses.
+    // A node with a block counts even if its port on the buffer is plain.
+    {kNew, "a = Op(f, g) @CI; m = TensorMove(a); b = Op(m, f) @CI; v = Reshape(m); c = Op(v, g) @CI"},
+    {kAbsent, "a = Op(f, g); m = TensorMove(a); b = Op(m, f) @CI; v = Reshape(m); c = Op(v, g) @CI"},
+    {kNew, "a = Op(f, g) @NI; b = Op(a, f) @CI; m = TensorMove(a); v = Reshape(m); c = Op(v, g) @NI"},
+    {kAbsent, "a = Op(f, g) @CI; m = TensorMove(a); b = Op(m, f) @CI"},
+    {kNew,
+     "a = Op(f) -> (_, _) @CO; b = Op(a) -> (_, _) @CO; m = TensorMove(a); v = Reshape(m)\n"
+     "c = Op(v) -> (_ reuse 0, _) @NO"},
+    // Fixed addresses. That of an HCCL operator depends on its own graph.
+    {kAbsent,
+     "graph with (_graph_unknown_flag); m = TensorMove(x)\n"
+     "c = PartitionedCall(m) { a = Data(0); h = Op(a) @X }"},
+    {kNew,
+     "graph with (_graph_unknown_flag); h = Op(f) @X\n"
+     "c = PartitionedCall(h) { a = Data(0); m = TensorMove(a); r = Relu(m) }"},
     {kAbsent, "m = TensorMove(f); s = StreamSwitch(m)"},
     {kNew, "option ge.featureBaseRefreshable \"1\"; m = TensorMove(f); s = StreamSwitch(m)"},
     {kNew, "option ge.exec.staticMemoryPolicy \"4\"; m = TensorMove(f); s = StreamSwitch(m)"},

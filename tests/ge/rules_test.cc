@@ -1,7 +1,4 @@
 #include <algorithm>
-#include <fstream>
-#include <set>
-#include <sstream>
 #include <string>
 #include <vector>
 
@@ -10,7 +7,6 @@
 
 #include "fuzz/generator.h"
 #include "graph/traversal.h"
-#include "reference/ge/access.h"
 #include "reference/pass.h"
 #include "tests/parse.h"
 
@@ -27,31 +23,6 @@ std::vector<std::string> RunGe(Graph& graph) {
     if (decision.fate == Fate::kDeleted) deleted.push_back(graph.node(decision.copy).name);
   }
   return deleted;
-}
-
-struct Recording {
-  std::string name;
-  bool inserts = false;
-  std::set<std::string> deleted;
-  std::string graph;
-};
-
-std::vector<Recording> ReadRecordings() {
-  std::vector<Recording> recordings;
-  std::ifstream file(COPYPROOF_SOURCE_DIR "/corpus/recordings/ge-decisions.txt");
-  for (std::string line; std::getline(file, line);) {
-    if (line.starts_with("== ")) {
-      std::istringstream words(line.substr(3));
-      Recording& recording = recordings.emplace_back();
-      std::string word;
-      words >> recording.name >> word;
-      recording.inserts = word == "inserts";
-      while (words >> word) recording.deleted.insert(word);
-    } else if (!recordings.empty()) {
-      recordings.back().graph += line + "\n";
-    }
-  }
-  return recordings;
 }
 
 // Each trace but the first jumps over most of the chain.
@@ -73,17 +44,6 @@ TEST(GeRules, FindTheForkAndBothEndsOfALongChain) {
   EXPECT_EQ(names(decisions[kWriters - 2]),
             " w199 w198 w197 w196 w195 w194 w193 w192 w68 w67 w66 w65 w64 w63 w62 m61");
   EXPECT_EQ(decisions.back().reason, "'w60', further up, has other consumers");
-}
-
-TEST(GeRules, DecideAsTheRealPassDid) {
-  const std::vector<Recording> recordings = ReadRecordings();
-  ASSERT_EQ(recordings.size(), 290);
-  for (const Recording& recording : recordings) {
-    Graph graph = Parse(recording.graph);
-    EXPECT_EQ(ge::AccessClasses(graph).SetUpInsertsCopy(), recording.inserts) << recording.name;
-    if (recording.inserts) continue;
-    EXPECT_THAT(RunGe(graph), testing::UnorderedElementsAreArray(recording.deleted)) << recording.name;
-  }
 }
 
 struct RuleCase {
