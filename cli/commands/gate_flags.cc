@@ -16,13 +16,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
+std::set<Obligation> AllObligations() {
+  std::set<Obligation> all;
+  for (int k = 0; k <= static_cast<int>(Obligation::kLayout); ++k) all.insert(static_cast<Obligation>(k));
+  return all;
+}
+
 Obligation ObligationNamed(const std::string& word) {
-  std::vector<std::string_view> names;
-  for (int k = 0; k <= static_cast<int>(Obligation::kLayout); ++k) {
-    names.push_back(ToString(static_cast<Obligation>(k)));
-    if (names.back() == word) return static_cast<Obligation>(k);
-  }
-  throw Stop(fmt::format("--waive: '{}' is not one of {}", word, fmt::join(names, ", ")));
+  if (const std::optional<Obligation> obligation = ParseObligation(word)) return *obligation;
+  throw Stop(fmt::format("--waive: '{}' is not one of {}", word, fmt::join(NamesOf(AllObligations()), ", ")));
 }
 
 // Neither need exist yet.
@@ -58,6 +60,7 @@ std::set<Obligation> GateFlags::Waived() const {
     std::istringstream words(list);
     for (std::string word; words >> word;) waived.insert(ObligationNamed(word));
   }
+  if (waived == AllObligations()) throw Stop("--waive names every obligation, which leaves nothing to judge");
   return waived;
 }
 

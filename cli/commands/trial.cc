@@ -10,7 +10,7 @@ namespace copyproof::cli {
 void Trial::ReadBefore(const std::string& path) {
   progress_.Begin("reading");
   before_path_ = path;
-  before_ = ReadFirstGraph(path, context_);
+  before_ = ReadFirstGraph(path, of_before_);
   names_.emplace(before_.graph);
 }
 
@@ -20,7 +20,7 @@ void Trial::Judge(const std::string& path, const std::function<ProverSettings(bo
   if (!prover_) {
     prover_.emplace(settings(IsGeFile(before_) || IsGeFile(after)));
     progress_.Begin("looking for races");
-    WarnOfRace(ProofSession(*prover_, before_.graph).FindRace(), before_path_, context_);
+    WarnOfRace(ProofSession(*prover_, before_.graph).FindRace(), before_path_, of_before_);
   }
   progress_.Begin("proving");
   results_.push_back({path, Compare(*names_, after.graph, path, *prover_)});

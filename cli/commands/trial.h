@@ -19,7 +19,10 @@ class Trial {
     Judgement judgement;
   };
 
-  Trial(Context& context, Progress& progress) : context_(context), progress_(progress) {}
+  Trial(Context& context, Progress& progress) : Trial(context, context, progress) {}
+  // `of_before` gets the warnings about the first graph.
+  Trial(Context& of_before, Context& context, Progress& progress)
+      : of_before_(of_before), context_(context), progress_(progress) {}
 
   void ReadBefore(const std::string& path);
   // `settings` is told whether either file is GE's.
@@ -32,6 +35,7 @@ class Trial {
   ProverStatistics statistics() const { return prover_ ? prover_->statistics() : ProverStatistics(); }
 
  private:
+  Context& of_before_;
   Context& context_;
   Progress& progress_;
   std::string before_path_;

@@ -106,8 +106,11 @@ std::string Findings(const Judgement& judgement, const NameIndex& before) {
   const std::optional<Confirmation>& confirmation = judgement.verdict.confirmation;
   const std::string meaning = AssumesRace(AssumptionsOf(judgement.verdict))
                                   ? fmt::format("but {}: the first graph has a race", kOnlyNoWorse)
-                                  : "safe for all inputs, schedules, branches and trip counts";
-  return fmt::format(": {}, {}{}\n", ChangesText(judgement.changes), meaning,
+                                  : fmt::format("{}safe for all inputs, schedules, branches and trip counts",
+                                                judgement.waived.empty() ? "" : "otherwise ");
+  const std::string waiver =
+      judgement.waived.empty() ? "" : fmt::format(" with {} waived", Listed(judgement.waived, kNone));
+  return fmt::format(": {}{}, {}{}\n", ChangesText(judgement.changes), waiver, meaning,
                      confirmation ? "; " + ConfirmationText(*confirmation) : "");
 }
 
@@ -168,6 +171,10 @@ bool TellsOfAWrongDeletion(const Verdict& verdict) {
   return gist(*verdict.counterexample) == gist(verdict.wrong.front().counterexample);
 }
 
+std::string JudgementText(const Judgement& judgement, const NameIndex& before) {
+  return std::string(ToString(judgement.verdict.outcome)) + Findings(judgement, before);
+}
+
 void ShowJudgement(const Judgement& judgement, const NameIndex& before, const std::string& title,
                    Context& context, Json& json, Page* page) {
   const Outcome outcome = judgement.verdict.outcome;
@@ -177,6 +184,7 @@ void ShowJudgement(const Judgement& judgement, const NameIndex& before, const st
   SetWrongDeletions(json, judgement.verdict, before);
   SetConfirmation(json, judgement.verdict.confirmation);
   SetAssumptions(json, AssumptionsOf(judgement.verdict));
+  json.Set("waived", judgement.waived);
   json.Set("deleted", NamesOf(before.graph(), judgement.deleted));
   json.Set("inserted", judgement.inserted);
   json.Set("changes", ChangesJson(judgement.changes));

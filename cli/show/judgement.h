@@ -12,10 +12,14 @@ struct Judgement {
   std::vector<std::string> inserted;  // and of the second.
   std::optional<Rewiring> rewiring;
   explain::Changes changes;
+  std::vector<std::string> waived;  // The obligations that the verdict does not cover.
 };
 
 // Whether its counterexample is that of its first wrong deletion.
 bool TellsOfAWrongDeletion(const Verdict& verdict);
+
+// The lines that `ShowJudgement` prints, with no title and no colour.
+std::string JudgementText(const Judgement& judgement, const NameIndex& before);
 
 // Reports it in all three forms; `page` may be null. `title` is empty, or ends with ": ".
 void ShowJudgement(const Judgement& judgement, const NameIndex& before, const std::string& title,

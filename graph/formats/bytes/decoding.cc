@@ -190,19 +190,18 @@ void RefuseZip(std::string_view bytes) {
   throw BadInput("this is a zip; unpack it, and give a graph file from it");
 }
 
+}  // namespace
+
 // A printed GraphModule or ExportedProgram has the code of `forward`, and a printed graph starts with a call.
-void RefuseFxText(std::string_view text) {
+bool IsFxText(std::string_view text) {
   const std::string_view start = Start(text);
   bool fx = start.starts_with("graph(");
   for (std::size_t line = 0; !fx && line < start.size(); line = start.find('\n', line)) {
     line = std::min(start.find_first_not_of(" \t\n", line), start.size());
     fx = start.substr(line).starts_with("def forward(");
   }
-  if (fx)
-    throw BadInput(fmt::format("this is the text of a PyTorch FX graph, and no GE graph. {}", kAskTorchair));
+  return fx;
 }
-
-}  // namespace
 
 std::string Decompressed(std::string bytes) {
   const Unpacker unpack = UnpackerFor(bytes);
@@ -266,7 +265,8 @@ Format FormatOfText(std::string_view text) {
   skip_blanks();
   if (text.empty()) throw BadInput("the file is empty");
   RefuseZip(text);
-  RefuseFxText(text);
+  if (IsFxText(text))
+    throw BadInput(fmt::format("this is the text of a PyTorch FX graph, and no GE graph. {}", kAskTorchair));
   if (std::ranges::any_of(text.substr(0, 8), IsControl)) {
     throw BadInput("this is no .graph file, GE text dump, .air or .om model, plain or in gzip or xz");
   }

@@ -21,6 +21,9 @@ std::string PlainText(std::string bytes);
 // For protobuf's text, whose parser knows no Unicode spaces. Strings and comments stay as they are.
 void MakeBareSpacesPlain(std::string& text);
 
+// Whether it is what PyTorch prints for an FX graph.
+bool IsFxText(std::string_view text);
+
 // kGeText or kNotation. Says what the file is, if it is one that users take for a graph file.
 Format FormatOfText(std::string_view text);
 
