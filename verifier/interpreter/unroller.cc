@@ -88,6 +88,7 @@ class ProgramBuilder::Unroller {
     if (step != kNone) program_.predecessors.Add(step);
   }
   void AddRead(std::uint32_t port, BufferId from) {
+    if (vocabulary_.waives(Obligation::kRead)) return;
     program_.reads.Add({from, static_cast<ObservationId>(program_.observations.size())});
     const FactId place = vocabulary_.Intern({Fact::Kind::kRead, program_.steps.back(), port});
     program_.observations.push_back({Obligation::kRead, place, from, program_.size() - 1});

@@ -8,8 +8,11 @@
 #include "verifier/prover/wrong_deletions.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <map>
+#include <string>
+#include <unordered_set>
 
 #include "verifier/prover/analysis/structure.h"
 
@@ -19,24 +22,33 @@ namespace {
 constexpr std::size_t kSmallCone = 64;
 // Each takes time with the size of the graph. Without one, the verdict still comes from the two ends.
 constexpr int kMostLargeCones = 4;
+constexpr std::array<std::uint32_t, 1> kOnlyPort = {0};
 
 // Each operand that a new copy feeds in the second graph gets that copy here. So a copy that was only renamed
 // can go.
 Graph WithNewCopies(Graph ordered, const Graph& after, const Matching& matching) {
   std::vector<NodeId> inserted = after.Nodes();
   std::erase_if(inserted, [&](NodeId id) {
-    return matching.in_before[id] != kNone || !IsPlainCopy(after, id) || !IsFresh(after, {id, 0});
+    return matching.in_before[id] != kNone || !IsPlainCopy(after, id) || after.operand_count(id) != 1 ||
+           !IsFresh(after, {id, 0});
   });
   if (inserted.empty()) return ordered;
   Graph amended = ordered;
   amended.FreezeEffects();
+  std::unordered_set<std::string> names;
+  for (const NodeId id : ordered.Nodes()) names.insert(ordered.node(id).name);
   for (const NodeId id : inserted) {
     std::map<Port, NodeId> made;  // Its consumers may have had several sources.
     for (const Use use : after.uses({id, 0})) {
       const Use twin = {matching.in_before[use.node], use.index};
       if (twin.node == kNone || twin.index >= ordered.operand_count(twin.node)) continue;
       const auto [entry, added] = made.try_emplace(ordered.source(twin));
-      if (added) entry->second = amended.AddExcerpted(ordered.body_of(twin.node), after, id);
+      if (added) {
+        Node copy = after.node(id);
+        while (!names.insert(copy.name).second) copy.name += '\'';  // Nodes are matched by name.
+        entry->second = amended.AddExcerpted(ordered.body_of(twin.node), after, id, std::move(copy),
+                                             kOnlyPort, kOnlyPort);
+      }
       amended.Connect({entry->second, 0}, entry->first);
       amended.Connect(twin, {entry->second, 0});
     }
