@@ -14,12 +14,13 @@ from typing import Any
 
 import torch
 from torch._ops import OpOverload
-from torch._subclasses import FakeTensorMode
+from torch._subclasses.fake_tensor import FakeTensorMode, disable_fake_tensor_cache
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
 from torch.fx.node import map_aggregate
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from copyproof.fx.geometry import Geometry, plain
+from copyproof.fx.strides import with_real_strides
 
 SYMBOLS = (torch.SymInt, torch.SymFloat, torch.SymBool)
 # These look at their tensors' sizes, strides or types, and not at the elements.
@@ -152,6 +153,7 @@ class Prober:
             torch.no_grad(),
             torch._C._DisableAutocast(),
             mode,
+            disable_fake_tensor_cache(mode),  # A cached result aliases only what the schema says.
             shapes.suppress_guards(),
             shapes.ignore_fresh_unbacked_symbols(),
         ):
@@ -168,11 +170,17 @@ class Prober:
             )
             with Watcher(tensors) as watcher:
                 returned = operator(*given[0], **given[1])
+            if aten_name(operator) and not watcher.places_of(returned):
+                returned = with_real_strides(operator, given, tensors, returned)
         for k, (tensor, was) in enumerate(zip(tensors, operands)):
             now = Geometry.of(tensor)
             if now is None or now.key != was.key or watcher.places.get(storage_of(tensor)) != k \
                     or plain(tensor.storage_offset()) != 0:
                 raise NotUnderstood("changes the shape, the strides or the storage of a tensor in place")
+
+        made = [each for each in map(storage_of, leaves(returned)) if each and each not in watcher.places]
+        if len(set(made)) < len(made):
+            raise NotUnderstood("has results that share a new storage")
 
         def result(value: Any) -> Any:
             if not isinstance(value, torch.Tensor):
@@ -186,7 +194,7 @@ class Prober:
         effects.results = map_leaves(returned, result)
         if not aten_name(operator):
             effects.reads = set(range(len(operands)))
-            effects.results = _with_declared_aliases(operator, args, kwargs, effects.results)
+        effects.results = _with_declared_aliases(operator, args, kwargs, effects.results)
         return effects
 
 
@@ -208,6 +216,8 @@ def _with_declared_aliases(operator: OpOverload, args: Any, kwargs: Any, results
     def amend(declared: Any, found: Any) -> Any:
         if declared.alias_info is None or all(each.operand is not None for each in leaves(found)):
             return found
+        if aten_name(operator) and not declared.alias_info.is_write:
+            return found  # Such as a reshape that copies.
         sources = _places([given[each.name] for each in operator._schema.arguments if each.alias_info
                            and each.alias_info.before_set == declared.alias_info.before_set])
         if len(sources) != 1:

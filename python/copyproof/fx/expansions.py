@@ -51,8 +51,9 @@ def is_scatter(operator: Any) -> bool:
 
 def can_expand(node: torch.fx.Node) -> bool:
     if node.target in (auto_functionalize.auto_functionalized, auto_functionalize.auto_functionalized_v2):
-        # The out= form makes its own tensors, and copies nothing.
-        return isinstance(node.args[0], OpOverload) and bool(node.kwargs.get("_all_bases", True))
+        # The out= form makes its own tensors, and copies nothing. Inductor's form copies only some.
+        return isinstance(node.args[0], OpOverload) and bool(node.kwargs.get("_all_bases", True)) \
+            and not any(name.startswith("_only_clone_these") for name in node.kwargs)
     return is_scatter(node.target)
 
 

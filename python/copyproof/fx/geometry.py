@@ -44,7 +44,7 @@ class Geometry:
         """None for a tensor that is more than strided elements."""
         ordinary = type(tensor) in (torch.Tensor, torch.nn.Parameter, torch._subclasses.FakeTensor)
         if (not ordinary or tensor.layout != torch.strided or tensor.is_nested or tensor.is_quantized
-                or tensor.is_conj() or tensor.is_neg()):
+                or tensor.is_conj() or tensor.is_neg() or tensor._is_zerotensor()):
             return None
         return Geometry(tuple(map(known, tensor.shape)), tuple(map(known, tensor.stride())), tensor.dtype,
                         tensor.device)
@@ -63,6 +63,13 @@ class Geometry:
         pairs = list(zip(self.shape, self.strides))
         axes = [(size, stride) for size, stride in pairs if isinstance(size, int) and isinstance(stride, int)]
         return axes if len(axes) == len(pairs) else None
+
+    @cached_property
+    def span(self) -> int | None:
+        """From its first element in storage to just after its last."""
+        if self.axes is None:
+            return None
+        return 0 if 0 in self.shape else 1 + sum((size - 1) * stride for size, stride in self.axes)
 
     def may_repeat_elements(self) -> bool:
         if self.axes is not None:
@@ -100,6 +107,14 @@ def is_same_list(view: Geometry, offset: int | None, operand: Geometry) -> bool:
         return False
     return view.key == operand.key if view.axes is None or operand.axes is None \
         else _runs(view.axes) == _runs(operand.axes)
+
+
+def lies_within(view: Geometry, offset: int | None, operand: Geometry) -> bool:
+    """True only if the operand leaves no gaps, and the view stays between its ends."""
+    if view.span is None or operand.span is None or offset is None or view.dtype != operand.dtype:
+        return False
+    dense = operand.span == math.prod(operand.shape) and not operand.may_repeat_elements()
+    return dense and 0 <= offset <= operand.span - view.span
 
 
 def find_window(view: Geometry, offset: int | None, operand: Geometry) -> Window | None:

@@ -24,18 +24,20 @@ class Value:
     buffers: frozenset[Any] = frozenset()  # It lies in one of these.
     sources: list[Value] = field(default_factory=list)  # What it aliases, or would without a copy.
     fills_new_storage: bool = False
+    base: Value | None = None  # The first tensor in its body that it is an alias of.
 
     def __post_init__(self) -> None:
         self.buffers = self.buffers or frozenset([self])
 
 
-def upstream(values: Iterable[Value]) -> Iterator[Value]:
+def upstream(values: Iterable[Value], ends: Callable[[Value], bool] = lambda _: False) -> Iterator[Value]:
+    """The values and their sources, but not the sources of one that `ends` the search."""
     seen = set(values)
     pending = list(seen)
     while pending:
         value = pending.pop()
         yield value
-        fresh = [source for source in value.sources if source not in seen]
+        fresh = [] if ends(value) else [source for source in value.sources if source not in seen]
         seen.update(fresh)
         pending += fresh
 
@@ -43,6 +45,7 @@ def upstream(values: Iterable[Value]) -> Iterator[Value]:
 @dataclass(eq=False)
 class CopySite:
     statement: Statement
+    body: Body
     node: Node
     suffix: str  # Tells the steps of one node apart.
     source: Value
@@ -62,7 +65,19 @@ class Translation:
     copies: dict[str, CopySite] = field(default_factory=dict)
     nodes: dict[Statement, Node] = field(default_factory=dict)
     inputs: list[Node] = field(default_factory=list)
+    outputs: list[Any] = field(default_factory=list)  # A Value for each that a node makes.
     elementwise: set[str] = field(default_factory=set)
+
+    def delete(self, site: CopySite) -> None:
+        """Takes a TensorMove out of the statements, and connects its consumers to its source."""
+        def reconnected(operand: str) -> str:
+            marker, space, port = operand.rpartition(" ")
+            return marker + space + site.source.port if port == site.result.port else operand
+
+        site.body.statements.remove(site.statement)
+        site.body.outputs = list(map(reconnected, site.body.outputs))
+        for statement in site.body.statements:
+            statement.operands = list(map(reconnected, statement.operands))
 
     def in_program_order(self, labels: dict[Statement, str] | None = None) -> GraphText:
         return self._text(notation.program_order, labels or {})

@@ -3,6 +3,7 @@ from __future__ import annotations
 
 import operator
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -16,9 +17,10 @@ from copyproof.command import Error
 from copyproof.fx import expansions
 from copyproof.fx.calls import CallWriter, Shared, describe, values_in
 from copyproof.fx.effects import SYMBOLS, Prober, leaves, map_leaves, storage_of
-from copyproof.fx.geometry import plain
+from copyproof.fx.geometry import is_same_list, plain
 from copyproof.fx.notation import Body
 from copyproof.fx.program import Program, unpack
+from copyproof.fx.storage import keep_copies_that_show
 from copyproof.fx.translation import Translation, Value, upstream
 
 SCALAR_MODULES = ("_operator", "builtins", "math", "torch", "torch.fx.experimental.symbolic_shapes")
@@ -41,8 +43,8 @@ def translate(
     translation.inputs = [node for node in nodes if node.op == "placeholder"]
     root = BodyTranslator(shared, unpacked.module, translation.root, "", written, {})
     root.add_inputs(unpacked.state)
-    root.add_nodes(unpacked.mutations)
-    _keep_copies_whose_storage_shows(shared)
+    translation.outputs = root.add_nodes(unpacked.mutations)
+    keep_copies_that_show(shared, values_in(translation.outputs))
     return translation
 
 
@@ -54,13 +56,11 @@ def _mode_with_symbols(module: GraphModule) -> Any:
     )
 
 
-def _keep_copies_whose_storage_shows(shared: Shared) -> None:
-    """A clone starts its own storage. Without it, as_strided(x[4:].clone(), [2], [1], 0) is x[:2]."""
-    seen = set(upstream(shared.storage_is_seen))
-    for site in shared.translation.copies.values():
-        moves = site.statement.type == "TensorMove" and not site.keeps_storage
-        if moves and site.result in seen and not site.source.fills_new_storage:
-            site.keep("converts", "a later operator can see that it has a storage of its own")
+def _agree_in_strides(values: Iterable[Any]) -> bool:
+    """Those of one shape, that is. PyTorch gives a branch's result new symbols if the shapes differ."""
+    geometries = [each.geometry for each in values_in(list(values)) if each.geometry]
+    return all(is_same_list(each, 0, geometries[0]) for each in geometries
+               if each.type_key == geometries[0].type_key)
 
 
 class BodyTranslator:
@@ -98,13 +98,15 @@ class BodyTranslator:
         if value.geometry is None:
             if isinstance(recorded, (torch.Tensor, list, tuple, dict)):
                 writer.beyond("/layout", "input", value, "has an input that is more than one strided tensor")
-            return value
+            if storage_of(real) is None:
+                return value
         offset = plain(real.storage_offset())
         value.offset = offset if isinstance(offset, int) else None
         storage = storage_of(real)
         first = value if storage is None else self._lasting.setdefault(storage, value)
         own_body = any(first is each for each in self._values.values()) if first is not value else True
-        if first is not value and own_body and first.geometry and value.offset is not None \
+        if first is not value and own_body and first.geometry and value.geometry \
+                and value.offset is not None \
                 and (first.geometry.key, first.offset) == (value.geometry.key, value.offset):
             statement.type, statement.operands = "Reshape", [first.port]  # Such as tied weights.
             value.buffers, value.sources = first.buffers, [first]
@@ -116,7 +118,7 @@ class BodyTranslator:
                 )
             value.buffers = first.buffers
             writer.beyond("/shared", "input", [first, value], "stands for two inputs that share a storage")
-        if value.geometry.may_repeat_elements():
+        if value.geometry and value.geometry.may_repeat_elements():
             writer.beyond("/layout", "input", value, "has an input whose elements may share addresses")
         if type == "Variable" and self._calls_modules:
             writer.beyond("/module", "input", value, "stands for an attribute that a called module may write")
@@ -205,6 +207,7 @@ class BodyTranslator:
         statement.clauses = ["rebinds"] * (type == "While")
         returned: list[Value] = []
         parameters: list[Value] = []
+        results: list[list[Any]] = []  # What each result can be.
         for k, module in enumerate(modules):
             statement.bodies.append(Body())
             scope = "/".join(filter(None, [self._scope, node.name, str(k)]))
@@ -213,18 +216,33 @@ class BodyTranslator:
             )
             known = set(self._shared.translation.copies)
             own = inner._add_parameters(operands[first:], first, carried, statement.reads)
-            outputs = values_in(inner.add_nodes({}))
+            results.append(inner.add_nodes({}))
+            outputs = values_in(results[-1])
             if type != "PartitionedCall":
                 inner._keep_contract(known, own, outputs, str(node.target))
             parameters += own[:carried]
             returned += outputs
         for parameter in parameters:
             parameter.sources += returned
+        if type == "While":
+            results = [operands[:carried], results[-1]]
+            if not all(map(_agree_in_strides, zip(*results, parameters[:carried], parameters[carried:]))):
+                statement.attributes["_beyond_model"] = "carries a tensor whose strides differ between trips"
         buffers = statement.reads.union(*(each.buffers for each in returned))
-        return map_leaves(
-            node.meta.get("val"),
-            lambda each: writer.result(statement, each, sources=tensors + returned, buffers=buffers),
-        )
+        in_turn = zip(*results)
+
+        def result(recorded: Any) -> Value:
+            choices = values_in(next(in_turn))
+            offsets = {each.offset for each in choices}
+            geometries = {each.geometry.key: each.geometry for each in choices if each.geometry}
+            agreed = geometries.popitem()[1] if len(geometries) == 1 and type != "While" else None
+            value = writer.result(statement, recorded, agreed, sources=choices, buffers=buffers,
+                                  offset=offsets.pop() if len(offsets) == 1 else None)
+            if not _agree_in_strides([value, *choices]):
+                statement.attributes["_beyond_model"] = "has a result whose strides depend on the path"
+            return value
+
+        return map_leaves(node.meta["val"] if "val" in node.meta else [None] * len(results[0]), result)
 
     def _add_parameters(
         self, operands: list[Any], first: int, carried: int, buffers: frozenset[Any]
