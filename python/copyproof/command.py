@@ -53,7 +53,18 @@ def run(verb: str, graphs: list[GraphText], *flags: str) -> tuple[dict[str, Any]
                  *flags, *["-o", out.name] * (verb == "optimize")]
         ran = subprocess.run(words, cwd=folder, capture_output=True, stdin=subprocess.DEVNULL,
                              encoding="utf-8", errors="replace")
-        if ran.returncode not in VERDICT_EXITS or not ran.stdout:
-            said = ran.stderr.strip().removeprefix("error: ")
-            raise Error(said or f"{words[0]} ended with status {ran.returncode}")
-        return json.loads(ran.stdout), out.read_text(encoding="utf-8") if out.exists() else ""
+        return _report(ran), out.read_text(encoding="utf-8") if out.exists() else ""
+
+
+def _report(ran: subprocess.CompletedProcess[str]) -> dict[str, Any]:
+    try:
+        report: dict[str, Any] = json.loads(ran.stdout)
+    except json.JSONDecodeError:
+        raise Error(f"{ran.args[0]} ended with status {ran.returncode} and no report"
+                    + (f": {ran.stderr.strip()}" if ran.stderr else "")) from None
+    if ran.returncode not in VERDICT_EXITS:
+        said = report.get("error", f"{ran.args[0]} ended with status {ran.returncode}")
+        # The user never sees that file.
+        raise Error(said.replace("after.graph: cannot be compared with the first graph",
+                                 "the programs cannot be compared"))
+    return report

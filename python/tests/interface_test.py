@@ -6,6 +6,7 @@ import sys
 
 import pytest
 import torch
+from functorch.experimental import control_flow
 from support import export, trace
 
 import copyproof
@@ -107,6 +108,46 @@ def test_verify_judges_other_passes():
         verify(lambda nodes: nodes["mul"].update_arg(1, 4))
 
 
+@pytest.mark.parametrize("before, after, complaint", [
+    (lambda x: (x + 1, 3), lambda x: (x + 1, 4), "has other constant results"),
+    (lambda x: {"a": x + 1, "b": x * 2}, lambda x: {"b": x + 1, "a": x * 2}, "nests its inputs or results"),
+    (lambda x: (torch.rand(3), torch.randn(3))[1], lambda x: torch.randn(3), "'rand' is in only one"),
+    (lambda x: torch.randn(3), lambda x: (torch.rand(3), torch.randn(3))[1], "'rand' is in only one"),
+    (lambda x: x.select_scatter(x[0], 0, 1), lambda x: x.select_scatter(x[0], 0, 2), "the part that it"),
+    (lambda x: control_flow.map(lambda row: row + 1, x), lambda x: control_flow.map(lambda row: row + 2, x),
+     "another attribute or body"),
+])
+def test_verify_proves_no_change_that_the_notation_hides(before, after, complaint):
+    program = trace(before, X)
+    assert copyproof.verify(program, copyproof.optimize(program))
+    with pytest.raises(copyproof.Error, match=f"^the programs cannot be compared: .*{complaint}"):
+        copyproof.verify(program, trace(after, X))
+
+
+def test_verify_holds_an_export_against_a_module_made_from_it():
+    model = torch.nn.Sequential(Block(), torch.nn.BatchNorm1d(6))
+    program = torch.export.export(model, (X,)).run_decompositions({})
+    assert copyproof.verify(program, copyproof.optimize(program))
+    assert copyproof.verify(program.graph_module, program)
+    mistaken = edited(program.module(), lambda nodes: setattr(nodes["_1_weight"], "target", "1.bias"))
+    with pytest.raises(copyproof.Error, match="another attribute"):
+        copyproof.verify(program, mistaken)
+
+
+def test_the_backend_follows_changing_shapes_and_aliases():
+    def function(x, y):
+        old = y.clone()
+        x[1:] += 1
+        return (old + x).clone() * 2
+
+    def results(run):
+        bases = [X.clone() for _ in range(3)]
+        pairs = [(bases[0], X + 1), (bases[1][:3], X[:3] + 1), (bases[2][:3], bases[2][1:])]
+        return [each.tolist() for each in (*(run(*pair) for pair in pairs), *bases)]
+
+    assert results(torch.compile(function, backend="copyproof")) == results(function)
+
+
 def test_the_backend_optimizes_forward_and_backward(monkeypatch):
     class Twice(torch.autograd.Function):
         @staticmethod
@@ -159,6 +200,9 @@ def test_what_is_missing_is_said_plainly(monkeypatch):
         copyproof.explain(torch.fx.symbolic_trace(Block()))
     with pytest.raises(copyproof.Error, match="this is a Block"):
         copyproof.optimize(Block())
+    monkeypatch.setenv("COPYPROOF", "true")
+    with pytest.raises(copyproof.Error, match="true ended with status 0 and no report$"):
+        copyproof.explain(trace(torch.sin, X))
     monkeypatch.setenv("COPYPROOF", "no-such-program")
     with pytest.raises(copyproof.Error, match="'no-such-program', which is no program"):
         copyproof.explain(trace(torch.sin, X))

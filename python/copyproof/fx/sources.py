@@ -14,7 +14,8 @@ from torch.fx import Node
 from torch.fx.proxy import TracerBase
 
 FRAME = re.compile(r'File "(.*)", line (\d+), in .*(?:\n +(?!File ")(\S.*))?')
-TORCH = os.path.dirname(torch.__file__) + os.sep
+GENERATED = "<eval_with_key>"  # The file name of a GraphModule's code.
+NOT_THE_AUTHORS = (os.path.dirname(torch.__file__) + os.sep, GENERATED)
 IN_PLACE = re.compile(r"\.(\w*[a-z0-9]_|__setitem__|__i(add|sub|mul|truediv|and|or|xor)__)$")
 
 
@@ -32,7 +33,7 @@ def exact_lines() -> Iterator[None]:
     usual = TracerBase._filter_traceback_frames
 
     def every_frame(tracer: Any, frames: traceback.StackSummary) -> traceback.StackSummary:
-        own = [frame for frame in frames if not frame.filename.startswith((TORCH, "<eval_with_key>"))]
+        own = [frame for frame in frames if not frame.filename.startswith(NOT_THE_AUTHORS)]
         return traceback.StackSummary.from_list(own) if own else usual(tracer, frames)
 
     setattr(TracerBase, "_filter_traceback_frames", every_frame)
@@ -49,8 +50,9 @@ def was_written_in_place(node: Node) -> bool:
 
 def source_of(node: Node) -> Source:
     """The innermost frame that is not PyTorch's own, if there is one."""
-    frames = FRAME.findall(node.meta.get("stack_trace") or "")
-    frames = [frame for frame in frames if not frame[0].startswith(TORCH)] or frames
+    frames = [frame for frame in FRAME.findall(node.meta.get("stack_trace") or "")
+              if not frame[0].startswith(GENERATED)]
+    frames = [frame for frame in frames if not frame[0].startswith(NOT_THE_AUTHORS)] or frames
     modules = [str(path) for path, _ in node.meta.get("nn_module_stack", {}).values()]
     module = modules[-1].removeprefix("L['self']").lstrip(".") or None if modules else None
     if not frames:

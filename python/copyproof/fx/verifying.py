@@ -1,8 +1,12 @@
 """Holds two programs against each other."""
 from __future__ import annotations
 
+from torch.export import ExportedProgram
+from torch.fx import GraphModule
+
 from copyproof import command
 from copyproof.fx import expansions
+from copyproof.fx.comparing import require_same_calls, require_same_interface
 from copyproof.fx.program import Program
 from copyproof.fx.translation import Translation
 from copyproof.fx.translator import translate
@@ -10,13 +14,22 @@ from copyproof.reports import Verdict
 
 
 def verify(before: Program, after: Program) -> Verdict:
+    before, after = _in_form_of(after, before), _in_form_of(before, after)
     first = translate(before)
     second = translate(after, written=_scatters(first))
-    _compare_arguments(first, second)
+    require_same_interface(before, after)
+    require_same_calls(first, second)
     # A pass may reorder independent steps, which the first graph must then leave unordered.
     same_order = _shared_steps(first, second) == _shared_steps(second, first)
     original = first.in_program_order() if same_order else first.in_dependence_order()
     return Verdict(command.run("verify", [original, second.in_total_order()])[0])
+
+
+def _in_form_of(other: Program, program: Program) -> Program:
+    """A module made from an export has the state as attributes, like optimize's, or else as inputs."""
+    if isinstance(program, ExportedProgram) and isinstance(other, GraphModule):
+        return program.module() if hasattr(other, "_in_spec") else program.graph_module
+    return program
 
 
 def _scatters(translation: Translation) -> frozenset[str]:
@@ -28,14 +41,3 @@ def _scatters(translation: Translation) -> frozenset[str]:
 def _shared_steps(translation: Translation, other: Translation) -> list[tuple[object, ...]]:
     others = {path for path, _ in other.root.walk()}
     return [path for path, statement in translation.root.walk() if statement.is_step and path in others]
-
-
-def _compare_arguments(first: Translation, second: Translation) -> None:
-    """The notation has no place for an operator's other arguments, so the command cannot compare them."""
-    twins = dict(second.root.walk())
-    for path, statement in first.root.walk():
-        twin = twins.get(path)
-        if twin and twin.type == statement.type and twin.signature != statement.signature:
-            raise command.Error(
-                f"the programs cannot be compared: node '{statement.name}' has other arguments or "
-                f"shapes in the second: {statement.signature}, and then {twin.signature}")
