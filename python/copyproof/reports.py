@@ -104,6 +104,8 @@ class Explanation:
     def _totals(self) -> str:
         kinds = {outlook: [copy for copy in self.copies if copy.outlook == outlook] for outlook in OUTLOOKS}
         clauses = [f"{outlook}: {tally(copies)}" for outlook, copies in kinds.items() if copies]
+        if any(entry["excludes"] for entry in self.json["copies"]):
+            clauses.append("not all can go together")
         return "; ".join(clauses) or "no copies"
 
     def __repr__(self) -> str:

@@ -49,6 +49,40 @@ def test_explain_offers_the_in_place_form_and_donation():
         "if nothing looks at 'x_1' after this call, drop the clone"]
 
 
+def test_explain_does_not_ask_to_drop_a_clone_that_nobody_wrote():
+    def function(x):
+        return torch.nan_to_num(x.long()) * torch.tensor(2.0)
+
+    decomposed, constant = copyproof.explain(export(function, X).run_decompositions()).copies
+    assert decomposed.remedy == "PyTorch put a clone in place of nan_to_num: copyproof.optimize undoes that"
+    assert "make that tensor once" in constant.remedy
+
+
+def test_a_clone_that_only_functionalizing_frees_is_not_to_be_dropped_from_the_source(tmp_path):
+    program = torch.export.export(Block(), (X,)).run_decompositions({})
+    torch.export.save(program, tmp_path / "block.pt2")
+    for form in (program, program.module(), torch.export.load(tmp_path / "block.pt2")):
+        assert copyproof.explain(form).copies[0].remedy == "in the graph, not in the source: drop the clone"
+
+
+def test_a_copy_in_a_branch_has_the_line_of_its_cond():
+    def function(x):
+        return torch.cond(x.sum() > 0, torch.sin, lambda x: (x + 1).clone() * 2, (x,))
+
+    with copyproof.exact_lines():
+        program = export(function, X)
+    assert copyproof.explain(program).copies[0].code.startswith("return torch.cond(")
+
+
+def test_the_totals_say_if_copies_exclude_each_other():
+    def function(x):
+        y = x + 1
+        a, b = y.clone(), y.clone()
+        return a.relu_() + b.sin_()
+
+    assert str(copyproof.explain(trace(function, X))).endswith("(192 B); not all can go together")
+
+
 def test_explain_never_offers_to_give_up_the_state():
     class Model(torch.nn.Module):
         def __init__(self):
@@ -189,6 +223,7 @@ def test_the_command_line(tmp_path, monkeypatch, capsys):
     bad.write_text("no zip")
     status, said = run("explain", model)
     assert status == 0 and "removable: 1 copy (80 B); needed: 1 copy (80 B)" in said
+    assert "remedy  drop the clone" in said
     assert run("verify", model, model) == (0, "proved\n")
     assert "clone = TensorMove(slice_1) converts" in run("convert", model)[1]
     status, said = run("explain", bad)

@@ -47,13 +47,9 @@ def type_name(target: Any) -> str:
 
 def describe(arguments: Any) -> str:
     def word(each: Any) -> Any:
-        return (
-            plain(each)
-            if not isinstance(each, Value)
-            else each.geometry.type_key
-            if each.geometry
-            else "node"
-        )
+        if isinstance(each, Value):
+            return each.geometry.type_key if each.geometry else "node"
+        return "body" if isinstance(each, torch.fx.GraphModule) else plain(each)
     return repr(map_leaves(arguments, word))
 
 

@@ -5,6 +5,7 @@ import os
 from functools import cached_property
 from typing import Any
 
+from torch.export import ExportedProgram
 from torch.fx import Node
 
 from copyproof import command
@@ -12,7 +13,7 @@ from copyproof.fx import expansions
 from copyproof.fx.effects import aten_name
 from copyproof.fx.notation import Statement
 from copyproof.fx.program import Program, unpack
-from copyproof.fx.sources import mention, source_of, was_written_in_place
+from copyproof.fx.sources import mention, source_of, was_written_in_place, written_call
 from copyproof.fx.translation import CopySite, Translation
 from copyproof.fx.translator import translate
 from copyproof.reports import Copy, Explanation
@@ -23,16 +24,29 @@ Json = dict[str, Any]
 def explain(program: Program) -> Explanation:
     translation = translate(program, unique_names=True)
     report, _ = command.run("explain", [translation.in_program_order()], "--copies", "all")
-    adviser = Adviser(translation, unpack(program).state_names, report["copies"])
+    adviser = Adviser(translation, unpack(program).state_names, report["copies"],
+                      _was_functionalized(program, translation))
     copies = [adviser.describe(entry) for entry in report["copies"]]
     labels = {translation.copies[copy.name].statement: f"{os.path.basename(copy.file)}:{copy.line}"
               for copy in copies if copy.file}
     return Explanation(report, copies, translation.in_program_order(labels))
 
 
+def _was_functionalized(program: Program, translation: Translation) -> bool:
+    """An export says so. A module shows it only where an in-place call has become one that does not write."""
+    if isinstance(program, ExportedProgram) and program.dialect != "TRAINING":
+        return True
+    return any(was_written_in_place(node)
+               and (expansions.can_expand(node) or expansions.in_place_form(node.target))
+               for node in translation.nodes.values())
+
+
 class Adviser:
-    def __init__(self, translation: Translation, state_names: dict[str, str], entries: list[Json]) -> None:
+    def __init__(self, translation: Translation, state_names: dict[str, str], entries: list[Json],
+                 functionalized: bool) -> None:
         self._translation = translation
+        # Such a graph has lost the source's writes, so what is proved of it need not hold of the source.
+        self._scope = "in the graph, not in the source: " if functionalized else ""
         self._state_names = state_names
         self._deleted = {each["name"] for each in entries if each["rules"]["maximal"]["fate"] == "deleted"}
         self._places = {statement: k for k, (_, statement) in enumerate(translation.root.walk())}
@@ -85,13 +99,16 @@ class Adviser:
 
     def _removal(self, name: str) -> str:
         site = self._translation.copies[name]
+        operator, call = aten_name(site.node.target), written_call(site.node)
+        deed = "copyproof.optimize undoes that" if name in self._deleted \
+            else f"in the graph, {_without(site)}"
         if expansions.can_expand(site.node) and was_written_in_place(site.node):
-            deed = "copyproof.optimize undoes that" if name in self._deleted \
-                else f"in the graph, {_without(site)}"
             return f"this line writes in place, and functionalizing made it copy: {deed}"
-        if aten_name(site.node.target) == "lift_fresh_copy":
+        if operator == "lift_fresh_copy" or call == "tensor":
             return "tracing made it, for a tensor constant: make that tensor once, outside the step"
-        return _without(site)
+        if operator == "clone" and call not in ("", "clone", "contiguous"):
+            return f"PyTorch put a clone in place of {call}: {deed}"
+        return self._scope + _without(site)
 
     def _remedy(self, entry: Json, site: CopySite) -> str | None:
         if entry["status"] == "removable":
@@ -122,8 +139,8 @@ class Adviser:
         moves = [f"compute {mention(self._node(early, site))} before {mention(self._node(late, site))}"
                  for early, late in remedy["edges"]
                  if self._places[self._statement(early, site)] > self._places[self._statement(late, site)]]
-        return ", ".join([*(f"if nothing looks at '{name}' after this call" for name in gifts), *moves,
-                          ("then " if moves else "") + _without(site)])
+        promises = [f"if nothing looks at '{name}' after this call" for name in gifts]
+        return self._scope + ", ".join([*promises, *moves, ("then " if moves else "") + _without(site)])
 
     def _hand_over(self, hand_over: Json, site: CopySite) -> str | None:
         producer = self._node(hand_over["node"], site)
@@ -136,7 +153,7 @@ class Adviser:
             return None
         if was_written_in_place(producer):
             return f"this line writes in place, and functionalizing made it copy: in the graph, {change}"
-        return f"{change}, and {_without(site)}"
+        return f"{self._scope}{change}, and {_without(site)}"
 
 
 def _has_out_form(node: Node) -> bool:
@@ -165,5 +182,6 @@ def _without(site: CopySite) -> str:
         return "write in place: x.copy_(y)" if name == "copy" else "write in place: x[...] = y"
     if expansions.is_scatter(site.node.target):
         return f"write in place: x.{name}_(...)"
-    return f"call {site.node.args[0]} on the tensor itself" if expansions.can_expand(site.node) \
-        else f"drop the {name.strip('_') or 'clone'}"
+    if expansions.can_expand(site.node):
+        return f"call {site.node.args[0]} on the tensor itself"
+    return "drop the copying .to()" if name in ("to", "_to_copy") else f"drop the {name or 'clone'}"

@@ -15,8 +15,8 @@ from torch.fx.proxy import TracerBase
 
 FRAME = re.compile(r'File "(.*)", line (\d+), in .*(?:\n +(?!File ")(\S.*))?')
 GENERATED = "<eval_with_key>"  # The file name of a GraphModule's code.
-NOT_THE_AUTHORS = (os.path.dirname(torch.__file__) + os.sep, GENERATED)
-IN_PLACE = re.compile(r"\.(\w*[a-z0-9]_|__setitem__|__i(add|sub|mul|truediv|and|or|xor)__)$")
+NOT_THE_AUTHORS = (os.path.dirname(torch.__file__) + os.sep, GENERATED, "<string>")
+IN_PLACE = re.compile(r"\w*[a-z0-9]_|__setitem__|__i(add|sub|mul|truediv|and|or|xor)__")
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,14 @@ def exact_lines() -> Iterator[None]:
         setattr(TracerBase, "_filter_traceback_frames", usual)
 
 
+def written_call(node: Node) -> str:
+    """What the author called, which functionalizing or decomposing may have replaced. Empty if unrecorded."""
+    words = str(node.meta.get("torch_fn", ("", ""))[1]).split(".")
+    return words[1] if len(words) > 1 else ""
+
+
 def was_written_in_place(node: Node) -> bool:
-    """Whether the author's call, which functionalization may have replaced, was an in-place one."""
-    return bool(IN_PLACE.search(node.meta.get("torch_fn", ("", ""))[1]))
+    return bool(IN_PLACE.fullmatch(written_call(node)))
 
 
 def source_of(node: Node) -> Source:
