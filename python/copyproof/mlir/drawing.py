@@ -28,7 +28,10 @@ class Drawer:
     def copied(self, body: Body, site: str, value: str) -> str:
         if site not in self.copies:
             return value
-        return self.add(body, site, "TensorMove", [value if self.copies[site] else "_"]).name
+        copy = self.add(body, site, "TensorMove", [value if self.copies[site] else "_"])
+        if not self.copies[site]:  # Else the lost edge would be blamed, and not the lost contents.
+            copy.after.append(value.partition(":")[0])
+        return copy.name
 
     def operands(self, body: Body, operation: str, values: list[str]) -> list[str]:
         return [self.copied(body, operand_site(operation, k), value) for k, value in enumerate(values)]

@@ -19,7 +19,7 @@ DONATED = re.compile(r'option ge\.exec\.inputReuseMemIndexes "(?P<indices>\d{1,3
 OPERANDS = r"\w+(?::\d+)?(?:, \w+(?::\d+)?)*"
 AFTER = r"(?: after (?P<after>\w+(?:, \w+)*))?"
 NODE = re.compile(rf"(?P<name>\w+) = (?P<type>\w+)\((?P<inout>inout )?(?P<operands>{OPERANDS})?\)"
-                  rf"(?: at (?P<at>\d+) strides \[{SIZE}, 1\])?(?: -> [\w\[\](), ]+?)??"
+                  rf"(?: at (?P<at>\d+) strides \[{SIZE}, 1\]| rebinds)?(?: -> [\w\[\](), ]+?)??"
                   rf"{AFTER}(?P<opens> {{)?", re.ASCII)
 RETURN = re.compile(rf"(?:\w+ = )?return(?: (?!after )(?P<operands>{OPERANDS}))?{AFTER}", re.ASCII)
 # By type and `inout`: the kind, and the operands' rows, where None stands for those of operand 0.
