@@ -127,6 +127,17 @@ def test_detaching_a_clone_in_place():
     optimized(program, X)
 
 
+@pytest.mark.parametrize("has_gradient, status", [(True, "protected"), (False, "removable")])
+def test_autograd_forbids_a_write_to_a_chunk(has_gradient, status):
+    def function(x):
+        top, bottom = (x + 1).chunk(2)
+        return top.clone().relu_() * bottom
+    x = X.clone().requires_grad_(has_gradient)
+    program = export(function, x)
+    assert statuses(program) == {"clone": status}
+    assert torch.equal(copyproof.optimize(program)(x), function(x))
+
+
 def test_an_input_that_is_a_conjugate_view_of_another():
     def function(x, y):
         c = x.clone()
@@ -159,6 +170,17 @@ def test_verify_does_not_believe_strides_from_before_the_pass():
         after = edited(program, insert_copy)
         assert not torch.equal(program(X), after(X))
         assert not is_proved(program, after)
+
+
+@pytest.mark.parametrize("use", [
+    lambda c: c.view(-1), lambda c: c.reshape(-1), lambda c: c.as_strided((4,), (5,))])
+def test_verify_refutes_the_loss_of_a_copy_that_later_nodes_rest_on(use):
+    def erase(graph, nodes):
+        nodes["contiguous"].replace_all_uses_with(nodes["t"])
+        graph.erase_node(nodes["contiguous"])
+    program = export(lambda x: use((x + 1).t().contiguous()) * 2, X).module()
+    verdict = copyproof.verify(program, edited(program, erase))
+    assert verdict.json["counterexample"]["obligation"] == "layout"
 
 
 def test_verify_keeps_random_numbers_in_their_order():

@@ -63,8 +63,9 @@ class Shared:
         self.root_names = root_names
         self.storage_is_seen: list[Value] = []  # Where these lie in their storage shows,
         self.storage_is_read: list[Value] = []  # and of these, the elements around them too.
-        # A tensor that is written, and an operand that PyTorch would refuse if it were the same elements.
-        self.must_not_meet: list[tuple[Value, Value]] = []
+        self.writes: list[tuple[Value, list[Value]]] = []  # Each written tensor, with the call's operands.
+        self.sibling_views: set[Value] = set()  # Made several at once, as by split.
+        self.has_gradients = False
 
 
 class CallWriter:
@@ -237,15 +238,8 @@ class CallWriter:
         return self.result(statement, None, copied.geometry, sources=[copied, source],
                            buffers=statement.reads, offset=0 if source.offset == 0 else None)
 
-    def _check_strides_of_ones(self, written: Value, others: list[Value]) -> None:
-        """PyTorch's test for overlap compares even the strides of axes of size 1, which the model lacks."""
-        own = written.geometry
-        self._shared.must_not_meet += [
-            (written, each) for each in others if own and each.geometry and own.key != each.geometry.key
-            and own.type_key == each.geometry.type_key and is_same_list(each.geometry, 0, own)]
-
     def _write_back(self, suffix: str, destination: Value, source: Value) -> Value:
-        self._check_strides_of_ones(destination, [source])
+        self._shared.writes.append((destination, [source]))
         site = self._add_copy(suffix, "Assign", [destination, source], source)
         site.statement.operands[0] = f"inout {destination.port}"
         site.statement.writes = destination.buffers
@@ -348,8 +342,7 @@ class CallWriter:
             elif torch.Tag.pointwise in operator.tags and not is_composite(operator):
                 self._shared.translation.elementwise.add(statement.type)
 
-        for k in effects.writes:
-            self._check_strides_of_ones(tensors[k], tensors)
+        self._shared.writes += [(tensors[k], tensors) for k in effects.writes]
         values = []
         unreturned = set(effects.writes)
         for k, (result, record) in enumerate(zip(found, recorded)):
@@ -372,6 +365,8 @@ class CallWriter:
         for place in unreturned:
             assert statement
             statement.operands[touched.index(place)] = f"writes {tensors[place].port}"
+        if operator.is_view and not isinstance(effects.results, Result):
+            self._shared.sibling_views.update(values)
         in_turn = iter(values)
         return map_leaves(effects.results, lambda _: next(in_turn))
 

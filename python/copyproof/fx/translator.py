@@ -100,6 +100,7 @@ class BodyTranslator:
                 writer.beyond("/layout", "input", value, "has an input that is more than one strided tensor")
             if storage_of(real) is None:
                 return value
+        self._shared.has_gradients |= real.requires_grad
         offset = plain(real.storage_offset())
         value.offset = offset if isinstance(offset, int) else None
         storage = storage_of(real)
