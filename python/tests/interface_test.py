@@ -1,8 +1,10 @@
 """explain, verify, the backend, the command line, and the messages for what is missing."""
 import copy
 import inspect
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -39,6 +41,17 @@ def test_explain_speaks_of_the_source(tmp_path):
     assert "# &lt;old&gt;" in explanation._repr_html_()
     explanation.write_html(tmp_path / "page.html")
     assert f"interface_test.py:{line}" in (tmp_path / "page.html").read_text()
+
+
+def test_the_readme_and_the_manual_show_real_output(tmp_path, monkeypatch, capsys):
+    pages = [(Path(__file__).parents[2] / name).read_text() for name in ("README.md", "docs/pytorch.md")]
+    readme, manual = (re.findall(r"```python\n(.*?)```", page, re.DOTALL) for page in pages)
+    (tmp_path / "decoder.py").write_text(manual[0])
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    for page, example in zip(pages, (readme[0], manual[1])):
+        exec(example, {})
+        assert f"```\n{capsys.readouterr().out}```" in page
 
 
 def test_explain_offers_the_in_place_form_and_donation():

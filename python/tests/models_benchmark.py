@@ -6,6 +6,7 @@ import time
 
 import models
 import torch
+import transformers
 
 import copyproof
 from copyproof.reports import size_text
@@ -93,6 +94,7 @@ def main():
     parser.add_argument("parts", nargs="*", choices=list(parts), help="the tables to print; by default all")
     chosen = parser.parse_args().parts or parts
     torch.set_num_threads(1)
+    transformers.logging.set_verbosity_error()  # Or its advice lands within a table.
     print(f"PyTorch {torch.__version__}, one thread, load average {os.getloadavg()[0]:.1f}")
     for name in chosen:
         parts[name]()
