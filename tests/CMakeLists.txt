@@ -36,7 +36,11 @@ add_test(NAME PlantedFaults.StillApply COMMAND ${PROJECT_SOURCE_DIR}/scripts/pla
 
 add_custom_target(python_tests DEPENDS copyproof)
 add_test(NAME Python COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/run)
-set_tests_properties(Python PROPERTIES ENVIRONMENT COPYPROOF=$<TARGET_FILE:copyproof> LABELS python SKIP_RETURN_CODE 77)
+add_test(NAME Python.Mlir COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/run mlir)
+add_test(NAME Python.Xla COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/run xla)
+# The cost makes ctest start these long ones first.
+set_tests_properties(Python Python.Mlir Python.Xla PROPERTIES ENVIRONMENT COPYPROOF=$<TARGET_FILE:copyproof>
+                     LABELS python SKIP_RETURN_CODE 77 COST 100)
 
 add_test(NAME Nightly COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/nightly/campaign_test.py)
 add_test(NAME Nightly.Replay COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/nightly/replay_test.py)

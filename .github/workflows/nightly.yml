@@ -17,7 +17,9 @@ concurrency: nightly
 jobs:
   fuzz:
     runs-on: ubuntu-latest
-    container: debian:12
+    container:
+      image: mambaorg/micromamba:debian12
+      options: --user root
     timeout-minutes: 350
     strategy:
       fail-fast: false
@@ -28,6 +30,8 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: scripts/setup test
+      - name: Install the compilers under test
+        run: scripts/inductor/setup && scripts/mlir/setup && scripts/xla/setup
       - name: Restore the corpus and the findings
         uses: actions/cache/restore@v5
         with:

@@ -28,6 +28,15 @@ SPACES = [
     ("2 operators of the full alphabet and a wrapper", "--operators 2 --wrapper --full-alphabet", 256),
     ("6 operators", "--operators 6", 2048),
 ]
+PYTORCH = "scripts/inductor/worker"
+# The name of a list in corpus/known, the worker, and its profile.
+WORKERS = [
+    ("inductor", PYTORCH, "functional"),
+    ("reinplace", f"{PYTORCH} reinplace", "values"),
+    ("mlir", "scripts/mlir/worker", "values"),
+    ("xla", "scripts/xla/worker", "values"),
+]
+PYTORCH_CHECKS = ["runtime", "operator_samples"]  # They hold the translator against real tensors.
 
 
 @dataclasses.dataclass
@@ -73,13 +82,28 @@ class Work:
             Activity("exhaustive", 6, 30, self._exhaustive),
             Activity("diff ge", 1, 60, partial(self._diff, "ge", ["--rules", "ge"])),
         ]
-        worker = "scripts/inductor/worker"
-        pytorch = tools.run([worker, "check"], 60)
-        if pytorch.status != 0:
-            self.skipped["diff inductor"] = pytorch.output.strip()
-            return chosen
-        flags = ["--worker", worker, "--profile", "functional"]
-        return chosen + [Activity("diff inductor", 1, 120, partial(self._diff, "inductor", flags))]
+        for subject, worker, profile in WORKERS:
+            job = partial(self._diff, subject, ["--worker", worker, "--profile", profile])
+            chosen += self._if_installed(worker.split()[0], Activity(f"diff {subject}", 2, 180, job))
+        for check in PYTORCH_CHECKS:
+            job = partial(self._pytorch, check)
+            chosen += self._if_installed(PYTORCH, Activity(f"PyTorch {check}", 2, 300, job))
+        return chosen
+
+    def _if_installed(self, worker: str, activity: Activity) -> list[Activity]:
+        check = tools.run([worker, "check"], 60)
+        if check.status == 0:
+            return [activity]
+        self.skipped[activity.name] = check.output.strip()
+        return []
+
+    def _pytorch(self, check: str, seed: int, seconds: float) -> Effort:
+        command: list[tools.Word] = ["scripts/python", f"python/tests/{check}_test.py"]
+        command += ["--seed", str(seed), "--seconds", f"{seconds:.0f}"]
+        outcome = tools.run(command, seconds + 3600, {"COPYPROOF": str(tools.COPYPROOF)})
+        if outcome.status != 0:
+            self._save_job(f"pytorch/{check}", outcome, command)
+        return outcome.effort
 
     def _fuzz(self, target: str, seed: int, seconds: float) -> Effort:
         untriaged = self.state.subfolder("untriaged", target)
