@@ -4,12 +4,13 @@ from __future__ import annotations
 import itertools
 import random
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from copyproof.values.program import HALF, SIZE, Block, Program, Statement
 
 Matrix = list[list[int]]
 MOST_SCENARIOS = 12
+VARYING_SCENARIOS = 100
 TRIPS = (2, 1, 3, 0)
 
 
@@ -18,6 +19,7 @@ class Scenario:
     inputs: list[Matrix]
     # By the name of a branch, which takes its first body if it is 1; or of a loop, for its trips.
     choices: dict[str, int]
+    later: dict[str, int] = field(default_factory=dict)  # What holds instead after a loop's first trip.
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,13 @@ def scenarios(program: Program) -> list[Scenario]:
     combinations = list(itertools.islice(itertools.product(*options), MOST_SCENARIOS + 1))
     if len(combinations) > MOST_SCENARIOS:
         combinations[1:] = [tuple(map(draw.choice, options)) for _ in range(MOST_SCENARIOS - 1)]
-    return [Scenario(inputs, dict(zip(names, each))) for each in combinations]
+    varying = [each.name for each in program.varying_choices]
+
+    def drawn(wanted: list[str]) -> dict[str, int]:
+        return {name: draw.choice(each) for name, each in zip(names, options) if name in wanted}
+
+    return [Scenario(inputs, dict(zip(names, each))) for each in combinations] + \
+        [Scenario(inputs, drawn(names), drawn(varying)) for _ in range(VARYING_SCENARIOS if varying else 0)]
 
 
 def matrix(rows: int, element: Callable[[int, int], int]) -> Matrix:
@@ -59,17 +67,18 @@ def computed(statement: Statement, operands: list[Matrix]) -> Matrix:
     return matrix(statement.rows, elements[statement.kind])
 
 
-def values_in(block: Block, arguments: list[Matrix], choices: dict[str, int]) -> dict[str, Matrix]:
-    def through(body: Block, operands: list[Matrix]) -> list[Matrix]:
-        inner = values_in(body, operands, choices)
+def values_in(block: Block, arguments: list[Matrix], choices: dict[str, int],
+              later: dict[str, int]) -> dict[str, Matrix]:
+    def through(body: Block, operands: list[Matrix], trip: int = 0) -> list[Matrix]:
+        inner = values_in(body, operands, choices | later if trip else choices, later)
         return [inner[name] for name in body.results]
 
     values = dict(zip(block.parameters, arguments))
     for statement in block.statements:
         results = [values[name] for name in statement.operands]
         if statement.kind == "while":
-            for _ in range(choices[statement.name]):
-                results = through(statement.bodies[0], results)
+            for trip in range(choices[statement.name]):
+                results = through(statement.bodies[0], results, trip)
         elif statement.bodies:
             results = through(statement.bodies[1 - choices.get(statement.name, 1)], results)
         else:
@@ -79,7 +88,7 @@ def values_in(block: Block, arguments: list[Matrix], choices: dict[str, int]) ->
 
 
 def expected(program: Program, scenario: Scenario) -> Ending:
-    values = values_in(program.main, scenario.inputs, scenario.choices)
+    values = values_in(program.main, scenario.inputs, scenario.choices, scenario.later)
     return Ending([values[name] for name in program.main.results],
                   {name: values[program.assigned.get(name, name)]
                    for name in program.main.parameters if name not in program.donated})

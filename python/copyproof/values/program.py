@@ -56,6 +56,11 @@ class Program:
         """The branches and loops."""
         return [each for each in self.main.walk() if each.kind in ("if", "while")]
 
+    @property
+    def varying_choices(self) -> list[Statement]:
+        """Those that a scenario may make anew after a loop's first trip, for a compiler that lets it."""
+        return []
+
 
 def without_dead_code(block: Block, also_needed: frozenset[str] = frozenset()) -> Block:
     """A compiler may drop a read that leads nowhere, which the obligations would count."""

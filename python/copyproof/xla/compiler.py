@@ -56,7 +56,8 @@ def optimized(program: Program, flags: dict[str, Any]) -> str:
 
 
 def arguments_of(program: Program, case: Scenario) -> list[Any]:
-    return [*case.inputs, *(case.choices[each.name] for each in program.choices)]
+    return [*case.inputs, *(case.choices[each.name] for each in program.choices),
+            *(case.later.get(each.name, case.choices[each.name]) for each in program.varying_choices)]
 
 
 def ending(program: Program, values: list[Any]) -> Ending:

@@ -38,16 +38,19 @@ def arrangement(instruction: Instruction) -> str:
     return instruction.shape.partition("[")[2]
 
 
-def row_major_sizes(instruction: Instruction) -> list[int] | None:
-    sizes, _, layout = arrangement(instruction).partition("]")
-    rank = len(numbers_in(sizes))
-    return numbers_in(sizes) if numbers_in(layout) == list(reversed(range(rank))) else None
+def sizes_of(instruction: Instruction) -> list[int]:
+    return numbers_in(arrangement(instruction).partition("]")[0])
+
+
+def is_row_major(instruction: Instruction) -> bool:
+    layout = numbers_in(instruction.shape.partition("]")[2])
+    return layout == sorted(layout, reverse=True)
 
 
 def offset_of(part: Instruction, whole: Instruction, starts: list[int]) -> int | None:
     """Where the part begins in the whole's buffer, if it is one stretch of it."""
-    inner, outer = row_major_sizes(part), row_major_sizes(whole)
-    if inner is None or outer is None or len(starts) != len(outer):
+    inner, outer = sizes_of(part), sizes_of(whole)
+    if not is_row_major(part) or not is_row_major(whole) or len(starts) != len(outer):
         return None
     if any(not 0 <= starts[k] <= outer[k] - inner[k] or (inner[k] != outer[k] and math.prod(inner[:k]) > 1)
            for k in range(len(outer))):
@@ -84,10 +87,12 @@ def fused_kernel(fused: Computation) -> Kernel:
     def behind_bitcasts(each: Instruction) -> Instruction:
         return behind_bitcasts(fused.operand(each, 0)) if each.opcode == "bitcast" else each
 
-    root, updates = behind_bitcasts(fused.root), None
+    root, updates, written = behind_bitcasts(fused.root), None, math.inf
     if root.opcode == UPDATE and (target := behind_bitcasts(fused.operand(root, 0))).opcode == "parameter":
-        updates = int(target.arguments)
-    return Kernel(updates, {k for k, shift in reads[fused.root.name] if shift != 0})
+        updates, written = int(target.arguments), math.prod(sizes_of(fused.operand(root, 1)))
+    # A shift by the length of an update leads past all that it writes.
+    return Kernel(updates, {k for k, shift in reads[fused.root.name]
+                            if shift is None or 0 < abs(shift) < written})
 
 
 def kernel(module: Module, computation: Computation, instruction: Instruction) -> Kernel:

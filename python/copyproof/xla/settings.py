@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from copyproof.values.program import Program
+from copyproof.values.program import Program, Statement
 from copyproof.values.reading import read_program
 
 STAGES = ("final", "alone")
@@ -34,6 +34,12 @@ TURNS = [Setting("final", "on")] * 4 + [Setting(stage, regions) for stage in STA
 @dataclass
 class Job(Program):
     setting: Setting
+
+    @property
+    def varying_choices(self) -> list[Statement]:
+        in_loops = {each.name for loop in self.choices if loop.kind == "while"
+                    for each in loop.bodies[0].walk()}
+        return [each for each in self.choices if each.name in in_loops]
 
 
 def read_job(stage: str | None, regions: str | None, text: str) -> Job:

@@ -1,7 +1,7 @@
 """Writes a program in StableHLO.
 
-`main` takes the inputs, and then a number for each branch and loop. It returns the outputs, and then the
-values that are assigned to inputs.
+`main` takes the inputs, a number for each branch and loop, and another for each that lies in a loop, which
+holds after the first trip. It returns the outputs, and then the values that are assigned to inputs.
 """
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from copyproof.values.program import HALF, SIZE, Block, Program, Statement
 
 SCALAR = "tensor<i32>"
+CHOICE, LATER = "_choice", "_later"  # They follow the name of a branch or a loop.
 
 
 def matrix(rows: int = SIZE) -> str:
@@ -25,10 +26,6 @@ def aliased_results(program: Program) -> dict[str, int]:
     outputs = len(program.main.results)
     donated = [name for name in program.main.parameters if name in program.donated]
     return dict(zip(donated, range(outputs))) | {name: outputs + k for k, name in enumerate(program.assigned)}
-
-
-def choices_in(block: Block) -> list[str]:
-    return [f"%{each.name}_choice" for each in block.walk() if each.kind in ("if", "while")]
 
 
 def joined(words: Iterable[str]) -> str:
@@ -110,8 +107,8 @@ class Writer:
                 return self.updated(a, self.added(self.rows(a, 1, SIZE - 1), self.rows(b, 0, SIZE - 1)), 1)
         raise AssertionError(statement.kind)
 
-    def inner(self, block: Block, arguments: list[str]) -> Writer:
-        writer = Writer(self.functions, dict(zip(block.parameters, arguments)), self.types)
+    def inner(self, block: Block, values: Iterable[tuple[str, str]]) -> Writer:
+        writer = Writer(self.functions, self.values | dict(values), self.types)
         for statement in block.statements:
             writer.write(statement)
         return writer
@@ -122,13 +119,17 @@ class Writer:
     def named(self, names: list[str]) -> list[str]:
         return [self.values[name] for name in names]
 
-    def function(self, name: str, block: Block, results: list[str], aliases: dict[str, int]) -> None:
-        arguments = [f"%{each}" for each in block.parameters]
-        self.types |= dict.fromkeys(arguments, matrix()) | dict.fromkeys(choices_in(block), SCALAR)
+    def choices_in(self, block: Block, *suffixes: str) -> list[str]:
+        names = (each.name + suffix for suffix in suffixes for each in block.walk())
+        return [name for name in names if name in self.values]
+
+    def function(self, name: str, block: Block, choices: list[str], results: list[str],
+                 aliases: dict[str, int]) -> None:
+        arguments = {each: f"%{each}" for each in block.parameters + choices}
+        self.types |= {text: SCALAR if each in choices else matrix() for each, text in arguments.items()}
         marks = {f"%{each}": f" {{tf.aliasing_output = {k} : i32}}" for each, k in aliases.items()}
-        header = joined(f"{each}: {self.types[each]}{marks.get(each, '')}"
-                        for each in arguments + choices_in(block))
-        body = self.inner(block, arguments)
+        header = joined(f"{each}: {self.types[each]}{marks.get(each, '')}" for each in arguments.values())
+        body = self.inner(block, arguments.items())
         self.functions += [f"func.func {name}({header}) -> ({joined(matrix() for _ in results)}) {{",
                            *body.ended("func", body.named(results)), "}"]
 
@@ -144,32 +145,40 @@ class Writer:
 
     def write_call(self, statement: Statement, operands: list[str], results: list[str]) -> None:
         [body] = statement.bodies
-        self.function(f"private @{statement.name}", body, body.results, {})
-        operands = operands + choices_in(body)
+        choices = self.choices_in(body, CHOICE, LATER)
+        self.function(f"private @{statement.name}", body, choices, body.results, {})
+        operands = operands + self.named(choices)
         self.lines.append(f"{joined(results)} = func.call @{statement.name}({joined(operands)}) : "
                           f"({self.typed(operands)}) -> ({self.typed(results)})")
 
     def write_branch(self, statement: Statement, operands: list[str], results: list[str]) -> None:
-        self.lines.append(f'{joined(results)} = "stablehlo.case"(%{statement.name}_choice) ({{')
+        self.lines.append(f'{joined(results)} = "stablehlo.case"({self.values[statement.name + CHOICE]}) ({{')
         ends = ["}, {", f"}}) : ({SCALAR}) -> ({self.typed(results)})"]
         for block, end in zip(reversed(statement.bodies), ends):
-            body = self.inner(block, operands)
+            body = self.inner(block, zip(block.parameters, operands))
             self.lines += [*body.ended("stablehlo", body.named(block.results)), end]
 
     def write_loop(self, statement: Statement, operands: list[str], results: list[str]) -> None:
         [block] = statement.bodies
-        trips_left, *slots = self.fresh(SCALAR, *(matrix() for _ in operands))
+        choices = self.choices_in(block, CHOICE)
+        starts = [self.values[statement.name + CHOICE], *self.named(choices), *operands]
+        trips_left, *slots = self.fresh(*(self.types[each] for each in starts))
         test = self.inner(Block([], [], []), [])
         goes_on = test.emit("compare GT,", [trips_left, test.constant(0)], "tensor<i1>")
-        body = self.inner(block, slots)
-        carried = [body.added(trips_left, body.constant(-1)), *body.named(block.results)]
-        starts = map("{} = {}".format, [trips_left, *slots], [f"%{statement.name}_choice", *operands])
-        self.lines += [f"{joined(self.fresh(SCALAR) + results)} = stablehlo.while({joined(starts)}) : "
+        body = self.inner(block, zip(choices + block.parameters, slots))
+        carried = [body.added(trips_left, body.constant(-1)),
+                   *body.named(self.choices_in(block, LATER) + block.results)]
+        bindings = joined(map("{} = {}".format, [trips_left, *slots], starts))
+        results = self.fresh(SCALAR, *(SCALAR for _ in choices)) + results
+        self.lines += [f"{joined(results)} = stablehlo.while({bindings}) : "
                        f"{self.typed(carried)} cond {{", *test.ended("stablehlo", [goes_on]),
                        "} do {", *body.ended("stablehlo", carried), "}"]
 
 
 def stablehlo(program: Program) -> str:
     functions: list[str] = []
-    Writer(functions, {}, {}).function("@main", program.main, results_of(program), aliased_results(program))
+    choices = [each.name + CHOICE for each in program.choices] + \
+        [each.name + LATER for each in program.varying_choices]
+    Writer(functions, {}, {}).function("@main", program.main, choices, results_of(program),
+                                       aliased_results(program))
     return "".join(f"{line}\n" for line in functions)
