@@ -45,11 +45,6 @@ void WarnOfMisspeltOptions(Options overrides, Context& context) {
   for (const std::string& warning : formats::CheckForIdleSettings(empty, {})) context.Warn("--" + warning);
 }
 
-Profile ProfileNamed(const std::string& name) {
-  if (name == "values") return ValuesProfile();
-  return name == "functional" ? FunctionalProfile() : Profile();
-}
-
 class Diff : public Command {
  public:
   Usage Describe() override {
@@ -187,10 +182,7 @@ class Diff : public Command {
       settings.count = files_.size();
       return settings;
     }
-    Profile profile = ProfileNamed(profile_);
-    for (const std::string& name : with_) profile.features.insert(FeatureNamed(name));
-    for (const std::string& name : without_) profile.features.erase(FeatureNamed(name));
-    settings.specimens = GeneratedSpecimens(seed_, std::move(profile));
+    settings.specimens = GeneratedSpecimens(seed_, ProfileNamed(profile_, with_, without_));
     settings.prover.budget /= kBudgetDivisorForRandomGraphs;
     if (count_ != 0) settings.count = count_;
     if (seconds_ != 0 || count_ == 0) settings.duration = Seconds(seconds_ != 0 ? seconds_ : kDefaultSeconds);

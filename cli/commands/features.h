@@ -2,12 +2,15 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "fuzz/generator.h"
 
 namespace copyproof::cli {
 
-// Stops with the list of names if there is no such feature.
-Feature FeatureNamed(const std::string& name);
+// "full", "functional" or "values", with some features added and some left out. Stops with the list of names
+// if there is no such feature.
+Profile ProfileNamed(const std::string& name, const std::vector<std::string>& with,
+                     const std::vector<std::string>& without);
 
 }  // namespace copyproof::cli

@@ -8,7 +8,6 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/features.h"
 #include "cli/show/text.h"
-#include "fuzz/differential/specimens.h"
 #include "fuzz/generator.h"
 #include "graph/formats/bytes/files.h"
 #include "graph/formats/notation.h"
@@ -114,15 +113,11 @@ class GenerateGraphs : public Command {
     if (nodes_ > kMaxGeneratedNodes) {
       throw Stop(fmt::format("--nodes {} is too many: the limit is {}", nodes_, kMaxGeneratedNodes));
     }
-    Profile profile = profile_ == "values"       ? ValuesProfile()
-                      : profile_ == "functional" ? FunctionalProfile()
-                                                 : Profile();
+    Profile profile = ProfileNamed(profile_, with_, without_);
     if (racy_ && profile.values)
       throw Stop("--racy cannot go with --profile values, whose programs have no races");
     profile.racy = racy_;
     if (nodes_ > 0) profile.min_nodes = profile.max_nodes = static_cast<std::uint32_t>(nodes_);
-    for (const std::string& name : with_) profile.features.insert(FeatureNamed(name));
-    for (const std::string& name : without_) profile.features.erase(FeatureNamed(name));
     return profile;
   }
 
