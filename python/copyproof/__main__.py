@@ -3,6 +3,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import logging
 import sys
 from typing import Any
 
@@ -15,13 +16,25 @@ EXITS = {"proved": 0, "refuted": 1, "unknown": 3}
 def load(path: str) -> Any:
     require_torch()
     import torch
+    causes: list[BaseException | None] = []
+
+    def keep_cause(record: logging.LogRecord) -> bool:
+        """The loader logs its first failure with a traceback, and then fails on an older format."""
+        causes.extend(record.exc_info[1:2] if record.exc_info else [])
+        return not record.exc_info
+
+    log = logging.getLogger("torch.export")
+    log.addFilter(keep_cause)
     try:
         with open(path, "rb") as file:
             return torch.export.load(file)
     except OSError as error:
         raise copyproof.Error(f"{path}: cannot read: {error.strerror}") from error
     except Exception as error:  # The loader has no exception of its own.
-        raise copyproof.Error(f"{path}: is no program that this PyTorch can load: {error}") from error
+        cause = str(causes[0] if causes else error).partition("\n")[0].partition(". ")[0]
+        raise copyproof.Error(f"{path}: is no program that this PyTorch can load: {cause}") from error
+    finally:
+        log.removeFilter(keep_cause)
 
 
 def parse() -> argparse.Namespace:

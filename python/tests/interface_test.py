@@ -239,8 +239,9 @@ def test_the_command_line(tmp_path, monkeypatch, capsys):
     assert "remedy  drop the clone" in said
     assert run("verify", model, model) == (0, "proved\n")
     assert "clone = TensorMove(slice_1) converts" in run("convert", model)[1]
-    status, said = run("explain", bad)
-    assert status == 2 and f"{bad}: is no program" in said
+    ran = subprocess.run([sys.executable, "-m", "copyproof", "explain", bad], capture_output=True, text=True)
+    assert ran.returncode == 2 and ran.stderr.count("\n") == 1
+    assert ran.stderr.startswith(f"error: {bad}: is no program") and "not a ZIP" in ran.stderr
 
 
 def test_what_is_missing_is_said_plainly(monkeypatch):
