@@ -8,6 +8,7 @@ from torch._inductor.virtualized import V
 from torch._subclasses import FakeTensorMode
 from torch.fx import Graph, GraphModule, Node
 
+from copyproof.fx.effects import leaves
 from copyproof.fx.translator import translate
 from copyproof.inductor.reinplace.building import FUNCTIONALIZED, Builder, aten, owner
 from copyproof.values.program import Program
@@ -15,7 +16,6 @@ from copyproof.values.worker import CompilerFailed, Lifted
 
 WRITERS = {aten.index_put.default: "index-put", aten.slice_scatter.default: "slice-scatter",
            FUNCTIONALIZED: "custom-operator"}
-INTO_INPUT = "into-input"
 
 
 def lift(program: Program, mode: FakeTensorMode) -> Lifted:
@@ -44,13 +44,16 @@ def lift(program: Program, mode: FakeTensorMode) -> Lifted:
             call_in_place(node)
     second = translate(module, unique_names=True, written=frozenset(f"/{name}" for name in writers))
 
-    in_inputs = left_in_inputs(graph)
+    # With a label of their own for programs that have both faults, the others reduce to a single one.
+    both = any(reads_what_it_writes(node) for node in graph.nodes if node.name in writers)
+    into_input = "into-input-and-overlap" if both else "into-input"
+    labels = writers | dict.fromkeys(left_in_inputs(graph), into_input)
     lifted = Lifted(first.in_program_order().text, second.in_total_order().text)
     for copy, name in copy_owners.items():
         if copy in second.copies:
             lifted.kept[copy] = writers.get(name, "write-back")
         else:
-            lifted.deleted[copy] = INTO_INPUT if name in in_inputs else writers.get(name, INTO_INPUT)
+            lifted.deleted[copy] = labels.get(name, into_input)  # Or an input's copy_ is gone.
     return lifted
 
 
@@ -73,6 +76,13 @@ def call_in_place(functionalized: Node) -> None:
         functionalized.graph.erase_node(result)
     functionalized.target, functionalized.args, functionalized.kwargs = operator, (base,), kwargs
     functionalized.meta["val"] = None
+
+
+def reads_what_it_writes(writer: Node) -> bool:
+    if writer.target in WRITERS:  # It has stayed functional.
+        return False
+    written, *read = (owner(each) for each in leaves((writer.args, writer.kwargs)) if isinstance(each, Node))
+    return written in read
 
 
 def left_in_inputs(graph: Graph) -> set[str]:
