@@ -150,6 +150,12 @@ def test_an_input_that_is_a_conjugate_view_of_another():
     assert statuses(program) == {"clone": "unknown"}
 
 
+def test_as_strided_of_a_result_with_no_recorded_shape():
+    program = trace(lambda x: (x + 1).clone().t_().as_strided((2,), (1,)) * 2, X)
+    program.graph.find_nodes(op="call_function", target=aten.t_.default)[0].meta.clear()
+    assert statuses(program) == {"clone": "unknown"}
+
+
 def test_a_collective_goes_on_reading():
     def function(x):
         y = x + 1

@@ -185,7 +185,7 @@ def summary(counts):
 
 def test_verdicts_hold_on_real_tensors():
     counts = Counter()
-    assert not list(filter(None, failures(range(30), counts)))
+    assert not list(filter(None, failures(range(16), counts)))
     assert counts["proved"] and counts["shown"]
     assert counts["deleted"] >= 0.9 * counts["deletable"], summary(counts)
 

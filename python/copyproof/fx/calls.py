@@ -180,6 +180,9 @@ class CallWriter:
         tensors = [each for each in values_in(given) if each.geometry]
         if name in SEE_ALIASES or any(isinstance(each.recorded, torch.Tensor) for each in values_in(given)):
             raise NotUnderstood("looks at more than strided elements")
+        if any(isinstance(each.type, torch.TensorType) and isinstance(value := given[each.name], Value)
+               and not value.geometry and value.recorded is None for each in operator._schema.arguments):
+            raise NotUnderstood("has an operand whose shape the program did not record")
         devices = {each.geometry.device for each in tensors if each.geometry} | {given.get("device")}
         if operator.namespace in COLLECTIVES or (given.get("non_blocking") and len(devices - {None}) > 1):
             raise NotUnderstood("may go on using its operands after it returns")
