@@ -32,6 +32,12 @@ def owner(node: Any) -> Node:
     return node
 
 
+def moves_rows_up(whole: Node, source: Node, row: int) -> bool:
+    """In place, that is the one overlap that a CPU's ascending loop would hide."""
+    start = row * whole.meta["val"].stride(0)
+    return owner(source) is owner(whole) and bool(source.meta["val"].storage_offset() > start)
+
+
 class Builder:
     """It writes both forms at once. Tracing the function instead would take most of the worker's time."""
 
@@ -73,6 +79,8 @@ class Builder:
         a, *others = (self._values[each] for each in statement.operands)
         if statement.kind in kernels.KERNELS:
             return self._add_custom_operator(statement, a, others)
+        if statement.kind == "update" and moves_rows_up(a, others[0], statement.row):
+            others = [self._apart(others[0])]
         rows = (0, statement.row, statement.row + HALF)
         calls: dict[str, tuple[Any, ...]] = {
             "neg": (aten.neg.default, a),
@@ -94,11 +102,13 @@ class Builder:
                         f"torch.ops.{kernels.NAMESPACE}.{statement.kind}({operands})"]
         return self._node(name, operator.getitem, call, 1)
 
+    def _apart(self, value: Node) -> Node:
+        """A clone would do, but remove_noop_ops deletes it, even where a swap needs it."""
+        return self._call(f"{value}_apart", aten.neg.default, self._call("negated", aten.neg.default, value))
+
     def _apart_from(self, inputs: Collection[str], name: str) -> Node:
-        """A clone would do, but remove_noop_ops deletes one that a swap needs, which is its own finding."""
         if owner(self._values[name]).name in inputs:
-            negated = self._call(f"{name}_negated", aten.neg.default, self._values[name])
-            self._values[name] = self._call(f"{name}_kept", aten.neg.default, negated)
+            self._values[name] = self._apart(self._values[name])
         return self._values[name]
 
     def _add_ending(self, program: Program) -> None:
