@@ -48,9 +48,9 @@ def judge(folder, text):
 
 
 def test_random_programs_are_proved_but_for_known_faults():
-    report = copyproof("diff", "--worker", f"'{ROOT}/scripts/inductor/worker' reinplace", "--profile", "values",
-                       "--count", 60, "--jobs", 1, "--timeout", 120, "--run-every", 0, "--require", 30,
-                       "--no-save", "--known", ROOT / "corpus/known/reinplace.txt")
+    report = copyproof("diff", "--worker", f"'{ROOT}/scripts/inductor/worker' reinplace", "--no-save",
+                       "--profile", "values", "--count", 60, "--jobs", 1, "--timeout", 120, "--run-every", 0,
+                       "--require", 30, "--known", ROOT / "corpus/known/reinplace.txt")
     assert report["findings"] == []
     assert {"custom-operator/overlap", "index-put/overlap"} <= set(report["known"])
     assert report["outcomes"]["proved"] + sum(report["known"].values()) == 60

@@ -1,6 +1,8 @@
 """Runs the pass, and translates the graphs before and after it."""
 from __future__ import annotations
 
+from typing import Any
+
 import torch
 from torch._inductor.fx_passes import post_grad, reinplace
 from torch._inductor.fx_utils import FakeTensorUpdater
@@ -68,8 +70,9 @@ def give_names_back(scatters: list[str], new_nodes: list[Node]) -> None:
 
 def call_in_place(functionalized: Node) -> None:
     """What decompose_auto_functionalized makes of a call with nothing to clone, under the call's name."""
-    kwargs = dict(functionalized.kwargs)
-    (operator,), (base,) = functionalized.args, kwargs.pop("_all_bases")
+    operator: Any = functionalized.args[0]
+    kwargs: dict[str, Any] = dict(functionalized.kwargs)
+    (base,) = kwargs.pop("_all_bases")
     del kwargs["_a_base_index"]
     for result in list(functionalized.users):
         result.replace_all_uses_with(base)
