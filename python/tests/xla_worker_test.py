@@ -63,6 +63,13 @@ def test_flags_choose_the_setting():
     assert outcomes("--stage", "alone") == {"alone-regions/output": 3}
 
 
+def test_a_transpose_that_enters_a_branch_runs_right_with_the_pass_alone(tmp_path):
+    (tmp_path / "a.graph").write_text(
+        "x = Data(0)\ns = Transpose(x)\nt = Transpose(s)\nc = Choice()\nb = If(c, t) {\np = Data(1)\n"
+        "return p\n} {\np = Data(1)\nu = Transpose(p)\nreturn u\n}\nreturn b\n")
+    assert "no difference" in run(WORKER, "--stage", "alone", "confirm", tmp_path / "a.graph").stdout
+
+
 @pytest.mark.parametrize("pattern, replacement, outcome", [
     ("^$", "", "proved"),
     (r", control-predecessors=\{.*?\}", "", "wrong-deletion"),

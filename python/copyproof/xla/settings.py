@@ -10,6 +10,7 @@ from copyproof.values.reading import read_program
 
 STAGES = ("final", "alone")
 REGIONS = ("on", "off")
+ALONE = "layout-assignment,copy-insertion"  # With no layouts assigned, a transpose gives wrong values.
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Setting:
 
     @property
     def flags(self) -> dict[str, Any]:
-        alone = {"xla_enable_hlo_passes_only": "copy-insertion"} if self.stage == "alone" else {}
+        alone = {"xla_enable_hlo_passes_only": ALONE} if self.stage == "alone" else {}
         return {"xla_cpu_copy_insertion_use_region_analysis": self.regions == "on", **alone}
 
 

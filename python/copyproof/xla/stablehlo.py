@@ -72,8 +72,7 @@ class Writer:
                          self.types[whole])
 
     def transposed(self, whole: str) -> str:
-        # A transpose comes with a transposed layout, which copy insertion alone would take for the usual one.
-        # So a reshape follows it.
+        # By way of a third dimension, or XLA would never see a reshape: two in a row are folded away.
         cube = f"tensor<1x{SIZE}x{SIZE}xi32>"
         turned = self.emit("transpose", [self.emit("reshape", [whole], cube)], cube, ", dims = [0, 2, 1]")
         return self.emit("reshape", [turned], matrix())
