@@ -82,6 +82,7 @@ class Diff : public Command {
   }
 
   Exit Run(Context& context) override {
+    ClearReports(context);
     const SubjectFactory subject = MakeSubject(context);
     DiffSettings settings = MakeSettings(context);
 
@@ -109,6 +110,17 @@ class Diff : public Command {
   }
 
  private:
+  // However the run ends, an earlier run's green report must not stay.
+  void ClearReports(const Context& context) const {
+    std::vector<fs::path> inputs(files_.begin(), files_.end());
+    inputs.emplace_back(known_);
+    gate_.CheckReports(context, std::move(inputs));
+    gate_.WriteReports("copyproof diff", {{.name = "the run",
+                                           .status = CiResult::Status::kUnknown,
+                                           .rule = "not-judged",
+                                           .message = "it did not finish"}});
+  }
+
   std::string Shortfall(const DiffReport& report) const {
     if (report.deletions >= require_) return {};
     return fmt::format("{} judged, and --require asks for {}", Counted(report.deletions, "deletion"),
@@ -162,9 +174,6 @@ class Diff : public Command {
 
   DiffSettings MakeSettings(Context& context) const {
     CheckFlags(context.flags());
-    std::vector<fs::path> inputs(files_.begin(), files_.end());
-    inputs.emplace_back(known_);
-    gate_.CheckReports(context, std::move(inputs));
     const ReadSettings reading = context.read_settings();
     WarnOfMisspeltOptions(reading.overrides, context);
     DiffSettings settings = {

@@ -1,6 +1,7 @@
 #include "cli/commands/dump_series.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <optional>
 #include <stdexcept>
@@ -19,6 +20,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::array<std::string_view, 3> kTracesOfAGraph = {" op {", "\nop {", "= Data("};
+
 struct File {
   fs::path path;
   DumpName name;
@@ -33,8 +36,10 @@ std::optional<std::string> WhyNoGraph(const fs::path& path) {
     if (formats::IsBinaryProtobuf(bytes)) return std::nullopt;
     const std::string text = formats::PlainText(std::move(bytes));
     if (formats::IsFxText(text)) return "it holds a PyTorch FX graph, and no GE graph";
-    if (formats::FormatOfText(text) == Format::kGeText || FormatOfPath(path) == Format::kNotation ||
-        ReadBytes(text, path.string())) {
+    const auto holds = [&](std::string_view trace) { return text.find(trace) != text.npos; };
+    if (formats::FormatOfText(text) == Format::kGeText ||
+        FormatOfPath(path).value_or(Format::kGeText) != Format::kGeText ||
+        std::ranges::any_of(kTracesOfAGraph, holds) || ReadBytes(text, path.string())) {
       return std::nullopt;
     }
     return "it holds no GE graph";
@@ -86,6 +91,9 @@ void AddSeries(std::vector<File> files, const std::string& title, NumberedDumps&
       compilations.push_back({title});
     } else if (StartsAgain(compilations.back(), file)) {
       compilations.push_back({fmt::format("{} (compilation {})", title, compilations.size() + 1)});
+      found.warnings.push_back(
+          fmt::format("{} is taken to start another compilation, and is not judged against {}",
+                      file.path.string(), last->path.filename().string()));
     }
     const std::string& digits = file.name.number.digits;
     compilations.back().dumps.push_back({file.path, digits.empty() ? "0" : digits, file.pass()});

@@ -30,6 +30,7 @@ class Trial {
 
   const std::string& before_path() const { return before_path_; }  // Empty until reading begins.
   bool has_read_before() const { return names_.has_value(); }
+  const Reuse& reuse() const { return before_.graph.reuse(); }
   const NameIndex& names() const { return *names_; }
   const std::vector<Result>& results() const { return results_; }
   ProverStatistics statistics() const { return prover_ ? prover_->statistics() : ProverStatistics(); }

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -88,7 +89,11 @@ class StepVerifier {
   void Report(const Tried& tried) {
     const Step& step = tried.step;
     const Trial& trial = *tried.trial;
-    if (step.after == 1) so_far_ = Exit::kSuccess;
+    if (step.after == 1) {
+      so_far_ = Exit::kSuccess;
+      reuse_.reset();
+    }
+    if (trial.has_read_before()) CheckSameOptions(step, trial);
     const Exit exit = tried.error ? Exit::kError : ExitFor(trial.results().front().judgement.verdict.outcome);
     // Each dump would repeat these, so they are told for the first, and where they may explain a failure.
     if (step.after == 1 || exit == Exit::kRefuted) context_.PassOn(*tried.of_before);
@@ -114,6 +119,16 @@ class StepVerifier {
     so_far_ = Worst(so_far_, exit);
   }
 
+  // Steps add up to a proof only under one set of options.
+  void CheckSameOptions(const Step& step, const Trial& trial) {
+    const std::optional<Reuse> earlier = std::exchange(reuse_, trial.reuse());
+    if (!earlier || earlier == reuse_) return;
+    verification_.NoteError(
+        step.series->title + ", options", trial.before_path(),
+        trial.before_path() +
+            ": its donations or pairs differ from those of the dump before it; say which hold with --option");
+  }
+
   void Blame(const Step& step, const Trial& trial, const Json& json) {
     culprit_lines_.push_back(Printable(fmt::format(
         "{}: the first step that breaks something is {}: {} → {}.{}", step.series->title, step.name(),
@@ -125,6 +140,7 @@ class StepVerifier {
   Verification& verification_;
   Context& context_;
   Exit so_far_ = Exit::kSuccess;  // The worst of this series.
+  std::optional<Reuse> reuse_;    // Of its last step.
   std::map<Exit, std::size_t> counts_;
   std::size_t steps_told_ = 0;
   std::size_t deleted_ = 0;

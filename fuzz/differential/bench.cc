@@ -1,6 +1,8 @@
 #include "fuzz/differential/bench.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -13,8 +15,12 @@ constexpr Seconds kShortestLimitOfRealRun{120};  // Real compilers start slowly.
 
 // The pass's own word that it has failed. A signal or a hang is a fault, whatever the graph.
 bool IsError(const PassResult& result) {
-  return result.kind == TrialKind::kCrash &&
-         (result.cause == "error" || result.cause == "exception" || result.cause.starts_with("exit-"));
+  constexpr std::string_view kExit = "exit-";
+  constexpr int kSignalled = 128;  // A wrapper script exits with this plus the signal that killed the pass.
+  if (result.kind != TrialKind::kCrash) return false;
+  if (result.cause.starts_with(kExit))
+    return std::strtol(result.cause.c_str() + kExit.size(), nullptr, 10) <= kSignalled;
+  return result.cause == "error" || result.cause == "exception";
 }
 
 }  // namespace
@@ -31,6 +37,9 @@ Expected<Trial> Bench::Try(const Document& before, const WaitLimit& limit, bool 
   const auto start = std::chrono::steady_clock::now();
   Expected<PassResult> result = subject_->Run(before, limit);
   if (!result) return tl::unexpected(result.error());
+  prover();
+  if (std::cmp_greater(settings_.waived.size(), static_cast<int>(Obligation::kLayout)))
+    return Fail("with the worker's waivers, every obligation is waived, which leaves nothing to judge");
   if (result->after) last_good_call_ = std::chrono::steady_clock::now() - start;
   if (const auto oddity = IsError(*result) ? OddityBehindError(before, limit) : std::nullopt) {
     result->kind = TrialKind::kOddity;

@@ -52,6 +52,20 @@ void SetInsertionsApart(const Graph& first, const Matching& matching, Trial& tri
   }
 }
 
+// A copy that is gone does not count if new ones feed all its consumers, as when it was only renamed.
+bool IsDeleted(const Graph& first, NodeId copy, const Graph& after, const Matching& matching) {
+  if (matching.in_after[copy] != kNone) return false;
+  const auto has_new_copy = [&](Use use) {
+    const NodeId user = matching.in_after[use.node];
+    if (user == kNone || use.index >= after.operand_count(user)) return false;
+    const Port source = after.source({user, use.index});
+    return source.connected() && matching.in_before[source.node] == kNone && IsCopy(after.role(source.node));
+  };
+  if (first.result_count(copy) == 0) return true;
+  const auto uses = first.uses({copy, 0});
+  return uses.begin() == uses.end() || !std::all_of(uses.begin(), uses.end(), has_new_copy);
+}
+
 void Prove(const Graph& first, Trial& trial, Prover& prover) {
   PassResult& result = trial.result;
   Expected<Verdict> verdict = prover.Verify(first, *result.after);
@@ -71,8 +85,8 @@ void Prove(const Graph& first, Trial& trial, Prover& prover) {
   trial.counterexample = std::move(verdict->counterexample);
   const Expected<Matching> matching = Match(first, *result.after);
   if (!matching) return;
-  trial.deletions =
-      std::ranges::count_if(Copies(first), [&](NodeId id) { return matching->in_after[id] == kNone; });
+  trial.deletions = std::ranges::count_if(
+      Copies(first), [&](NodeId id) { return IsDeleted(first, id, *result.after, *matching); });
   if (trial.counterexample) SetInsertionsApart(first, *matching, trial, prover);
 }
 

@@ -98,10 +98,23 @@ TEST_F(EachTest, ADamagedDumpIsAnErrorAndHidesNoMistake) {
   Dump("1_start.txt", kGuarded);
   Dump("3_drop.txt", kUnguarded);
   for (const std::string& damaged :
-       {Read("dumps/1_start.txt").substr(0, 100), std::string(), std::string(64, '\0')}) {
+       {Read("dumps/1_start.txt").substr(0, 100), std::string(), std::string(64, '\0'),
+        "[INFO] dumping\n" + Read("dumps/1_start.txt"), std::string("x = Data(0")}) {
     Write("dumps/2_cut.txt", damaged);
     EXPECT_THAT(Steps(), ElementsAre("graph: cut error", "graph: drop refuted"));
   }
+}
+
+TEST_F(EachTest, StepsUnderDifferentOptionsAreAnError) {
+  const std::string program = "x = Data(0); f = Neg(x); r = Abs(x); ";
+  const std::string copying = program + "m = TensorMove(f) after r; return m, r";
+  Dump("1_start.graph", "option ge.exec.outputReuseInputMemIndexes \"0,0\"; " + copying);
+  Dump("2_same.graph", copying);
+  Dump("3_drop.graph", program + "return f, r");
+  const Ran ran = Each();
+  EXPECT_EQ(ran.exit, 2);
+  EXPECT_THAT(ran.err, HasSubstr("2_same.graph: its donations or pairs differ"));
+  EXPECT_EQ(Each({"--option", "ge.exec.outputReuseInputMemIndexes=0,0"}).exit, 1);
 }
 
 TEST_F(EachTest, TwoDumpsWithOneNumberAreAnError) {

@@ -68,6 +68,8 @@ TEST_F(WorkerContract, JoinsItsWaiversWithTheUsers) {
 TEST_F(WorkerContract, MustBeWellFormed) {
   for (const auto& [greeting, message] : std::vector<std::pair<std::string, std::string>>{
            {"waive=['speed']", "'speed', which is no obligation"},
+           {"waive='read output state output-alias overlap order protected layout'.split()",
+            "nothing to judge"},
            {"waive='order'", "\"waive\" is not a list"},
            {"total_order='yes'", "\"total_order\" is neither"},
            {"confirms=1", "\"confirms\" is neither"}}) {

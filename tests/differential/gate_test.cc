@@ -52,6 +52,29 @@ TEST_F(DiffCommand, ReportsNewFindingsToCiAndKnownOnesAsSkipped) {
   EXPECT_THAT(Read("s.json"), Not(HasSubstr("ruleId")));
 }
 
+TEST_F(DiffCommand, LeavesNoGreenReportAfterAnError) {
+  const std::string graph = Write("a.graph", kHarmless);
+  EXPECT_EQ(Diff({"--rules", "basic", graph, "--junit", "j.xml"}).status, 0);
+  EXPECT_EQ(Diff({"--pass", "./missing {in} {out}", graph, "--junit", "j.xml"}).status, 2);
+  EXPECT_THAT(Read("j.xml"), HasSubstr("<error"));
+}
+
+TEST_F(DiffCommand, CountsNoRenamedCopyAsDeleted) {
+  const std::string graph = Write("a.graph", "x = Data(0); m = TensorMove(x); return m");
+  Write("renamed.graph", "x = Data(0); n = TensorMove(x); return n");
+  const Ran ran = Diff({"--pass", R"(sh -c 'cp renamed.graph "$1"' {in} {out})", graph});
+  EXPECT_THAT(ran.printed, HasSubstr("0 deletions judged\n1 graph: 1 proved"));
+}
+
+TEST_F(DiffCommand, ExcusesNoSignalThatAScriptPassesOn) {
+  const std::string graph = Write("a.graph", "x = Data(0); f = Add(x, _); return f");
+  for (const auto& [exit, status] : {std::pair("1", 0), std::pair("139", 1)}) {
+    Write("pass.sh", std::string(R"(grep -q ', _' "$1" && exit )") + exit + R"(; cp "$1" "$2")");
+    EXPECT_EQ(Diff({"--pass", "sh pass.sh {in} {out}", "--format", "graph", graph, "--no-save"}).status,
+              status);
+  }
+}
+
 TEST_F(DiffCommand, LeavesAFeatureOut) {
   Write("pass.sh", R"(! grep -q While "$1" && cp "$1" "$2")");
   Words arguments = {"--pass",   "sh pass.sh {in} {out}", "--count", "25", "--reduce-seconds", "0",

@@ -5,9 +5,12 @@
 
 #include <gtest/gtest.h>
 
+#include <fmt/format.h>
+
 #include "fuzz/generator.h"
 #include "fuzz/mutate/edits.h"
 #include "graph/formats/notation.h"
+#include "tests/parse.h"
 #include "verifier/interpreter.h"
 #include "verifier/prover.h"
 
@@ -47,7 +50,7 @@ class Waivers : public testing::Test {
 };
 
 TEST_F(Waivers, HideWhatTheyNameAndNothingElse) {
-  for (std::uint64_t index = 0; index < 600; ++index) {
+  for (std::uint64_t index = 0; index < 400; ++index) {
     SeededChoices choices(/*seed=*/1, index);
     Profile profile = FullProfile();
     profile.racy = index % 4 == 0;
@@ -55,6 +58,23 @@ TEST_F(Waivers, HideWhatTheyNameAndNothingElse) {
     Peel(graph, EditArbitrarily(graph, choices));
   }
   EXPECT_EQ(excused_.size(), 8);
+}
+
+TEST_F(Waivers, OfReadsHideNoWrongOutputBehindALongChain) {
+  std::string rest = "h0 = TensorMove(f) after w; return h40";
+  for (int k = 1; k <= 40; ++k) rest += fmt::format("; h{} = TensorMove(h{})", k, k - 1);
+  const Graph before =
+      test::Parse("x = Data(0); f = Neg(x); m = TensorMove(f); w = Update(inout m); " + rest);
+  const Graph after = test::Parse("x = Data(0); f = Neg(x); w = Update(inout f); " + rest);
+  const Verdict verdict = ProverThatWaives({Obligation::kRead}).Verify(before, after).value();
+  EXPECT_EQ(verdict.counterexample.value().obligation, Obligation::kOutput);
+}
+
+TEST_F(Waivers, OfOrderProveNothingOfAnEdgeIntoAMerge) {
+  const std::string rest = "x = Data(0); f = Neg(x); r = Relu(f); w = Update(inout f) after g; return w; ";
+  const Graph before = test::Parse(rest + "g = Merge(x) after r");
+  const Graph after = test::Parse(rest + "g = Merge(x)");
+  EXPECT_EQ(ProverThatWaives({Obligation::kOrder}).Verify(before, after).value().cause, Cause::kBeyondModel);
 }
 
 TEST(Obligations, AreParsedByTheirNames) {

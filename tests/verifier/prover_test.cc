@@ -156,6 +156,19 @@ TEST(Prover, TheMemoSparesTheSolverOnRepeatedLayers) {
   EXPECT_GE(without.solver_calls, 40);
 }
 
+TEST(Prover, TheMemoTellsWhereEachControlEdgeComesFrom) {
+  const std::string rest = R"(
+    x = Data(0) -> float[4]; f = Neg(x) -> float[4]; m = TensorMove(f)
+    a = Slice(f) at 0 strides [1] -> float[2]; near = Relu(a)
+    b = Slice(f) at 2 strides [1] -> float[2]; far = Relu(b)
+    p = Slice(m) at 0 strides [1] -> float[2]; w = Update(inout p) after )";
+  Prover prover;
+  for (const auto& [reader, summary] : {std::pair("near", "proved"), std::pair("far", "read")}) {
+    const Graph graph = Parse(rest + reader);
+    EXPECT_EQ(Summary(ProofSession(prover, graph).Judge(Deleting(graph, "m"))), summary);
+  }
+}
+
 TEST(Prover, HandsOutEachQueryWithItsAnswer) {
   std::vector<std::string> scripts;
   const auto keep = [&](std::string_view script) { scripts.emplace_back(script); };

@@ -75,8 +75,7 @@ class Verification {
 
  private:
   std::optional<Verdict> DecideWithoutSteps() {
-    if (auto broken = BreaksStructure(before_, after_, matching_, workspace_.settings.waived))
-      return Refuted(*std::move(broken));
+    if (auto verdict = JudgeStructure(before_, after_, matching_, workspace_.settings)) return verdict;
     if (const auto cause = ChangedApproximation()) return BeyondTheModel(*cause);
     if (SecondGraphAdmitsLess()) return ends().Decide();
     return std::nullopt;

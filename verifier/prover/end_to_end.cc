@@ -10,13 +10,29 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graph/traversal.h"
 #include "verifier/prover/analysis/races.h"
+#include "verifier/prover/analysis/structure.h"
 #include "verifier/prover/cone/pieces.h"
 
 namespace copyproof::prover {
 
 std::size_t LargestCone(const ProverSettings& settings) {
   return 2 * static_cast<std::size_t>(std::sqrt(static_cast<double>(settings.budget)));
+}
+
+// Schedules know no edge into a Merge, so only `order` keeps `r` before `w` here:
+//   r = Relu(f); g = Merge(x) after r; w = Update(inout f) after g
+std::optional<Verdict> JudgeStructure(const Graph& before, const Graph& after, const Matching& matching,
+                                      const ProverSettings& settings) {
+  std::set<Obligation> waived = settings.waived;
+  if (waived.contains(Obligation::kOrder) &&
+      std::ranges::any_of(before.Nodes(), [&](NodeId id) { return IsMerge(before, id); }))
+    waived.erase(Obligation::kOrder);
+  std::optional<Counterexample> broken = BreaksStructure(before, after, matching, waived);
+  if (!broken) return std::nullopt;
+  if (!settings.waived.contains(broken->obligation)) return Refuted(*std::move(broken));
+  return BeyondTheModel("order is lost in a graph with a Merge");
 }
 
 Verdict DecideCut(Workspace& workspace, const Cone::Cut& before, const Graph& after, Depth depth) {

@@ -17,6 +17,10 @@ namespace copyproof::prover {
 // The most ports or nodes in a cone that the budget can cover.
 std::size_t LargestCone(const ProverSettings& settings);
 
+// Empty if the obligations that need no schedule hold, or can be waived.
+std::optional<Verdict> JudgeStructure(const Graph& before, const Graph& after, const Matching& matching,
+                                      const ProverSettings& settings);
+
 Verdict DecideCut(Workspace& workspace, const Cone::Cut& before, const Graph& after, Depth depth);
 
 class EndToEnd {

@@ -212,10 +212,10 @@ std::optional<Verdict> Session::JudgeCone(const Deletion& deletion, Effort effor
     return verdict;
   };
   const Pieces pieces(analysis(),
-                      {.copy = deletion.copy, .seed = [&](Cone& cone) { AddToCone(deletion, cone); }});
+                      {.copy = deletion.copy, .seed = [&](Cone& cone) { AddToCone(deletion, cone); }},
+                      workspace_.settings);
   const std::size_t most = effort == Effort::kSmallCone ? kSmallEffort : LargestCone(workspace_.settings);
-  if (auto verdict = pieces.Settle(ask, workspace_.settings.small_cone, std::min(most, kLargestPiece)))
-    return verdict;
+  if (auto verdict = pieces.Settle(ask, std::min(most, kLargestPiece))) return verdict;
   Cone cone = pieces.Whole(most);
   if (const std::string* cause = cone.Approximation()) return ReachesBeyondTheModel(*cause);
   return cone.too_large() ? OutOfBudget(workspace_.settings) : ask(cone);
@@ -242,8 +242,7 @@ Verdict Session::Decide(const Deletion& deletion, bool keeps_order, Effort effor
   if (keeps_order) return JudgeWithRaces(deletion);
   const Graph after = After(graph_, deletion);
   Matching matching = Match(graph_, after).value();
-  if (auto broken = BreaksStructure(graph_, after, matching, workspace_.settings.waived))
-    return Refuted(*broken);
+  if (auto verdict = JudgeStructure(graph_, after, matching, workspace_.settings)) return *std::move(verdict);
   return EndToEnd(workspace_, graph_, after, std::move(matching)).Decide();
 }
 
@@ -312,10 +311,9 @@ Verdict Session::JudgeChanged(const Pieces::Change& change, bool resizes,
   return WithinMemory([&] {
     if (const std::string* cause = Approximation(change.copy)) return BeyondTheModel(*cause);
     if (resizes) return judge(Cone::Whole(graph_));
-    const Pieces pieces(analysis(), change);
+    const Pieces pieces(analysis(), change, workspace_.settings);
     const std::size_t most = LargestCone(workspace_.settings);
-    std::optional<Verdict> verdict =
-        pieces.Settle(ask, workspace_.settings.small_cone, std::min(most, kLargestPiece));
+    std::optional<Verdict> verdict = pieces.Settle(ask, std::min(most, kLargestPiece));
     if (verdict) return *std::move(verdict);
     if (Cone cone = pieces.Whole(most); cone.Approximation() == nullptr && !cone.too_large())
       verdict = ask(cone);

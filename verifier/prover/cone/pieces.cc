@@ -13,7 +13,7 @@
 // leads out, such as `h`, as a reader whose read must stay the same, and one that leads in, such as `a`, as a
 // write of contents that nothing else has. If these buffers do not race, the match moves no step (races.h).
 // Then each copy that leads out moves the same in both graphs, so nothing outside can tell them apart, and
-// each copy that leads in brings the same.
+// each copy that leads in brings the same. That rests on `read`, so it fails if that is waived.
 //
 // Any cone may leave out the branches that exclude the copy. A path through one of those is the same in both
 // graphs, unless a loop can take both branches, or a pair places a result outside them on every path
@@ -55,8 +55,8 @@ BodyId BranchToKeep(const Analysis& analysis, NodeId copy) {
   return kept;
 }
 
-Pieces::Pieces(Analysis& analysis, Change change)
-    : analysis_(analysis), change_(std::move(change)), may_place_(change_.adds_pair) {
+Pieces::Pieces(Analysis& analysis, Change change, const ProverSettings& settings)
+    : analysis_(analysis), change_(std::move(change)), settings_(settings), may_place_(change_.adds_pair) {
   const Graph& graph = analysis.graph;
   const bool pairs = change_.adds_pair || !graph.reuse().pairs.empty();
   for (const NodeId copy : {change_.copy, change_.earlier}) {
@@ -84,10 +84,11 @@ Extent Pieces::Sample(std::uint32_t readers, std::uint32_t hops) const {
           .is_spent = [this](NodeId copy) { return !may_place_ && IsSpent(analysis_, copy); }};
 }
 
-std::optional<Verdict> Pieces::Settle(const Ask& ask, std::size_t small, std::size_t most) const {
-  if (const Cone whole = Whole(small); !whole.too_large() && whole.Approximation() == nullptr)
+std::optional<Verdict> Pieces::Settle(const Ask& ask, std::size_t most) const {
+  if (const Cone whole = Whole(settings_.small_cone); !whole.too_large() && whole.Approximation() == nullptr)
     return std::nullopt;
   for (const Extent& extent : {Sample(2, 1), Extent{.kind = Extent::Kind::kAliases}, Sample(6, 3)}) {
+    if (extent.kind == Extent::Kind::kAliases && settings_.waived.contains(Obligation::kRead)) continue;
     Cone piece = Grow(extent, most);
     if (piece.too_large() || piece.Approximation() != nullptr) continue;
     if (!piece.IsPartial()) break;

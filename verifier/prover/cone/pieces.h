@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "verifier/prover/cone/cone.h"
+#include "verifier/settings.h"
 
 namespace copyproof::prover {
 
@@ -27,11 +28,11 @@ class Pieces {
   // Judges the change on a cone. Empty for a proof that a race keeps from carrying over.
   using Ask = std::function<std::optional<Verdict>(Cone&)>;
 
-  Pieces(Analysis& analysis, Change change);
+  Pieces(Analysis& analysis, Change change, const ProverSettings& settings);
 
-  // A proof or a refutation from less than the whole cone, unless that has at most `small` ports and nodes.
-  // No piece has more than `most`.
-  std::optional<Verdict> Settle(const Ask& ask, std::size_t small, std::size_t most) const;
+  // A proof or a refutation from less than the whole cone, unless that is small. No
+  // piece has more than `most`.
+  std::optional<Verdict> Settle(const Ask& ask, std::size_t most) const;
   Cone Whole(std::size_t most) const { return Grow({}, most); }
 
  private:
@@ -40,6 +41,7 @@ class Pieces {
 
   Analysis& analysis_;
   Change change_;
+  const ProverSettings& settings_;
   BodyId branch_ = kRoot;
   bool may_place_;  // The change may put a result into a paired input.
 };
