@@ -78,6 +78,14 @@ def test_a_proved_program_runs_right(tmp_path):
     assert command.confirm(tmp_path) == 1
 
 
+def test_a_fault_outside_the_pass_shows_in_a_real_run_unless_it_is_avoided(tmp_path):
+    case = CASES / "slice-loses-offset.graph"
+    assert judge(tmp_path, case.read_text()) == (True, set())
+    request = {"in": case, "confirm": tmp_path}
+    assert "differs" in ask(**request)
+    assert "skip" in worker.answer(Reinplacer(avoid_known=True), request, read_flat_program)
+
+
 @pytest.mark.parametrize("writer", WRITERS)
 def test_a_planted_fault_is_refuted(writer, tmp_path, monkeypatch):
     def put_all_in_place(graph):

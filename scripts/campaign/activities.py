@@ -32,7 +32,7 @@ PYTORCH = "scripts/inductor/worker"
 # The name of a list in corpus/known, the worker, and its profile.
 WORKERS = [
     ("inductor", PYTORCH, "functional"),
-    ("reinplace", f"{PYTORCH} reinplace", "values"),
+    ("reinplace", f"{PYTORCH} reinplace --avoid-known", "values"),
     ("mlir", "scripts/mlir/worker", "values"),
     ("xla", "scripts/xla/worker", "values"),
 ]

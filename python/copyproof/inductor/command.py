@@ -23,11 +23,13 @@ def main() -> int:
     commands = parser.add_subparsers(dest="first_word")
     confirming = commands.add_parser("confirm", help="exit 0 if real tensors show every finding, else 1")
     confirming.add_argument("findings", nargs="+", type=Path, help="a finding's folder, or a .graph file")
-    worker.add_confirm_command(
-        commands.add_parser("reinplace", help="run reinplace_inplaceable_ops, for --profile values"))
+    reinplace = commands.add_parser("reinplace", help="run reinplace_inplaceable_ops, for --profile values")
+    reinplace.add_argument("--avoid-known", action="store_true",
+                           help="compile no program that a known fault outside the pass would spoil")
+    worker.add_confirm_command(reinplace)
     arguments = parser.parse_args()
     if arguments.first_word == "reinplace":
-        return worker.work(Reinplacer(), arguments, read_flat_program)
+        return worker.work(Reinplacer(arguments.avoid_known), arguments, read_flat_program)
     if arguments.first_word == "confirm":
         return max(map(confirm, arguments.findings))
     return noop_removal.work()

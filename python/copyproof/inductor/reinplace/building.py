@@ -60,6 +60,11 @@ class Builder:
         """It needs the names `torch` and `aten`."""
         return "\n    ".join([self._head, *self._lines]) + "\n"
 
+    @property
+    def clones_later_rows(self) -> bool:
+        clones = self.graph.find_nodes(op="call_function", target=aten.clone.default)
+        return any(each.args[0].meta["val"].storage_offset() for each in clones)
+
     def _add_input(self, name: str, value: torch.Tensor) -> None:
         self._values[name] = self.graph.placeholder(name)
         self._values[name].meta["val"] = value

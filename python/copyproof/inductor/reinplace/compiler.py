@@ -14,7 +14,7 @@ from copyproof.inductor.reinplace.building import ROLLED_ROWS, Builder, has_rows
 from copyproof.inductor.reinplace.lifting import lift
 from copyproof.serving import Message
 from copyproof.values.evaluating import Ending, Scenario, expected
-from copyproof.values.program import Program
+from copyproof.values.program import OutsideContract, Program
 from copyproof.values.worker import CompilerFailed, Lifted, Reproducer
 
 # A pool of compiling processes would take longer to start than these small kernels take.
@@ -59,7 +59,8 @@ def inputs_of(program: Program, case: Scenario) -> list[Any]:
 class Reinplacer:
     title = f"reinplace_inplaceable_ops of PyTorch {torch.__version__}"
 
-    def __init__(self) -> None:
+    def __init__(self, avoid_known: bool = False) -> None:
+        self._avoid_known = avoid_known
         # Lowering chooses the strides afterwards, so a copy that only changes them may go.
         self.contract: Message = {"waive": ["layout"]}
         self._mode = FakeTensorMode(shape_env=ShapeEnv())
@@ -68,8 +69,11 @@ class Reinplacer:
         return lift(program, self._mode)
 
     def run(self, program: Program, cases: list[Scenario]) -> list[Ending]:
+        builder = Builder(program, self._mode)
+        if self._avoid_known and builder.clones_later_rows:
+            raise OutsideContract("remove_noop_ops drops the offset of a slice (pytorch/pytorch#197489)")
         names: dict[str, Any] = {"torch": torch, "aten": torch.ops.aten}
-        exec(Builder(program, self._mode).source, names)
+        exec(builder.source, names)
         torch.compiler.reset()
         compiled = torch.compile(names["program"], fullgraph=True, options=OPTIONS)
         return [self._ending(compiled, program, case) for case in cases]
