@@ -67,7 +67,7 @@ def labels_of(program: Program, copies: Copies) -> dict[str, str]:
     statements = list(program.main.walk())
     writes = {operand_site(each.name, 0): upstream(each.operands[0], []) for each in statements
               if each.kind in WRITERS and operand_site(each.name, 0) not in copies}
-    labels = {}
+    labels: dict[str, str] = {}
     for kind, label in LABELS.items():
         aliased = {value for each in statements if each.kind == kind for value in handed_out_twice(each)}
         labels |= {site: label for site, origins in writes.items() if origins & aliased}
