@@ -130,7 +130,8 @@ void Cone::AddCopy(NodeId copy) {
   AddPortsOf(copy);
   nodes_.insert(copy);
   copies_.insert(copy);
-  // The cut states no order through this copy but by its own edges, so even a sample keeps all its neighbours.
+  // The cut states no order through this copy but by its own edges, so even a sample keeps all its
+  // neighbours.
   for (const NodeId from : analysis_.graph.control_in(copy)) Touch(from);
   ForEachSuccessor(analysis_.graph, copy, [&](NodeId to) { Touch(to); });
 }
