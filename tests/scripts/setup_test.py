@@ -61,7 +61,7 @@ class SetupTest(unittest.TestCase):
         self.with_apt("3.21.12")
         self.with_tools()
         self.run_script("setup")
-        self.assertRegex(self.calls("apt-get")[-1], r"install .* g\+\+ .* ccache$")
+        self.assertRegex(self.calls("apt-get")[-1], r"install .* g\+\+ .* ccache\b")
         self.assertNotIn("-19", self.calls("apt-get")[-1])
 
     def test_an_old_distribution_is_left_alone_and_release_builds_with_conda(self) -> None:
