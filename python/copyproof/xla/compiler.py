@@ -16,7 +16,7 @@ from copyproof.xla import runtime
 from copyproof.xla.hlo import HOISTED, read_module
 from copyproof.xla.lifting import two_graphs
 from copyproof.xla.settings import setting_of
-from copyproof.xla.stablehlo import stablehlo
+from copyproof.xla.stablehlo import aliased_results, stablehlo
 
 QUICK_CODE = {"xla_backend_optimization_level": 0}  # It is LLVM's level, and takes half the time.
 UNHOISTED = {"xla_disable_hlo_passes": "small-while-loop-hoisting"}
@@ -80,6 +80,10 @@ class Xla:
         setting = setting_of(program)
         text = optimized(program, setting.flags)
         module = read_module(text)
+        # The graphs take each aliased input for donated.
+        allowed = set(map(program.main.parameters.index, aliased_results(program)))
+        if others := set(module.aliases.values()) - allowed:
+            raise CompilerFailed(f"the module aliases argument {min(others)}, which is not donated")
         first, second = two_graphs(module, scheduled=setting.stage == "final")
         # Faults of copy insertion reach the final module too, and must not hide those of the pass after it.
         lost_edge = HOISTED in text and module.edges_at_loops() < \
