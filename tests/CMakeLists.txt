@@ -9,6 +9,7 @@ function(copyproof_tests folder)
   target_compile_definitions(${folder}_tests PRIVATE COPYPROOF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   # The time goes into the libraries, and test code compiles several times faster this way.
   target_compile_options(${folder}_tests PRIVATE -O0)
+  copyproof_precompile(${folder}_tests <gmock/gmock.h> <gtest/gtest.h>)
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                        PROPERTIES LABELS ${folder})
 endfunction()

@@ -27,6 +27,11 @@ jobs:
             runner: ubuntu-24.04
             system: debian12
             command: .ci/run
+          # It needs a build of its own, for which .ci/run has no time.
+          - name: ThreadSanitizer
+            runner: ubuntu-24.04
+            system: debian12
+            command: scripts/test --no-skips --preset tsan --only cli -R Parallel
           - name: aarch64, Debian 12
             runner: ubuntu-24.04-arm
             system: debian12
@@ -41,7 +46,7 @@ jobs:
       CCACHE_DIR: /tmp/ccache
       CCACHE_MAXSIZE: 1G
       CCACHE_COMPILERCHECK: content
-      CACHE_KEY: ccache-${{ matrix.runner }}-${{ matrix.system }}
+      CACHE_KEY: ccache-${{ matrix.runner }}-${{ matrix.system }}-${{ strategy.job-index }}
     steps:
       - name: Install git, without which the checkout is no repository
         run: |
@@ -58,5 +63,5 @@ jobs:
       - uses: actions/upload-artifact@v6
         if: failure()
         with:
-          name: tests-${{ matrix.runner }}-${{ matrix.system }}
+          name: tests-${{ matrix.runner }}-${{ matrix.system }}-${{ strategy.job-index }}
           path: build/*/junit.xml

@@ -3,6 +3,15 @@ function(copyproof_warnings target)
                          $<$<BOOL:${COPYPROOF_WERROR}>:-Werror>)
 endfunction()
 
+# For the presets that CI builds only to run under a sanitizer. Elsewhere it would hide a missing #include.
+function(copyproof_precompile target)
+  if(COPYPROOF_PRECOMPILE)
+    target_precompile_headers(${target} PRIVATE <algorithm> <array> <chrono> <filesystem> <functional> <map> <memory>
+                              <numeric> <optional> <ranges> <set> <span> <sstream> <string> <unordered_map> <variant>
+                              <vector> <fmt/format.h> <fmt/ranges.h> ${ARGN})
+  endif()
+endfunction()
+
 # Makes the .cc files of the current folder the library copyproof::<name>.
 function(copyproof_library name)
   file(GLOB sources CONFIGURE_DEPENDS *.cc)
@@ -13,4 +22,5 @@ function(copyproof_library name)
   target_include_directories(copyproof_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_link_libraries(copyproof_${name} PRIVATE fmt::fmt)
   copyproof_warnings(copyproof_${name})
+  copyproof_precompile(copyproof_${name})
 endfunction()
