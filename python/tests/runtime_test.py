@@ -133,6 +133,9 @@ class Trial:
                 and verdict.json["counterexample"]["obligation"] in ABOUT_CONTENTS:
             runs, found = self.interpret([clone])
             if found == self.expected and [run.reads for run in runs] == [run.reads for run in self.runs]:
+                # In the model a loop with no trip returns its operands, and eager PyTorch clones them.
+                if any(each.get("trip_count") == 0 for each in verdict.json["counterexample"]["path"]):
+                    return
                 raise Mismatch(f"nothing shows without {clone}, and yet it is {verdict}")
             counts["shown"] += 1
 
@@ -188,6 +191,12 @@ def test_verdicts_hold_on_real_tensors():
     assert not list(filter(None, failures(range(16), counts)))
     assert counts["proved"] and counts["shown"]
     assert counts["deleted"] >= 0.9 * counts["deletable"], summary(counts)
+
+
+def test_a_refutation_through_a_loop_with_no_trip_need_not_show():
+    counts = Counter()
+    assert not list(filter(None, failures([169000005], counts)))
+    assert counts["refuted"]
 
 
 def start(seed):
