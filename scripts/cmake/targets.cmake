@@ -3,7 +3,7 @@ function(copyproof_warnings target)
                          $<$<BOOL:${COPYPROOF_WERROR}>:-Werror>)
 endfunction()
 
-# For the presets that CI builds only to run under a sanitizer. Elsewhere it would hide a missing #include.
+# Speeds up the further builds that CI makes. The release build goes without, so that it shows a missing #include.
 function(copyproof_precompile target)
   if(COPYPROOF_PRECOMPILE)
     target_precompile_headers(${target} PRIVATE <algorithm> <array> <chrono> <filesystem> <functional> <map> <memory>
