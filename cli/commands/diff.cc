@@ -10,6 +10,7 @@
 #include "cli/commands/gate_flags.h"
 #include "cli/interrupt.h"
 #include "cli/show/findings.h"
+#include "cli/show/judgement.h"
 #include "cli/show/replay_script.h"
 #include "cli/show/text.h"
 #include "fuzz/differential/differential.h"

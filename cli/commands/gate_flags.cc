@@ -9,6 +9,7 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
+#include "cli/show/judgement.h"
 #include "graph/formats/bytes/files.h"
 
 namespace copyproof::cli {
@@ -77,13 +78,6 @@ void GateFlags::CheckReports(const Context& context, std::vector<fs::path> other
 void GateFlags::WriteReports(std::string_view suite, const std::vector<CiResult>& results) const {
   for (const std::string& path : junit_) OrStop(WriteAtomically(path, JunitReport(suite, results)));
   for (const std::string& path : sarif_) OrStop(WriteAtomically(path, SarifReport(results)));
-}
-
-std::vector<std::string> NamesOf(const std::set<Obligation>& obligations) {
-  std::vector<std::string> names;
-  names.reserve(obligations.size());
-  for (const Obligation obligation : obligations) names.emplace_back(ToString(obligation));
-  return names;
 }
 
 void CheckReplacesNone(std::string_view flag, const fs::path& output, const std::vector<fs::path>& others) {

@@ -30,8 +30,6 @@ class GateFlags {
   std::vector<std::string> sarif_;
 };
 
-std::vector<std::string> NamesOf(const std::set<Obligation>& obligations);
-
 // Stops if writing `output`, which `flag` names, would replace one of `others`, under whatever name.
 void CheckReplacesNone(std::string_view flag, const std::filesystem::path& output,
                        const std::vector<std::filesystem::path>& others);

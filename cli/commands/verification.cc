@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "cli/commands/gate_flags.h"
+#include "cli/show/judgement.h"
 #include "cli/show/summary.h"
 #include "cli/show/text.h"
 

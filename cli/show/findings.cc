@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "cli/show/judgement.h"
 #include "cli/show/picture.h"
 #include "cli/show/story.h"
 #include "cli/show/text.h"
@@ -38,13 +39,6 @@ constexpr std::array<KindNames, 10> kKinds = {{
 
 const Graph& JudgedGraph(const Finding& finding) {
   return FirstGraph(finding.before.graph, finding.trial.result);
-}
-
-std::vector<std::string> WaivedNames(const DiffReport& report) {
-  std::vector<std::string> names;
-  names.reserve(report.waived.size());
-  for (const Obligation obligation : report.waived) names.emplace_back(ToString(obligation));
-  return names;
 }
 
 std::string RealRunText(const RealRun& run) {
@@ -95,7 +89,7 @@ std::string MissedText(const DiffReport& report) {
 // What the run has tested.
 std::string Coverage(const DiffReport& report) {
   std::string text = Counted(report.deletions, "deletion") + " judged";
-  if (!report.waived.empty()) text += fmt::format(", waiving {}", fmt::join(WaivedNames(report), ", "));
+  if (!report.waived.empty()) text += fmt::format(", waiving {}", fmt::join(NamesOf(report.waived), ", "));
   if (report.ran + report.not_run != 0)
     text += fmt::format("; {} run for real", Counted(report.ran, "proved graph"));
   if (report.not_run != 0) text += fmt::format(", and {} could not be", report.not_run);
@@ -190,7 +184,7 @@ void SetDiffReport(Json& object, const DiffReport& report, const SavedFolders& f
   object.Set("ran", report.ran);
   object.Set("not_run", report.not_run);
   object.Set("unseen", std::vector<std::string>(report.unseen.begin(), report.unseen.end()));
-  object.Set("waived", WaivedNames(report));
+  object.Set("waived", NamesOf(report.waived));
 }
 
 std::vector<CiResult> CiResults(const DiffReport& report, const SavedFolders& folders,

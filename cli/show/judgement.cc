@@ -171,6 +171,13 @@ bool TellsOfAWrongDeletion(const Verdict& verdict) {
   return gist(*verdict.counterexample) == gist(verdict.wrong.front().counterexample);
 }
 
+std::vector<std::string> NamesOf(const std::set<Obligation>& obligations) {
+  std::vector<std::string> names;
+  names.reserve(obligations.size());
+  for (const Obligation obligation : obligations) names.emplace_back(ToString(obligation));
+  return names;
+}
+
 std::string JudgementText(const Judgement& judgement, const NameIndex& before) {
   return std::string(ToString(judgement.verdict.outcome)) + Findings(judgement, before);
 }

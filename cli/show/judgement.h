@@ -18,6 +18,8 @@ struct Judgement {
 // Whether its counterexample is that of its first wrong deletion.
 bool TellsOfAWrongDeletion(const Verdict& verdict);
 
+std::vector<std::string> NamesOf(const std::set<Obligation>& obligations);
+
 // The lines that `ShowJudgement` prints, with no title and no colour.
 std::string JudgementText(const Judgement& judgement, const NameIndex& before);
 
